@@ -1,0 +1,55 @@
+// Builds dist/. `--watch` rebuilds on change and keeps source maps for the debugger.
+import { rm } from "node:fs/promises";
+import process from "node:process";
+import * as esbuild from "esbuild";
+
+const watch = process.argv.includes("--watch");
+const development = watch || process.argv.includes("--dev");
+
+const common = {
+  absWorkingDir: import.meta.dirname,
+  bundle: true,
+  minify: !development,
+  sourcemap: development,
+  logLevel: watch ? "info" : "warning",
+  outdir: "dist",
+};
+// jsonc-parser's `main` is a UMD file whose inner requires a bundler cannot follow.
+const node = { ...common, platform: "node", target: "node20", mainFields: ["module", "main"] };
+
+const builds = [
+  {
+    ...node,
+    entryPoints: { extension: "src/extension.ts" },
+    format: "cjs",
+    outExtension: { ".js": ".cjs" },
+    external: ["vscode"],
+  },
+  {
+    // Split into chunks, so that a command loads only its own code.
+    ...node,
+    entryPoints: { cli: "src/cli/main.ts", "data-worker": "src/worker/main.ts" },
+    format: "esm",
+    splitting: true,
+    chunkNames: "chunks/[name]-[hash]",
+    banner: {
+      js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+    },
+  },
+  {
+    ...common,
+    entryPoints: { "webviews/run": "webviews/run/main.tsx" },
+    platform: "browser",
+    target: "chrome120",
+    format: "iife",
+    loader: { ".ttf": "file" },
+    assetNames: "webviews/[name]",
+  },
+];
+
+await rm(new URL("dist", import.meta.url), { recursive: true, force: true });
+if (watch) {
+  for (const build of builds) await (await esbuild.context(build)).watch();
+} else {
+  await Promise.all(builds.map((build) => esbuild.build(build)));
+}

@@ -1,0 +1,89 @@
+import js from "@eslint/js";
+import reactHooks from "eslint-plugin-react-hooks";
+import { defineConfig } from "eslint/config";
+import tseslint from "typescript-eslint";
+
+const folders = (names) => `(^|/)(${names.join("|")})/`;
+const noEditor = { regex: "^vscode$", message: "Only src/editor and src/extension.ts know the editor." };
+const notAbove = (...names) => ({
+  regex: folders(names),
+  message: "Imports point downwards: see docs/architecture.md.",
+});
+
+/** Values may come only from the listed modules of core and lib, which neither parse nor do I/O. Types may come from any. */
+const onlyPure = (modules, message) => ({
+  regex: `(^|/)(?!(${modules.join("|")})$)(core|lib)/`,
+  allowTypeImports: true,
+  message,
+});
+const PURE = [
+  "lib/(errors|text|collections|rpc|urls|stats/basic)",
+  "core/rollouts/(wording|citations|checklist|attempt-list)",
+  "core/albedo/(site|watch)",
+  "core/jobs/protocol",
+];
+
+const layer = (files, patterns) => ({
+  files,
+  rules: { "@typescript-eslint/no-restricted-imports": ["error", { patterns }] },
+});
+
+export default defineConfig(
+  { ignores: ["dist", ".work"] },
+  js.configs.recommended,
+  { files: ["**/*.{js,mjs}"], languageOptions: { globals: { URL: "readonly" } } },
+  {
+    files: ["test/**/*.ts", "*.ts"],
+    extends: [tseslint.configs.recommended],
+    rules: { "@typescript-eslint/no-explicit-any": "off" },
+  },
+  {
+    files: ["{src,webviews,scripts}/**/*.{ts,tsx}"],
+    extends: [tseslint.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: {
+      eqeqeq: ["error", "always", { null: "ignore" }],
+      "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }],
+      "@typescript-eslint/restrict-template-expressions": ["error", { allowNumber: true }],
+      "@typescript-eslint/no-confusing-void-expression": "off",
+      "@typescript-eslint/switch-exhaustiveness-check": "error",
+    },
+  },
+  {
+    files: ["webviews/**/*.{ts,tsx}"],
+    plugins: { "react-hooks": reactHooks },
+    rules: {
+      "react-hooks/rules-of-hooks": "error",
+      "react-hooks/exhaustive-deps": "error",
+      "no-restricted-syntax": [
+        "error",
+        {
+          selector: "[name=/^(dangerouslySetInnerHTML|innerHTML|outerHTML|insertAdjacentHTML)$/]",
+          message: "Text from a file stays text.",
+        },
+      ],
+    },
+  },
+  { files: ["src/{core,lib,editor}/**"], rules: { "no-console": "error" } },
+  layer(["src/lib/**/*.ts"], [noEditor, notAbove("core", "cli", "worker", "server", "editor", "webviews")]),
+  layer(["src/core/**/*.ts"], [noEditor, notAbove("cli", "worker", "server", "editor", "webviews")]),
+  layer(["src/cli/**/*.ts"], [noEditor, notAbove("worker", "server", "editor", "webviews")]),
+  layer(["src/{worker,server}/**/*.ts"], [noEditor, notAbove("cli", "editor", "webviews")]),
+  layer(
+    ["src/editor/**/*.ts", "src/extension.ts"],
+    [
+      notAbove("cli", "server", "webviews"),
+      { regex: folders(["worker"]), allowTypeImports: true, message: "The worker is reached by messages." },
+      onlyPure(PURE, "The extension host does no parsing and no HTTP: ask the worker, or run a job."),
+    ],
+  ),
+  layer(
+    ["webviews/**/*.{ts,tsx}"],
+    [
+      noEditor,
+      notAbove("cli", "worker", "server", "editor"),
+      { regex: "^node:", message: "A webview runs in a browser." },
+      onlyPure(PURE, "Webviews import types and pure functions only."),
+    ],
+  ),
+);

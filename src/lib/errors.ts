@@ -1,0 +1,39 @@
+/** A failure whose message is written for the user: what went wrong, where, and how to mend it. */
+export class UserError extends Error {}
+
+/** The request itself was malformed. The command line exits with 2. */
+export class UsageError extends UserError {}
+
+export function errorCode(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}
+
+export function isAbort(error: unknown): boolean {
+  return error instanceof Error && error.name === "AbortError";
+}
+
+const FILE_FAULTS: Record<string, string> = {
+  ENOENT: "does not exist. Check the path",
+  EACCES: "cannot be opened: permission denied. Change its permissions or choose another place",
+  EPERM: "cannot be changed: the operation is not permitted. Change its permissions or choose another place",
+  EROFS: "is on a read-only file system. Choose another place",
+  ENOSPC: "cannot be written: the disk is full. Free some space and run again",
+  EDQUOT: "cannot be written: the disk quota is used up. Free some space and run again",
+  EISDIR: "is a folder where a file is needed. Move it away or choose another place",
+  ENOTDIR: "lies under a file, not a folder. Choose another place",
+  EEXIST: "is a file where a folder is needed. Move it away or choose another place",
+};
+
+/** One sentence for any thrown value. `file` stands in where the system's error names no path. */
+export function describeError(error: unknown, file?: string): string {
+  if (!(error instanceof Error)) return String(error);
+  const fault = FILE_FAULTS[errorCode(error) ?? ""];
+  const path = "path" in error && typeof error.path === "string" ? error.path : file;
+  return fault && path ? `${path} ${fault}.` : error.message;
+}
+
+/** For `.catch()`: a file that is not there gives null, and any other failure stays one. */
+export function nullIfMissing(error: unknown): null {
+  if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return null;
+  throw error;
+}

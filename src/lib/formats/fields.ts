@@ -1,0 +1,43 @@
+import * as z from "zod";
+
+/** Building blocks for formats that have no version and whose every field may be absent. */
+
+/** Absent reads as null. A value of another type is an error: for fields that figures depend on. */
+export function optional<Value>(schema: z.ZodType<Value>): z.ZodType<Value | null> {
+  return schema.nullable().default(null);
+}
+
+/** Absent or unreadable reads as null: for fields that are only shown. */
+export function incidental<Value>(schema: z.ZodType<Value>): z.ZodType<Value | null> {
+  return schema.nullable().default(null).catch(null);
+}
+
+/** Absent or null reads as no items. */
+export function list<Item>(item: z.ZodType<Item>): z.ZodType<Item[]> {
+  return optional(z.array(item)).transform((items) => items ?? []);
+}
+
+/** Absent or null reads as no entries. */
+export function map<Value>(value: z.ZodType<Value>): z.ZodType<Record<string, Value>> {
+  return optional(z.record(z.string(), value)).transform((entries) => entries ?? {});
+}
+
+/** A number, also when a tool has put it in quotes. */
+export const numeric: z.ZodType<number> = z.preprocess(
+  (value) =>
+    typeof value === "string" && /^\s*-?\d*\.?\d+(e[+-]?\d+)?\s*$/i.test(value) ? Number(value) : value,
+  z.number(),
+);
+
+/** A boolean, also when a tool has written it as a word or a digit. */
+export const yesNo: z.ZodType<boolean> = z.preprocess((value) => {
+  if (typeof value !== "string" && typeof value !== "number") return value;
+  const word = String(value).toLowerCase();
+  return word === "true" || word === "1" ? true : word === "false" || word === "0" ? false : value;
+}, z.boolean());
+
+/** A mark that writers leave out when it is false. */
+export const flag: z.ZodType<boolean> = optional(yesNo).transform((value) => value ?? false);
+
+export const shownText: z.ZodType<string | null> = incidental(z.string());
+export const shownNumber: z.ZodType<number | null> = incidental(numeric);

@@ -1,0 +1,69 @@
+import type * as z from "zod";
+import { formatBytes } from "../text";
+import { describeMismatch, describeNonJson, parseJson } from "./json";
+
+/** Where a line lies. `line` counts from 1; `offset` and `length` are in bytes of the plain text. */
+export interface LineSpan {
+  line: number;
+  offset: number;
+  length: number;
+}
+
+const LINE_FEED = 0x0a;
+// V8 holds no string much over 512 MB, and a parsed line needs several times its size.
+const MAX_LINE_BYTES = 256_000_000;
+
+/**
+ * Splits on the line feed byte alone, since U+0085 and U+2028 occur raw inside JSON strings. Blank lines
+ * are counted but not reported. A line past the size limit arrives as null, and is never held in memory.
+ */
+export async function scanLines(
+  chunks: AsyncIterable<Buffer>,
+  onLine: (span: LineSpan, text: string | null) => void,
+): Promise<void> {
+  let pieces: Buffer[] = [];
+  let span: LineSpan = { line: 1, offset: 0, length: 0 };
+  const add = (piece: Buffer): void => {
+    span.length += piece.length;
+    if (span.length > MAX_LINE_BYTES) pieces = [];
+    else pieces.push(piece);
+  };
+  const finish = (): void => {
+    const bytes = pieces.length === 1 && pieces[0] ? pieces[0] : Buffer.concat(pieces);
+    const text = span.length > MAX_LINE_BYTES ? null : decodeLine(bytes);
+    if (text !== "") onLine(span, text);
+    pieces = [];
+    span = { line: span.line + 1, offset: span.offset + span.length + 1, length: 0 };
+  };
+  for await (const chunk of chunks) {
+    let start = 0;
+    for (let end = chunk.indexOf(LINE_FEED); end >= 0; end = chunk.indexOf(LINE_FEED, start)) {
+      add(chunk.subarray(start, end));
+      finish();
+      start = end + 1;
+    }
+    if (start < chunk.length) add(chunk.subarray(start));
+  }
+  finish();
+}
+
+/** Trimming drops a carriage return, and a byte-order mark wherever files were joined together. */
+export function decodeLine(bytes: Buffer): string {
+  return bytes.toString("utf8").trim();
+}
+
+/** One line against a schema. A problem completes "The line …". */
+export function parseLine<Value>(
+  text: string | null,
+  schema: z.ZodType<Value>,
+): { value: Value } | { problem: string } {
+  if (text === null) return { problem: `is longer than the limit of ${formatBytes(MAX_LINE_BYTES)}` };
+  let json: unknown;
+  try {
+    json = parseJson(text);
+  } catch {
+    return { problem: describeNonJson(text) };
+  }
+  const checked = schema.safeParse(json);
+  return checked.success ? { value: checked.data } : { problem: describeMismatch(checked.error) };
+}

@@ -1,0 +1,80 @@
+import { findNodeAtLocation, type JSONPath, parse, type ParseError, parseTree } from "jsonc-parser";
+import type * as z from "zod";
+
+export interface Position {
+  line: number;
+  column: number;
+}
+
+export type Parsed<Value> = { value: Value } | { problem: string; position: Position };
+
+const START: Position = { line: 1, column: 1 };
+
+/** `JSON.parse`, which also reads the bare NaN and Infinity that Python writes, as null. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    if (!/NaN|Infinity/.test(text)) throw error;
+    return JSON.parse(nullNonFinite(text));
+  }
+}
+
+function nullNonFinite(text: string): string {
+  let inString = false;
+  return text.replace(/\\.|"|NaN|-?Infinity/g, (token) => {
+    if (token === '"') inString = !inString;
+    return inString || token === '"' ? token : "null";
+  });
+}
+
+/** Reads a whole document against a schema. A problem comes with its place in the text. */
+export function parseDocument<Value>(text: string, schema: z.ZodType<Value>): Parsed<Value> {
+  let json: unknown;
+  try {
+    json = parseJson(text);
+  } catch {
+    // Files that people edit gain comments and trailing commas, which change no value.
+    const errors: ParseError[] = [];
+    json = parse(text, errors, { allowTrailingComma: true });
+    if (errors[0]) return { problem: describeNonJson(text), position: positionAt(text, errors[0].offset) };
+  }
+  const checked = schema.safeParse(json);
+  if (checked.success) return { value: checked.data };
+  const path = checked.error.issues[0]?.path.filter((key) => typeof key !== "symbol") ?? [];
+  return { problem: describeMismatch(checked.error), position: positionOf(text, path) };
+}
+
+/** What a text that failed to parse appears to be. Completes "The file …" or "The line …". */
+export function describeNonJson(text: string): string {
+  const start = text.slice(0, 200).trimStart();
+  if (start === "") return "is empty";
+  if (start.startsWith("version https://git-lfs")) return "is a Git LFS pointer (run `git lfs pull`)";
+  if (looksLikeHtml(start)) return "is an HTML page, not JSON";
+  return /^[{[]/.test(start) && !/[}\]]$/.test(text.trimEnd()) ? "is cut short" : "is not valid JSON";
+}
+
+export function looksLikeHtml(start: string): boolean {
+  return /^\s*<(!doctype|html|head|body|\?xml)/i.test(start);
+}
+
+/** Completes "The file …" or "The line …" for JSON of the wrong shape. */
+export function describeMismatch(error: z.ZodError): string {
+  const issue = error.issues[0];
+  const detail = issue?.message.replace(/^Invalid input: /, "") ?? "";
+  return issue?.path.length
+    ? `has a bad "${issue.path.join(".")}" (${detail})`
+    : `has the wrong shape (${detail})`;
+}
+
+/** Where the value at `path` starts, or the start of the text if it is not there. */
+export function positionOf(text: string, path: JSONPath): Position {
+  const root = parseTree(text);
+  const node = root && findNodeAtLocation(root, path);
+  return node ? positionAt(text, node.offset) : START;
+}
+
+function positionAt(text: string, offset: number): Position {
+  const lines = text.slice(0, offset).split("\n");
+  return { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
+}

@@ -1,0 +1,77 @@
+import { createHash } from "node:crypto";
+import { readdir, readFile, rm, stat, utimes } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import type * as z from "zod";
+import { writeSafely } from "./safe-write";
+
+/**
+ * What can be computed or fetched again, shared by the editor and the command line. Nothing here may
+ * fail its caller: a cache that is missing, full or read-only only makes things slower.
+ */
+
+const MAX_CACHE_BYTES = 2_000_000_000;
+const ENTRY_NAME = /^[a-z-]+-[0-9a-f]{32}(\.[0-9a-f]{8}\.tmp)?$/;
+
+function cacheFolder(): string {
+  const { ROLLSCOPE_CACHE_DIR, XDG_CACHE_HOME, LOCALAPPDATA } = process.env;
+  if (ROLLSCOPE_CACHE_DIR) return ROLLSCOPE_CACHE_DIR;
+  if (process.platform === "win32" && LOCALAPPDATA) return join(LOCALAPPDATA, "rollscope", "cache");
+  const fallback = join(homedir(), process.platform === "darwin" ? "Library/Caches" : ".cache");
+  return join(XDG_CACHE_HOME?.length ? XDG_CACHE_HOME : fallback, "rollscope");
+}
+
+/** The place of one entry. `key` holds everything that the content depends on, a version included. */
+export function cacheFile(kind: string, key: unknown[]): string {
+  const digest = createHash("sha256").update(JSON.stringify(key)).digest("hex");
+  return join(cacheFolder(), `${kind}-${digest.slice(0, 32)}`);
+}
+
+/** Changes whenever the file's content may have. The change time catches tools that restore the other. */
+export async function fileIdentity(file: string): Promise<string> {
+  const { size, mtimeMs, ctimeMs } = await stat(file);
+  return [resolve(file), size, mtimeMs, ctimeMs].join("\n");
+}
+
+export async function readCached<Value>(file: string, schema: z.ZodType<Value>): Promise<Value | null> {
+  try {
+    const value = schema.parse(JSON.parse(await readFile(file, "utf8")));
+    await markUsed(file);
+    return value;
+  } catch {
+    return null;
+  }
+}
+
+/** Keeps an entry from being the next one dropped. False if it is not there. */
+export async function markUsed(file: string): Promise<boolean> {
+  const now = new Date();
+  return utimes(file, now, now).then(
+    () => true,
+    () => false,
+  );
+}
+
+export async function writeCached(file: string, content: string | AsyncIterable<Buffer>): Promise<void> {
+  try {
+    await writeSafely(file, content);
+    await trimCache(MAX_CACHE_BYTES);
+  } catch {
+    // The caller has its result already.
+  }
+}
+
+/** Drops the entries unused for longest, but never the newest, and never a file that is not ours. */
+export async function trimCache(limit: number): Promise<void> {
+  const folder = cacheFolder();
+  const files = (await readdir(folder))
+    .filter((name) => ENTRY_NAME.test(name))
+    .map((name) => join(folder, name));
+  const entries = await Promise.all(files.map(async (file) => ({ file, stats: await stat(file) })));
+  entries.sort((first, second) => second.stats.mtimeMs - first.stats.mtimeMs);
+  let total = 0;
+  for (const [rank, { file, stats }] of entries.entries()) {
+    total += stats.size;
+    if (total > limit && rank > 0) await rm(file, { force: true });
+  }
+}

@@ -1,0 +1,156 @@
+import { STATUS_CODES } from "node:http";
+import { pipeline, type Readable, type Transform } from "node:stream";
+import { createBrotliDecompress, createUnzip } from "node:zlib";
+import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
+import { version } from "../../../package.json";
+import { describeError, errorCode, UserError } from "../errors";
+import { formatBytes } from "../text";
+import { displayUrl, parseWebUrl } from "../urls";
+import { parseRetryAfter, TransientError } from "./retry";
+
+export interface HttpOptions {
+  signal: AbortSignal;
+  /** How long a connection, a reply or the next bytes of a body may take. */
+  timeoutMs: number;
+}
+
+export interface HttpResponse {
+  status: number;
+  header(name: string): string | undefined;
+  /** With its content encoding undone. Read it to the end, or call `discard`. */
+  body: AsyncIterable<Buffer>;
+  discard(): void;
+}
+
+/** A refusal that asking again will not change, such as 404. */
+export class HttpStatusError extends UserError {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+const MAX_REDIRECTS = 5;
+const REDIRECTS = new Set([301, 302, 303, 307, 308]);
+
+/** GET requests through the proxy that the environment names. Every failure becomes a plain sentence. */
+export class HttpClient {
+  private readonly dispatcher: Dispatcher;
+
+  constructor(private readonly options: HttpOptions) {
+    const { timeoutMs } = options;
+    this.dispatcher = new EnvHttpProxyAgent({
+      httpProxy: proxyFromEnvironment("http_proxy"),
+      httpsProxy: proxyFromEnvironment("https_proxy"),
+      // Many proxies tunnel only to port 443, so plain HTTP is forwarded instead, as curl does it.
+      proxyTunnel: false,
+      connectTimeout: timeoutMs,
+    });
+  }
+
+  async get(url: URL, headers: Record<string, string> = {}): Promise<HttpResponse> {
+    let current = url;
+    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      const response = await this.send(current, headers);
+      if (response.status >= 200 && response.status < 300) return response;
+      response.discard();
+      if (!REDIRECTS.has(response.status)) throw statusError(current, response);
+      const next = parseWebUrl(response.header("location") ?? "none:", current);
+      if (!next)
+        throw new UserError(`${displayUrl(current)} redirects to something that is not a web address.`);
+      current = next;
+    }
+    throw new UserError(`${displayUrl(url)} redirects more than ${MAX_REDIRECTS} times. Check the address.`);
+  }
+
+  async getBytes(url: URL, limit: number): Promise<Buffer> {
+    const chunks: Buffer[] = [];
+    let length = 0;
+    for await (const chunk of (await this.get(url)).body) {
+      length += chunk.length;
+      if (length > limit) throw new UserError(`${displayUrl(url)} sent more than ${formatBytes(limit)}.`);
+      chunks.push(chunk);
+    }
+    return Buffer.concat(chunks);
+  }
+
+  async close(): Promise<void> {
+    await this.dispatcher.destroy();
+  }
+
+  private async send(url: URL, headers: Record<string, string>): Promise<HttpResponse> {
+    const { signal, timeoutMs } = this.options;
+    const reply = await request(url, {
+      dispatcher: this.dispatcher,
+      signal,
+      headersTimeout: timeoutMs,
+      bodyTimeout: timeoutMs,
+      headers: { "user-agent": `rollscope/${version}`, "accept-encoding": "gzip", ...headers },
+    }).catch((error: unknown) => {
+      throw this.networkError(url, error);
+    });
+    // A body that fails before or after it is read must not crash the process.
+    reply.body.on("error", () => undefined);
+    const header = (name: string): string | undefined => [reply.headers[name]].flat()[0];
+    return {
+      status: reply.statusCode,
+      header,
+      body: this.decode(url, reply.body, header("content-encoding")),
+      discard: () => void reply.body.destroy(),
+    };
+  }
+
+  private async *decode(url: URL, body: Readable, encoding: string | undefined): AsyncGenerator<Buffer> {
+    const decoder = decoderFor(encoding);
+    try {
+      yield* (decoder ? pipeline(body, decoder, () => undefined) : body) as AsyncIterable<Buffer>;
+    } catch (error) {
+      throw this.networkError(url, error);
+    }
+  }
+
+  private networkError(url: URL, error: unknown): unknown {
+    if (this.options.signal.aborted) return this.options.signal.reason;
+    const place = displayUrl(url);
+    const code = errorCode(error) ?? "";
+    if (/CERT|SIGNATURE/.test(code)) {
+      return new UserError(
+        `The certificate of ${url.host} is not trusted (${code}). For a private authority, set NODE_EXTRA_CA_CERTS.`,
+      );
+    }
+    if (/TIMEOUT|ETIMEDOUT/.test(code)) {
+      return new TransientError(`${place} sent nothing for ${this.options.timeoutMs / 1000} s.`);
+    }
+    if (/^Z_|SOCKET|RESET|EPIPE|LENGTH_MISMATCH/.test(code)) {
+      return new TransientError(`${place} broke off before the end of its reply.`);
+    }
+    const cause = /^E[A-Z_]+$/.test(code) ? code : describeError(error);
+    return new TransientError(`${place} cannot be reached (${cause}). Check the network and any proxy.`);
+  }
+}
+
+function statusError(url: URL, response: HttpResponse): UserError {
+  const { status } = response;
+  const message = `${displayUrl(url)} answered ${status} ${STATUS_CODES[status] ?? "with an error"}.`;
+  if (status !== 408 && status !== 429 && status < 500) return new HttpStatusError(message, status);
+  const error = new TransientError(message);
+  error.retryAfterMs = parseRetryAfter(response.header("retry-after"));
+  return error;
+}
+
+function decoderFor(encoding: string | undefined): Transform | null {
+  if (/gzip|deflate/i.test(encoding ?? "")) return createUnzip({ chunkSize: 1 << 18 });
+  return encoding?.toLowerCase() === "br" ? createBrotliDecompress() : null;
+}
+
+/** Like curl and Python, takes a proxy without a scheme to be HTTP. */
+function proxyFromEnvironment(name: string): string {
+  const value = process.env[name] ?? process.env[name.toUpperCase()] ?? "";
+  if (value === "") return "";
+  const proxy = parseWebUrl(value.includes("://") ? value : `http://${value}`);
+  if (!proxy)
+    throw new UserError(`${name.toUpperCase()} must be an http:// or https:// address. Change or unset it.`);
+  return proxy.href;
+}

@@ -1,0 +1,101 @@
+import { createReadStream } from "node:fs";
+import { open } from "node:fs/promises";
+import { pipeline, type Readable } from "node:stream";
+import { createGunzip } from "node:zlib";
+import { errorCode, UserError } from "../errors";
+import { formatBytes } from "../text";
+
+/** Every reader gets its bytes here, so gzip and UTF-16 read like plain UTF-8 everywhere. */
+
+const CHUNK_BYTES = 1 << 20;
+const MAX_DOCUMENT_BYTES = 64_000_000;
+
+export interface ReadOptions {
+  signal?: AbortSignal;
+  /** Gets the count of bytes read from the disk so far, which for gzip is not the count yielded. */
+  onProgress?: (bytes: number) => void;
+  chunkBytes?: number;
+}
+
+/** The file ends inside its gzip stream, or the stream is corrupt. What came before it was yielded. */
+export class DamagedArchiveError extends UserError {}
+
+export async function* plainChunks(file: string, options: ReadOptions = {}): AsyncGenerator<Buffer> {
+  const { signal, onProgress, chunkBytes = CHUNK_BYTES } = options;
+  const gzipped = isGzip(await readRange(file, 0, 2));
+  const stored = createReadStream(file, { highWaterMark: chunkBytes, signal });
+  const unpacked: Readable = gzipped
+    ? pipeline(stored, createGunzip({ chunkSize: chunkBytes }), () => undefined)
+    : stored;
+  let utf16: InstanceType<typeof TextDecoder> | null | undefined;
+  try {
+    for await (const chunk of unpacked as AsyncIterable<Buffer>) {
+      signal?.throwIfAborted();
+      if (utf16 === undefined) {
+        const encoding = utf16Encoding(chunk);
+        utf16 = encoding && new TextDecoder(encoding);
+      }
+      onProgress?.(stored.bytesRead);
+      yield utf16 ? Buffer.from(utf16.decode(chunk, { stream: true })) : chunk;
+    }
+  } catch (error) {
+    if (!errorCode(error)?.startsWith("Z_")) throw error;
+    throw new DamagedArchiveError(`${file} is a damaged or unfinished gzip file. Copy or pull it again.`);
+  } finally {
+    stored.destroy();
+  }
+}
+
+/** Whether offsets in the plain text are offsets in the file. */
+export async function isStoredPlain(file: string): Promise<boolean> {
+  const start = await readRange(file, 0, 2);
+  return !isGzip(start) && utf16Encoding(start) === null;
+}
+
+/** A whole small file, such as a JSON document, without its byte-order mark. */
+export async function readText(file: string): Promise<string> {
+  const { text, isWhole } = await readStart(file, MAX_DOCUMENT_BYTES);
+  if (isWhole) return text;
+  throw new UserError(
+    `${file} is over ${formatBytes(MAX_DOCUMENT_BYTES)}, too large for a file of its kind.`,
+  );
+}
+
+/** At most the first `limit` bytes of the text. */
+export async function readStart(file: string, limit: number): Promise<{ text: string; isWhole: boolean }> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of plainChunks(file, { chunkBytes: 1 << 16 })) {
+    chunks.push(chunk);
+    length += chunk.length;
+    if (length > limit) break;
+  }
+  const text = new TextDecoder().decode(Buffer.concat(chunks).subarray(0, limit));
+  return { text, isWhole: length <= limit };
+}
+
+/** Stored bytes; fewer than asked for where the file ends. */
+export async function readRange(file: string, offset: number, length: number): Promise<Buffer> {
+  const handle = await open(file);
+  try {
+    const buffer = Buffer.allocUnsafe(length);
+    let filled = 0;
+    while (filled < length) {
+      const { bytesRead } = await handle.read(buffer, filled, length - filled, offset + filled);
+      if (bytesRead === 0) break;
+      filled += bytesRead;
+    }
+    return buffer.subarray(0, filled);
+  } finally {
+    await handle.close();
+  }
+}
+
+function isGzip(start: Buffer): boolean {
+  return start[0] === 0x1f && start[1] === 0x8b;
+}
+
+function utf16Encoding(start: Buffer): "utf-16le" | "utf-16be" | null {
+  if (start[0] === 0xff && start[1] === 0xfe) return "utf-16le";
+  return start[0] === 0xfe && start[1] === 0xff ? "utf-16be" : null;
+}

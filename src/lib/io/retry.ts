@@ -1,0 +1,53 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { UserError } from "../errors";
+
+/** A failure that another attempt may not meet. */
+export class TransientError extends UserError {
+  /** The wait that the server asked for. */
+  retryAfterMs: number | null = null;
+  /** The attempt got further than any before it, so it does not count against the limit. */
+  madeProgress = false;
+}
+
+export interface RetryOptions {
+  retries: number;
+  signal: AbortSignal;
+  onRetry?: (error: TransientError, waitMs: number) => void;
+}
+
+const FIRST_WAIT_MS = 400;
+const MAX_WAIT_MS = 30_000;
+const MAX_RETRY_AFTER_MS = 300_000;
+
+export async function withRetries<Result>(
+  options: RetryOptions,
+  attempt: () => Promise<Result>,
+): Promise<Result> {
+  const { retries, signal, onRetry } = options;
+  for (let failures = 0; ; failures++) {
+    try {
+      return await attempt();
+    } catch (error) {
+      signal.throwIfAborted();
+      if (!(error instanceof TransientError)) throw error;
+      if (error.madeProgress) failures = 0;
+      if (failures >= retries) throw error;
+      if ((error.retryAfterMs ?? 0) > MAX_RETRY_AFTER_MS) {
+        const minutes = Math.ceil((error.retryAfterMs ?? 0) / 60_000);
+        throw new UserError(`${error.message} It asks for a pause of ${minutes} minutes.`);
+      }
+      // Jitter keeps parallel downloads from coming back all at once.
+      const backOff = Math.min(MAX_WAIT_MS, FIRST_WAIT_MS * 2 ** failures) * (0.75 + Math.random() / 2);
+      const waitMs = Math.max(backOff, error.retryAfterMs ?? 0);
+      onRetry?.(error, waitMs);
+      await sleep(waitMs, undefined, { signal });
+    }
+  }
+}
+
+/** `Retry-After` holds seconds or a date. */
+export function parseRetryAfter(header: string | undefined, now: number = Date.now()): number | null {
+  if (!header) return null;
+  const waitMs = /^\s*\d+(\.\d+)?\s*$/.test(header) ? Number(header) * 1000 : Date.parse(header) - now;
+  return Number.isNaN(waitMs) ? null : Math.max(0, waitMs);
+}

@@ -1,0 +1,72 @@
+import type { Dirent } from "node:fs";
+import { readdir, realpath, stat } from "node:fs/promises";
+import { join, relative, sep } from "node:path";
+import picomatch from "picomatch";
+
+export interface FolderListing {
+  folder: string;
+  files: string[];
+  folders: string[];
+}
+
+const NEVER_DATA = new Set([".git", "node_modules", "__pycache__", "site-packages", ".venv"]);
+const FOLDERS_AT_ONCE = 16;
+
+export interface WalkOptions {
+  /** Globs of folders to leave out, relative to `root`, which is the start unless given. */
+  exclude?: string[];
+  root?: string;
+  /** False lists the start alone. */
+  deep?: boolean;
+}
+
+/**
+ * Every folder from `start` down, nearest first. Links to folders are followed, since outputs often live
+ * on another disk, but only after all real folders, and once.
+ */
+export async function* walkFolders(start: string, options: WalkOptions = {}): AsyncGenerator<FolderListing> {
+  const { exclude = [], root = start, deep = true } = options;
+  const matches = picomatch(exclude.filter(Boolean), { dot: true });
+  const stepsTo = (path: string): string[] => relative(root, path).split(sep).filter(Boolean);
+  const isExcluded = (steps: string[]): boolean =>
+    NEVER_DATA.has(steps.at(-1) ?? "") || matches(steps.join("/"));
+  if (stepsTo(start).some((_, depth, steps) => isExcluded(steps.slice(0, depth + 1)))) return;
+
+  const seen = new Set<string>();
+  const links = [start];
+  for (const link of links) {
+    const target = await realpath(link).catch(() => null);
+    const queue = target === null ? [] : [{ path: link, real: target }];
+    while (queue.length > 0) {
+      const batch = queue.splice(0, FOLDERS_AT_ONCE).filter(({ real }) => !seen.has(real) && seen.add(real));
+      const listings = await Promise.all(
+        batch.map(async (place) => ({ place, listing: await listFolder(place.path).catch(() => null) })),
+      );
+      for (const { place, listing } of listings) {
+        if (listing === null) continue;
+        for (const name of deep ? listing.folders : []) {
+          const path = join(place.path, name);
+          if (isExcluded(stepsTo(path))) continue;
+          if (listing.links.has(name)) links.push(path);
+          else queue.push({ path, real: join(place.real, name) });
+        }
+        yield listing;
+      }
+    }
+  }
+}
+
+/** A link counts as what it points to, and a broken one as nothing. */
+export async function listFolder(folder: string): Promise<FolderListing & { links: Set<string> }> {
+  const listing = { folder, files: [] as string[], folders: [] as string[], links: new Set<string>() };
+  for (const entry of await readdir(folder, { withFileTypes: true })) {
+    let kind: Pick<Dirent, "isFile" | "isDirectory"> | null = entry;
+    if (entry.isSymbolicLink()) {
+      listing.links.add(entry.name);
+      kind = await stat(join(folder, entry.name)).catch(() => null);
+    }
+    if (kind?.isDirectory()) listing.folders.push(entry.name);
+    else if (kind?.isFile()) listing.files.push(entry.name);
+  }
+  return listing;
+}

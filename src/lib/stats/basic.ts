@@ -1,0 +1,35 @@
+/** Neumaier's compensated sum, as Python 3.12 adds floats. */
+export function sum(values: readonly number[]): number {
+  let total = 0;
+  let lost = 0;
+  for (const value of values) {
+    const next = total + value;
+    lost += Math.abs(total) >= Math.abs(value) ? total - next + value : value - next + total;
+    total = next;
+  }
+  return total + lost;
+}
+
+export function mean(values: readonly number[]): number | null {
+  return values.length === 0 ? null : sum(values) / values.length;
+}
+
+export function median(values: readonly number[]): number | null {
+  return values.length === 0 ? null : quantile(Float64Array.from(values).sort(), 0.5);
+}
+
+/** Interpolates linearly between ranks, as NumPy does by default. */
+export function quantile(sorted: Float64Array, share: number): number {
+  const rank = (sorted.length - 1) * share;
+  const below = sorted[Math.floor(rank)] ?? NaN;
+  const above = sorted[Math.ceil(rank)] ?? NaN;
+  return below + (above - below) * (rank % 1);
+}
+
+/** Python's `round(value, 6)`. */
+export function round6(value: number): number {
+  // `toFixed` differs only on exact ties, which go to the even digit in Python.
+  // A double ties at the sixth decimal only when it is an odd multiple of 1/128.
+  if (Math.abs((value * 128) % 2) === 1) return (2 * Math.round((value * 1e6) / 2)) / 1e6;
+  return Number(value.toFixed(6));
+}

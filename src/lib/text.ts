@@ -1,0 +1,56 @@
+export function plural(count: number, noun: string, nouns: string = `${noun}s`): string {
+  return `${count.toLocaleString("en-US")} ${count === 1 ? noun : nouns}`;
+}
+
+export function formatBytes(bytes: number): string {
+  const units = ["B", "KB", "MB", "GB", "TB"];
+  const power = Math.min(units.length - 1, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
+  return `${(bytes / 1000 ** power).toFixed(power === 0 ? 0 : 1)} ${units[power] ?? ""}`;
+}
+
+/** "5m ago", or "" where the time is unknown. */
+export function formatAge(time: string | null, now: number = Date.now()): string {
+  const minutes = (now - Date.parse(time ?? "")) / 60_000;
+  if (Number.isNaN(minutes)) return "";
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${Math.floor(minutes)}m ago`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / 1440)}d ago`;
+}
+
+export function formatTime(time: string | null): string | null {
+  const date = new Date(time ?? NaN);
+  return Number.isNaN(date.getTime()) ? time : `${date.toISOString().slice(0, 16).replace("T", " ")} UTC`;
+}
+
+/** A number with its sign. Zero has none, but a value that only rounds to zero keeps it. */
+export function signed(value: number, digits: number): string {
+  return `${value > 0 ? "+" : value < 0 ? "-" : ""}${Math.abs(value).toFixed(digits)}`;
+}
+
+/** Joins the parts that have something to say. */
+export function joinParts(parts: (string | null | undefined | false)[], separator: string = " · "): string {
+  return parts.filter(Boolean).join(separator);
+}
+
+/** Foreign text on one line, with nothing in it that a terminal would act on. */
+export function oneLine(text: string, limit: number = Infinity): string {
+  const line = printable(text.replace(/\s+/g, " ").trim());
+  return line.length > limit ? `${line.slice(0, limit - 1)}…` : line;
+}
+
+/** Replaces control characters, other than line feeds and tabs, with visible stand-ins. */
+export function printable(text: string): string {
+  return text.replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
+    const code = character.charCodeAt(0);
+    return code < 0x20 ? String.fromCharCode(0x2400 + code) : "\ufffd";
+  });
+}
+
+/** Whether every word of the filter occurs in one of the texts, in any letter case. */
+export function matchesWords(filter: string, texts: (string | null)[]): boolean {
+  const haystack = texts.join("\n").toLowerCase();
+  return filter
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => haystack.includes(word));
+}
