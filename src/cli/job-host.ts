@@ -1,0 +1,45 @@
+import type { Job, JobContext } from "../core/jobs/job";
+import type { FromJob, ToJob } from "../core/jobs/protocol";
+import { type JobName, JOBS } from "../core/jobs/registry";
+import { describeError, isAbort, UserError } from "../lib/errors";
+
+const PROGRESS_EVERY_MS = 100;
+
+/** Runs one job for the editor that forked this process. */
+export function hostJob(): void {
+  const controller = new AbortController();
+  // An editor that has gone can no longer cancel.
+  process.on("disconnect", () => controller.abort());
+  process.on("message", (message: ToJob) => {
+    if (message.type === "cancel") controller.abort();
+    else void runJob(message.name, message.options, controller.signal);
+  });
+}
+
+async function runJob(name: JobName, options: unknown, signal: AbortSignal): Promise<void> {
+  let lastProgress = 0;
+  const context: JobContext = {
+    signal,
+    log: (message) => void send({ type: "log", message }),
+    progress: (progress) => {
+      if (Date.now() - lastProgress < PROGRESS_EVERY_MS) return;
+      lastProgress = Date.now();
+      void send({ type: "progress", progress });
+    },
+  };
+  try {
+    const job = (await JOBS[name]()) as Job<unknown, unknown>;
+    await send({ type: "result", result: await job(options, context) });
+  } catch (error) {
+    if (!(error instanceof UserError) && !isAbort(error)) console.error(error);
+    await send({ type: "error", message: describeError(error) });
+  }
+  if (process.connected) process.disconnect();
+}
+
+function send(message: FromJob): Promise<void> {
+  return new Promise((resolve) => {
+    if (process.connected) process.send?.(message, () => resolve());
+    else resolve();
+  });
+}

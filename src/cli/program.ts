@@ -1,0 +1,111 @@
+import { Command, CommanderError, InvalidArgumentError } from "commander";
+import { version } from "../../package.json";
+import { describeError, isAbort, UsageError } from "../lib/errors";
+import type { CheckFlags } from "./check";
+import type { PullFlags } from "./pull";
+import type { RunsFlags } from "./runs";
+import type { ShowFlags } from "./show";
+import { Terminal } from "./terminal";
+
+/** Exit codes: 0 for success, 1 for a refusal or a failure, 2 for bad usage. */
+export async function runProgram(argv: string[]): Promise<void> {
+  const terminal = new Terminal();
+  try {
+    await defineProgram(terminal).parseAsync(argv);
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? 0 : 2;
+      return;
+    }
+    terminal.fail(
+      isAbort(error) ? "Cancelled. Run the same command again to carry on." : describeError(error),
+    );
+    if (error instanceof UsageError) process.exitCode = 2;
+    if (process.env.ROLLSCOPE_DEBUG) console.error(error);
+  }
+}
+
+function defineProgram(terminal: Terminal): Command {
+  const program = new Command("rollscope")
+    .description("Pull evals, read their rollouts and check their verdicts.")
+    .version(version)
+    .showHelpAfterError("Add --help to see the usage.")
+    .exitOverride();
+
+  withSiteOptions(
+    program
+      .command("runs")
+      .description("list the Albedo dashboard: king, running eval, queue, finished runs and fails")
+      .argument("[words...]", "keep the rows that hold every word: an id, a hotkey, a model, a result")
+      .option("--offline", "show the dashboard as it was last loaded")
+      .option("--json", "print JSON"),
+  ).action(async (words: string[], flags: RunsFlags) =>
+    (await import("./runs")).runs(terminal, words, flags),
+  );
+
+  withSiteOptions(
+    program
+      .command("pull")
+      .description("download Albedo eval runs, and check each file against the verdict's SHA-256")
+      .argument("[run...]", "a run id, a submission id, the start of either, or a link")
+      .option("--out <folder>", "where each run gets its folder", "evals")
+      .option("--sibling-passes", "also pull the submission's other passes")
+      .option("--only <key>", "pull only this file, such as GENERATED_SAMPLES (repeatable)", collect)
+      .option("--force", "download again even where the copy is good")
+      .option("--all", "pull every run and fail that the dashboard lists")
+      .option("--wait", "wait for a queued or running submission, then pull it")
+      .option("--poll <seconds>", "how often --wait looks (default: 30)", seconds)
+      .option("--json", "print JSON"),
+  ).action(async (runs: string[], flags: PullFlags) => (await import("./pull")).pull(terminal, runs, flags));
+
+  program
+    .command("show")
+    .description("print a run's verdict, its audit and the score of each rollout")
+    .argument("<run>", "a run's folder, or any of its files")
+    .option("--json", "print JSON")
+    .action(async (path: string, flags: ShowFlags) => (await import("./show")).show(terminal, path, flags));
+
+  program
+    .command("check")
+    .description("print the findings of every run under these paths, and exit with 1 if any is an error")
+    .argument("<path...>", "files or folders")
+    .option("--json", "print JSON")
+    .action(async (paths: string[], flags: CheckFlags) =>
+      (await import("./check")).check(terminal, paths, flags),
+    );
+
+  return program;
+}
+
+function withSiteOptions(command: Command): Command {
+  return command
+    .option(
+      "--dashboard-url <url>",
+      "use this dashboard.json; the first that loads wins (repeatable)",
+      collect,
+    )
+    .option(
+      "--timeout <seconds>",
+      "give up on a connection that stays silent for this long (default: 30)",
+      seconds,
+    )
+    .option(
+      "--retries <count>",
+      "further attempts after a failure (default: 4; for the dashboard, 2)",
+      count,
+    );
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+function seconds(text: string): number {
+  if (Number(text) > 0 && Number(text) <= 86_400) return Number(text);
+  throw new InvalidArgumentError("Give a number of seconds, above 0 and up to 86400.");
+}
+
+function count(text: string): number {
+  if (/^\d+$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a whole number, 0 or more.");
+}

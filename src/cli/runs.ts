@@ -1,0 +1,83 @@
+import { type DashboardListing, loadSnapshot, toListing } from "../core/albedo/dashboard";
+import { dashboardJob } from "../core/albedo/dashboard-job";
+import type { RunCard } from "../core/rollouts/run";
+import { cardMatches, describeResult, formatMargin, points, shortId } from "../core/rollouts/wording";
+import { UserError } from "../lib/errors";
+import { formatAge, oneLine } from "../lib/text";
+import { cardJson, SAMPLE_NOTICE, type SiteFlags, siteOptions } from "./site";
+import type { Terminal } from "./terminal";
+
+export interface RunsFlags extends SiteFlags {
+  offline?: boolean;
+}
+
+export async function runs(terminal: Terminal, words: string[], flags: RunsFlags): Promise<void> {
+  const options = siteOptions(flags);
+  const listing = flags.offline
+    ? await lastListing(options.dashboardUrls)
+    : await dashboardJob(options, terminal.jobContext());
+  if (listing.isSample) terminal.note(SAMPLE_NOTICE);
+  if (flags.offline)
+    terminal.note(`Offline: this is the dashboard as it was loaded ${formatAge(listing.fetchedAt)}.`);
+
+  const keep = (cards: (RunCard | null)[]): RunCard[] =>
+    cards.filter((card): card is RunCard => card !== null && cardMatches(card, words.join(" ")));
+  const [king, running, queue, finished, fails] = [
+    keep([listing.king]),
+    keep([listing.running]),
+    keep(listing.queue),
+    keep(listing.runs),
+    keep(listing.fails),
+  ];
+  if (flags.json) {
+    terminal.printJson({
+      source: listing.source,
+      sample_data: listing.isSample,
+      fetched_at: listing.fetchedAt,
+      updated_at: listing.updatedAt,
+      king: king.map(cardJson)[0] ?? null,
+      current_eval: running.map(cardJson)[0] ?? null,
+      queue: queue.map(cardJson),
+      eval_runs: finished.map(cardJson),
+      fails: fails.map(cardJson),
+    });
+    return;
+  }
+
+  const section = (
+    title: string,
+    cards: RunCard[],
+    cells: (card: RunCard) => string[],
+    numbers: number[] = [],
+  ): void => {
+    terminal.print(title);
+    terminal.printTable(
+      cards.map((card) => ["", shortId(card.id), card.name, formatAge(card.time), ...cells(card)]),
+      [3, ...numbers],
+    );
+  };
+  const pending = (card: RunCard): string[] => [describeResult(card), card.pass ?? "", card.model ?? ""];
+  if (king.length > 0) section("King", king, (card) => [card.model ?? ""]);
+  if (running.length > 0) section("Running", running, pending);
+  if (queue.length > 0) section(`Queue (${queue.length})`, queue, pending);
+  section(
+    `Finished runs (${finished.length})`,
+    finished,
+    (card) => [
+      card.outcome,
+      formatMargin(card.margin, card.bar),
+      `${points(card.scoreChallenger)} vs ${points(card.scoreKing)}`,
+      card.pass ?? "",
+      card.model ?? "",
+    ],
+    [5],
+  );
+  section(`Fails (${fails.length})`, fails, (card) => [card.status ?? "", oneLine(card.reason ?? "", 80)]);
+}
+
+async function lastListing(dashboardUrls: string[]): Promise<DashboardListing> {
+  const snapshot = await loadSnapshot(dashboardUrls);
+  if (!snapshot)
+    throw new UserError("This dashboard has never been loaded here. Run `rollscope runs` once while online.");
+  return toListing(snapshot);
+}

@@ -1,0 +1,70 @@
+import { UsageError, UserError } from "../../../lib/errors";
+import { parseWebUrl } from "../../../lib/urls";
+import { ARTIFACT_KEYS, type ArtifactKey, ARTIFACTS, isArtifactKey, META_FILE } from "../artifacts";
+import { type Entry, entryId } from "../entry";
+
+/** Turns a record into names and addresses. The dashboard is foreign data: nothing in it may choose a path. */
+
+export interface PlannedFile {
+  /** The dashboard's key, in upper case. */
+  key: string;
+  kind: ArtifactKey | null;
+  name: string;
+  /** Null if what the dashboard gives is not a web address. */
+  url: URL | null;
+}
+
+// No separators, no leading or trailing dot, and none of the names that Windows reserves.
+const SAFE_NAME = /^(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w([\w.-]{0,126}\w)?$/i;
+
+export function folderName(entry: Entry): string {
+  const id = entryId(entry);
+  if (SAFE_NAME.test(id)) return id;
+  throw new UserError(
+    `The dashboard gives the id ${JSON.stringify(id)}, which is not safe as a folder name. It was not pulled.`,
+  );
+}
+
+export function planFiles({ artifacts }: Entry): PlannedFile[] {
+  const addresses = new Map(
+    Object.entries(artifacts).map(([key, text]) => [key.toUpperCase(), parseWebUrl(text)]),
+  );
+  const verdict = addresses.get("EVAL_VERDICT");
+  if (verdict && !addresses.has("REQUEST"))
+    addresses.set("REQUEST", new URL(ARTIFACTS.REQUEST.name, verdict));
+
+  const known = ARTIFACT_KEYS.filter((key) => addresses.has(key));
+  const files = known.map((key): PlannedFile => ({
+    key,
+    kind: key,
+    name: ARTIFACTS[key].name,
+    url: addresses.get(key) ?? null,
+  }));
+  const taken = new Set<string>([META_FILE, ...ARTIFACT_KEYS.map((key) => ARTIFACTS[key].name)]);
+  for (const [key, url] of addresses) {
+    if (isArtifactKey(key)) continue;
+    const offered = [url?.pathname.split("/").at(-1) ?? "", key.toLowerCase()];
+    const isFree = (name: string): boolean =>
+      !taken.has(name.toLowerCase().replace(/\.gz$/, "")) && !/\.part$/i.test(name);
+    const name =
+      offered.find((candidate) => SAFE_NAME.test(candidate) && isFree(candidate)) ??
+      `artifact-${files.length}`;
+    taken.add(name.toLowerCase());
+    files.push({ key, kind: null, name, url });
+  }
+  return files;
+}
+
+/** The keys that `--only` means. It takes keys and file names in any case, and any key that a record has. */
+export function resolveOnly(only: string[], entries: Entry[]): string[] {
+  const listed = entries.flatMap(({ artifacts }) => Object.keys(artifacts).map((key) => key.toUpperCase()));
+  const keys = [...new Set([...ARTIFACT_KEYS, ...listed])];
+  return only.map((choice) => {
+    const word = choice.trim().toUpperCase();
+    const key = keys.find(
+      (key) => key === word || (isArtifactKey(key) && ARTIFACTS[key].name.toUpperCase() === word),
+    );
+    if (key) return key;
+    throw new UsageError(`--only ${choice} is not a file of an eval run. Use one of ${keys.join(", ")}.`);
+  });
+}

@@ -1,0 +1,64 @@
+import { isPresent, uniqueBy } from "../../../lib/collections";
+import { UserError } from "../../../lib/errors";
+import { ARTIFACTS, idsInAddress } from "../artifacts";
+import { type Entry, entryId, isFinished, oldestFirst, type Provenance, siblingsOf, toEntry } from "../entry";
+import type { RunReference } from "./reference";
+
+/** Which records a reference means. A run id means that run; a submission id means all its runs. */
+export function selectEntries(reference: RunReference, entries: Entry[]): Entry[] {
+  const idsOf = ({ runId, submissionId }: Entry): string[] =>
+    [reference.of !== "submission" ? runId : null, reference.of !== "run" ? submissionId : null]
+      .filter(isPresent)
+      .map((id) => id.toLowerCase());
+  const candidates = [...new Set(entries.flatMap(idsOf))].filter((id) => id.startsWith(reference.id));
+  const ids = candidates.includes(reference.id) ? [reference.id] : candidates;
+  if (ids.length > 1) {
+    const examples = ids.slice(0, 5).join(", ") + (ids.length > 5 ? ", …" : "");
+    throw new UserError(`${ids.length} ids start with "${reference.id}": ${examples}. Give more of the id.`);
+  }
+  return oldestFirst(entries.filter((entry) => idsOf(entry).some((id) => id === ids[0])));
+}
+
+export function withSiblings(chosen: Entry[], entries: Entry[]): Entry[] {
+  const all = chosen.flatMap((entry) =>
+    oldestFirst([entry, ...siblingsOf(entry, entries).filter(isFinished)]),
+  );
+  return uniqueBy(all, entryId);
+}
+
+/**
+ * A fail lists the files of its whole submission, which can be those of an earlier run. Each run gets
+ * its own, so that no folder holds another run's verdict.
+ */
+export function separateRuns(entry: Entry, entries: Entry[]): Entry[] {
+  if (entry.kind !== "fail") return [entry];
+  const ownerOf = (address: string): string | null => idsInAddress(address)?.runId ?? entry.runId;
+  const artifactsOf = (runId: string | null): Record<string, string> =>
+    Object.fromEntries(Object.entries(entry.artifacts).filter(([, address]) => ownerOf(address) === runId));
+  const others = new Set(Object.values(entry.artifacts).map(ownerOf));
+  others.delete(entry.runId);
+  const { model_uri, hotkey, uid } = entry.raw;
+  const earlier = [...others].map((runId) => {
+    const record = { eval_run_id: runId, submission_id: entry.submissionId, model_uri, hotkey, uid };
+    return (
+      entries.find((other) => other.runId === runId) ??
+      toEntry("eval_run", { ...record, artifacts: artifactsOf(runId) }, entry)
+    );
+  });
+  return [...earlier, { ...entry, artifacts: artifactsOf(entry.runId) }];
+}
+
+/** A run that the dashboard has forgotten, from a link to one of its files, on the dashboard's own site. */
+export function entryFromLink({ id, artifactPath }: RunReference, provenance: Provenance): Entry | null {
+  if (artifactPath === null) return null;
+  const keys = [
+    "EVAL_VERDICT",
+    "GENERATED_SAMPLES",
+    "SCORING_RESULTS",
+    "REMOTE_PROGRESS",
+    "REMOTE_LOGS",
+  ] as const;
+  const address = (name: string): string => new URL(artifactPath + name, provenance.source).href;
+  const artifacts = Object.fromEntries(keys.map((key) => [key, address(ARTIFACTS[key].name)]));
+  return toEntry("eval_run", { eval_run_id: id, artifacts }, provenance);
+}

@@ -1,0 +1,162 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { uniqueBy } from "../../../lib/collections";
+import { describeError, UsageError, UserError } from "../../../lib/errors";
+import type { HttpClient } from "../../../lib/io/http";
+import { plural } from "../../../lib/text";
+import type { JobContext } from "../../jobs/job";
+import { describeResult, shortId } from "../../rollouts/wording";
+import { entriesOf, type Snapshot, toListing } from "../dashboard";
+import { fetchDashboard } from "../dashboard-job";
+import { type Entry, entryId, isFinished, oldestFirst, toCard } from "../entry";
+import { entriesInMeta, readPulled } from "../meta";
+import { advanceWatch, startWatch, type Watch } from "../watch";
+import type { PullOptions } from "./pull-job";
+import { parseReference, type RunReference } from "./reference";
+import { entryFromLink, selectEntries, separateRuns, withSiblings } from "./select";
+
+export interface Targets {
+  /** The runs to pull. */
+  chosen: Entry[];
+  /** Every record at hand: the dashboard's, then those that only earlier pulls remember. */
+  known: Entry[];
+  /** One sentence for each reference that gave no run. */
+  errors: string[];
+}
+
+const DEFAULT_POLL_SECONDS = 30;
+
+/** Works out which runs a pull is about, waiting for unfinished ones if asked to. */
+export async function findTargets(
+  http: HttpClient,
+  options: PullOptions,
+  context: JobContext,
+): Promise<Targets> {
+  const references = options.runs.map(parseReference);
+  if (references.length === 0 && !options.all)
+    throw new UsageError("Name a run to pull, or pass --all for every listed run.");
+  const finder = new TargetFinder(http, options, context);
+  await finder.load();
+
+  const errors: string[] = [];
+  const named: Entry[] = [];
+  for (const reference of references) {
+    try {
+      named.push(...(await finder.resolve(reference)));
+    } catch (error) {
+      context.signal.throwIfAborted();
+      errors.push(describeError(error));
+    }
+  }
+  const known = finder.known();
+  const chosen = [
+    ...(options.siblingPasses ? withSiblings(named, known) : named),
+    ...(options.all ? finder.allListed() : []),
+  ];
+  return {
+    chosen: uniqueBy(
+      chosen.flatMap((entry) => separateRuns(entry, known)),
+      entryId,
+    ),
+    known,
+    errors: [...new Set(errors)],
+  };
+}
+
+class TargetFinder {
+  private dashboard: Snapshot | UserError = new UserError("The dashboard was not loaded.");
+  private pulled: Entry[] = [];
+
+  constructor(
+    private readonly http: HttpClient,
+    private readonly options: PullOptions,
+    private readonly context: JobContext,
+  ) {}
+
+  /** A dashboard that is down is no failure yet, since a run may be on disk already. */
+  async load(): Promise<void> {
+    const records = (await readPulled(this.options.out)).map(({ meta }) => entriesInMeta(meta));
+    this.pulled = [...records.map(([own]) => own), ...records.flatMap(([, ...siblings]) => siblings)].filter(
+      isFinished,
+    );
+    try {
+      this.dashboard = await fetchDashboard(this.http, this.options, this.context);
+    } catch (error) {
+      if (error instanceof UsageError || !(error instanceof UserError) || this.options.all) throw error;
+      this.dashboard = error;
+    }
+  }
+
+  known(): Entry[] {
+    const listed = this.dashboard instanceof UserError ? [] : entriesOf(this.dashboard);
+    // A run that has just ended can be listed as running too. Its result is what counts.
+    return uniqueBy([...listed.filter(isFinished), ...listed, ...this.pulled], entryId);
+  }
+
+  allListed(): Entry[] {
+    // The oldest are the next to be forgotten.
+    return this.dashboard instanceof UserError
+      ? []
+      : oldestFirst(entriesOf(this.dashboard).filter(isFinished));
+  }
+
+  async resolve(reference: RunReference): Promise<Entry[]> {
+    const { dashboard } = this;
+    const entries = selectEntries(reference, this.known());
+    if (dashboard instanceof UserError) {
+      if (entries.length === 0) throw dashboard;
+      this.context.log(`${dashboard.message} Using the record that an earlier pull kept.`);
+      return entries;
+    }
+    if (entries.length === 0) return [this.unlisted(reference, dashboard)];
+
+    const finished = entries.filter(isFinished);
+    const pending = entries.find((entry) => !isFinished(entry));
+    if (!pending) return finished;
+    if (this.options.wait && pending.submissionId !== null) {
+      const isOneRun = pending.runId?.toLowerCase().startsWith(reference.id) ?? false;
+      const watch = startWatch(toListing(dashboard), pending.submissionId);
+      const landed = await this.waitFor(watch, isOneRun && !this.options.siblingPasses);
+      return [...finished, ...this.known().filter((entry) => landed.includes(entryId(entry)))];
+    }
+    const state = `${shortId(entryId(pending))} has no verdict yet (${describeResult(toCard(pending, null))}).`;
+    const message = `${state} Pass --wait, or use Watch in the editor, to pull it when it ends.`;
+    if (finished.length === 0) throw new UserError(message);
+    this.context.log(message);
+    return finished;
+  }
+
+  private unlisted(reference: RunReference, { source, json }: Snapshot): Entry {
+    const linked = entryFromLink(reference, { source, isSample: json.rollscope_sample ?? false });
+    if (linked) return linked;
+    const listed = `${plural(json.eval_runs.length, "run")} and ${plural(json.fails.length, "fail")}`;
+    throw new UserError(
+      `No run or submission "${reference.id}" is on the dashboard (${listed}) or in ${this.options.out}. ` +
+        "Check the id. The dashboard forgets a run after about ten days; a link to one of its files may still work.",
+    );
+  }
+
+  /** The ids of the results that came, up to the first or up to the submission's last. */
+  private async waitFor(started: Watch, stopAtFirst: boolean): Promise<string[]> {
+    const { signal, progress, log } = this.context;
+    const name = `submission ${shortId(started.submissionId)}`;
+    const ids: string[] = [];
+    log(`Waiting for the verdict on ${name}.`);
+    for (let watch: Watch | null = started; watch && !(stopAtFirst && ids.length > 0);) {
+      progress({ message: `Waiting for ${name}`, fraction: null });
+      await sleep((this.options.pollSeconds ?? DEFAULT_POLL_SECONDS) * 1000, undefined, { signal });
+      try {
+        this.dashboard = await fetchDashboard(this.http, this.options, this.context);
+      } catch (error) {
+        if (!(error instanceof UserError)) throw error;
+        log(`${error.message} Still waiting.`);
+        continue;
+      }
+      const { landed, next } = advanceWatch(watch, toListing(this.dashboard));
+      ids.push(...landed.map(({ id }) => id));
+      watch = next;
+    }
+    if (ids.length === 0)
+      throw new UserError(`The dashboard no longer lists ${name}, and gave no verdict on it.`);
+    return ids;
+  }
+}

@@ -1,0 +1,136 @@
+import * as z from "zod";
+import { countWhere, isPresent, uniqueBy } from "../../../lib/collections";
+import { joinParts, plural } from "../../../lib/text";
+import type { Flag } from "../../rollouts/model";
+import { type GeneratedRow, isPairwise, type Judgement, type ScoringRow, type Side } from "./rows";
+import { RULES, yesRate } from "./scoring-rules";
+
+/** What the index keeps of each row: enough to list, join and audit a run without its text. */
+
+/** Raise this with any change to what a digest holds or to how it is computed, since digests are cached. */
+export const DIGEST_VERSION = 1;
+
+const flags = z.array(z.object({ name: z.string(), detail: z.string() }));
+const figure = z.number().nullable();
+const perSide = <Schema extends z.ZodType>(schema: Schema): z.ZodObject<Record<Side, Schema>> =>
+  z.object({ challenger: schema, king: schema });
+
+export const generatedDigestSchema = z.object({
+  sampleId: z.string(),
+  sides: perSide(z.object({ failed: z.boolean(), flags })),
+});
+export type GeneratedDigest = z.infer<typeof generatedDigestSchema>;
+
+export const scoringDigestSchema = z.object({
+  sampleId: z.string(),
+  scored: z.boolean(),
+  error: z.string().nullable(),
+  phase: z.string().nullable(),
+  /** The newest feature that the row shows. Rules that leave no such sign are all `binary`. */
+  style: z.enum(["pairwise", "binary", "halving", "milestone", "graded"]),
+  hasWeights: z.boolean(),
+  sides: perSide(z.object({ score: figure, halved: z.boolean(), flags })),
+  judges: z.array(
+    z.object({
+      model: z.string(),
+      side: z.enum(["challenger", "king"]).nullable(),
+      parsed: z.boolean(),
+      /** `yes_rate`, or in the pairwise era `judge_mean`. */
+      stated: figure,
+      /** The rate that each rule gives. */
+      rates: z.partialRecord(z.enum(RULES), figure),
+      metrics: z.record(z.string(), figure),
+    }),
+  ),
+});
+export type ScoringDigest = z.infer<typeof scoringDigestSchema>;
+
+export function digestGenerated(row: GeneratedRow): GeneratedDigest {
+  const side = ({ turns, error }: GeneratedRow[Side]): GeneratedDigest["sides"][Side] => {
+    const retries = countWhere(turns ?? [], (turn) => turn.retry_feedback);
+    const found = [
+      error !== null && { name: "failed", detail: `It produced no rollout: ${error.slice(0, 500)}` },
+      turns?.some((turn) => turn.truncated) && TRUNCATED,
+      turns?.some((turn) => turn.abandoned) && ABANDONED,
+      retries > 0 && {
+        name: "retried",
+        detail: `${plural(retries, "unusable reply", "unusable replies")} had to be asked for again.`,
+      },
+    ];
+    return { failed: error !== null, flags: found.filter((flag) => typeof flag === "object") };
+  };
+  return { sampleId: row.sampleId, sides: { challenger: side(row.challenger), king: side(row.king) } };
+}
+
+export const TRUNCATED: Flag = {
+  name: "truncated",
+  detail: "A reply ran past the token limit, which scores 0.",
+};
+export const ABANDONED: Flag = {
+  name: "abandoned",
+  detail: "Too many unusable replies in a row, which scores 0.",
+};
+const HALVED: Flag = { name: "halved", detail: "Most replies had no reasoning, so the score was halved." };
+
+export function digestScoring(row: ScoringRow): ScoringDigest {
+  const pairwise = isPairwise(row);
+  const hasWeights = row.questions.some(({ weight }) => weight !== null);
+  const rules = pairwise ? [] : RULES.filter((rule) => (rule === "weights") === hasWeights);
+  const scores = pairwise
+    ? { challenger: row.sample_score, king: row.sample_score === null ? null : 1 - row.sample_score }
+    : { challenger: row.challenger_score, king: row.king_score };
+  const side = (name: Side, halved: boolean | null): ScoringDigest["sides"][Side] => {
+    const judged = row.judge_results.filter((judgement) => judgement.side === name).flatMap(judgementFlags);
+    return {
+      score: scores[name],
+      halved: halved ?? false,
+      flags: uniqueBy(halved ? [...judged, HALVED] : judged, (flag) => flag.name),
+    };
+  };
+  return {
+    sampleId: row.sample_id,
+    scored: row.scored ?? (scores.challenger !== null && scores.king !== null),
+    error: row.error,
+    phase: row.question_source?.sample_phase ?? null,
+    style: pairwise ? "pairwise" : styleOf(row, hasWeights),
+    hasWeights,
+    sides: {
+      challenger: side("challenger", row.chal_amputated_thinking),
+      king: side("king", row.king_amputated_thinking),
+    },
+    judges: row.judge_results.map((judgement) => ({
+      model: judgement.judge_model,
+      side: judgement.side,
+      parsed: judgement.parse_ok,
+      stated: pairwise ? judgement.judge_mean : judgement.yes_rate,
+      rates: Object.fromEntries(rules.map((rule) => [rule, yesRate(rule, row.questions, judgement)])),
+      metrics: judgement.metric_scores,
+    })),
+  };
+}
+
+function styleOf(row: ScoringRow, hasWeights: boolean): ScoringDigest["style"] {
+  if (row.scoring_mode === "graded_20") return "graded";
+  if (hasWeights || row.question_source?.question_mode === "milestone_ladder") return "milestone";
+  return row.chal_amputated_thinking === null ? "binary" : "halving";
+}
+
+function judgementFlags(judgement: Judgement): Flag[] {
+  const { looped, loop_reasons, corrupted, corruption_reason, parse_ok, error } = judgement;
+  const zeroed = (name: string, reason: string | null): Flag => ({
+    name,
+    detail: `${joinParts(["Scored 0 without judging", reason], ": ")}.`,
+  });
+  const corruption = /truncat/.test(corruption_reason ?? "")
+    ? "truncated"
+    : /abandon/.test(corruption_reason ?? "")
+      ? "abandoned"
+      : "corrupted";
+  return [
+    looped ? zeroed("looped", loop_reasons.join("; ")) : null,
+    corrupted ? zeroed(corruption, corruption_reason) : null,
+    parse_ok
+      ? null
+      : { name: "judge-error", detail: joinParts(["The judge gave no usable answer", error], ": ") },
+  ].filter(isPresent);
+}

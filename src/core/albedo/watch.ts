@@ -1,0 +1,44 @@
+import type { RunCard } from "../rollouts/run";
+import type { DashboardListing } from "./dashboard";
+
+/** A submission whose verdict is awaited. */
+export interface Watch {
+  submissionId: string;
+  /** The results that it had already, such as a first pass. */
+  knownResults: string[];
+  /** When the dashboard last showed it as queued or running, in epoch milliseconds. */
+  lastSeen: number;
+}
+
+// Between stages, and before a retry, the dashboard can leave a submission out for a while.
+const UNLISTED_GRACE_MS = 30 * 60_000;
+
+export function startWatch(listing: DashboardListing, submissionId: string, now: number = Date.now()): Watch {
+  return { submissionId, knownResults: resultsOf(listing, submissionId).map(({ id }) => id), lastSeen: now };
+}
+
+export interface WatchUpdate {
+  /** New results, oldest first. */
+  landed: RunCard[];
+  /** Null when nothing more will come. With no results either, the submission has vanished. */
+  next: Watch | null;
+}
+
+export function advanceWatch(watch: Watch, listing: DashboardListing, now: number = Date.now()): WatchUpdate {
+  const { submissionId, knownResults } = watch;
+  const landed = resultsOf(listing, submissionId).filter(({ id }) => !knownResults.includes(id));
+  const latest = landed.at(-1)?.outcome;
+  // A first win sends the submission back to the queue; any other result ends it.
+  if (latest !== undefined && latest !== "won") return { landed, next: null };
+  const isListed = [listing.running, ...listing.queue].some((card) => card?.submissionId === submissionId);
+  const lastSeen = isListed || latest === "won" ? now : watch.lastSeen;
+  if (now - lastSeen > UNLISTED_GRACE_MS) return { landed, next: null };
+  return {
+    landed,
+    next: { submissionId, knownResults: [...knownResults, ...landed.map(({ id }) => id)], lastSeen },
+  };
+}
+
+function resultsOf({ runs, fails }: DashboardListing, submissionId: string): RunCard[] {
+  return [...fails, ...runs].filter((card) => card.submissionId === submissionId).reverse();
+}

@@ -1,0 +1,58 @@
+/** A place in a file. Lines and columns count from 1. */
+export interface Place {
+  file: string;
+  line: number;
+  column: number;
+}
+
+export type Severity = "error" | "warning";
+
+/** An error is data that contradicts itself; a warning is input that was skipped or cannot be checked. */
+export const FINDING_SEVERITY = {
+  "bad-line": "warning",
+  "bad-file": "warning",
+  "albedo-hash-mismatch": "error",
+  "albedo-score-mismatch": "error",
+  "albedo-verdict-mismatch": "error",
+  "albedo-unknown-rule": "warning",
+  "albedo-unpaired": "warning",
+} as const satisfies Record<string, Severity>;
+
+export type FindingCode = keyof typeof FINDING_SEVERITY;
+
+export interface Finding {
+  code: FindingCode;
+  severity: Severity;
+  /** Gives the observed and the required value, where there are any. */
+  message: string;
+  place: Place;
+}
+
+export function finding(code: FindingCode, place: Place, message: string): Finding {
+  return { code, severity: FINDING_SEVERITY[code], message, place };
+}
+
+export function placeAt(file: string, line: number = 1): Place {
+  return { file, line, column: 1 };
+}
+
+const MAX_OF_A_KIND = 20;
+
+/** Keeps a systematic fault from burying the rest: past the first few, one finding counts the others. */
+export function firstFew(findings: Finding[], total: number = findings.length): Finding[] {
+  const next = findings[MAX_OF_A_KIND];
+  if (!next || total <= MAX_OF_A_KIND + 1) return findings;
+  const others = (total - MAX_OF_A_KIND - 1).toLocaleString("en-US");
+  return [
+    ...findings.slice(0, MAX_OF_A_KIND),
+    { ...next, message: `${next.message} ${others} more like it follow.` },
+  ];
+}
+
+/** The form that compilers use, which editors and CI systems turn into links. */
+export function formatFinding(
+  { place, severity, message, code }: Finding,
+  path: string = place.file,
+): string {
+  return `${path}:${place.line}:${place.column}: ${severity}: ${message} [${code}]`;
+}

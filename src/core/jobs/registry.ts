@@ -1,0 +1,12 @@
+import type { Job } from "./job";
+
+/** The jobs that the editor can start. Each loads its code only when it runs. */
+export const JOBS = {
+  dashboard: async () => (await import("../albedo/dashboard-job")).dashboardJob,
+  pull: async () => (await import("../albedo/pull/pull-job")).pullJob,
+} satisfies Record<string, () => Promise<Job<never, unknown>>>;
+
+export type JobName = keyof typeof JOBS;
+type JobNamed<Name extends JobName> = Awaited<ReturnType<(typeof JOBS)[Name]>>;
+export type JobOptions<Name extends JobName> = Parameters<JobNamed<Name>>[0];
+export type JobResult<Name extends JobName> = Awaited<ReturnType<JobNamed<Name>>>;

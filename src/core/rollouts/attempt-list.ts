@@ -1,0 +1,42 @@
+import { matchesWords } from "../../lib/text";
+import type { AttemptSummary } from "./model";
+
+export type SortKey = "file" | "label" | "first" | "second" | "difference";
+
+export interface ListQuery {
+  filter: string;
+  sort: SortKey;
+  descending: boolean;
+}
+
+/** The first side's score minus the second's, where both count. */
+export function difference({ rollouts: [first, second] }: AttemptSummary): number | null {
+  return first?.score == null || second?.score == null ? null : first.score - second.score;
+}
+
+const byName = new Intl.Collator("en", { numeric: true });
+
+const SCORE_OF: Record<Exclude<SortKey, "file" | "label">, (attempt: AttemptSummary) => number | null> = {
+  first: (attempt) => attempt.rollouts[0]?.score ?? null,
+  second: (attempt) => attempt.rollouts[1]?.score ?? null,
+  difference,
+};
+
+/** Filters and sorts. Attempts without a score go last in either direction. */
+export function listAttempts(attempts: readonly AttemptSummary[], query: ListQuery): AttemptSummary[] {
+  const { filter, sort, descending } = query;
+  const kept = attempts.filter((attempt) => filter === "" || matchesWords(filter, searchableTexts(attempt)));
+  const direction = descending ? -1 : 1;
+  if (sort === "file") return descending ? kept.reverse() : kept;
+  if (sort === "label") return kept.sort((one, other) => direction * byName.compare(one.label, other.label));
+  return kept.sort((one, other) => {
+    const [left, right] = [SCORE_OF[sort](one), SCORE_OF[sort](other)];
+    if (left === null || right === null) return Number(left === null) - Number(right === null);
+    return direction * (left - right);
+  });
+}
+
+function searchableTexts({ id, label, fields, flags, rollouts }: AttemptSummary): string[] {
+  const allFlags = [...flags, ...rollouts.flatMap((rollout) => rollout.flags)];
+  return [id, label, ...Object.values(fields), ...allFlags.map((flag) => flag.name)];
+}

@@ -1,0 +1,25 @@
+import type { Turn } from "./model";
+
+/** One path of turn indexes from a root to each leaf, in the order of the leaves. */
+export function branches(turns: readonly Pick<Turn, "parent">[]): number[][] {
+  const parents = new Set(turns.map((turn) => turn.parent));
+  return [...turns.keys()]
+    .filter((index) => !parents.has(index))
+    .map((leaf) => {
+      // A set, so that parents that run in a circle end the path.
+      const path = new Set<number>();
+      for (
+        let at: number | null = leaf;
+        at !== null && turns[at] && !path.has(at);
+        at = turns[at]?.parent ?? null
+      ) {
+        path.add(at);
+      }
+      return [...path].reverse();
+    });
+}
+
+/** Makes one unbranched conversation. */
+export function chain(turns: Omit<Turn, "parent">[]): Turn[] {
+  return turns.map((turn, index) => ({ ...turn, parent: index === 0 ? null : index - 1 }));
+}

@@ -1,0 +1,96 @@
+import type { Place } from "../findings/finding";
+
+/**
+ * What every source is read into: a run holds tasks, a task holds attempts, an attempt holds rollouts,
+ * and a rollout holds turns. Nothing here knows a file format.
+ */
+
+/** One try at a task, such as a duel row or an episode, without its text. Light enough to keep for all. */
+export interface AttemptSummary {
+  /** Unique in its run, and the same each time that the run is read. */
+  id: string;
+  /** Attempts with the same task are repeats, and one cluster in any statistic. */
+  task: string;
+  /** A short name of its task, for lists. */
+  label: string;
+  /** What tells it from the task's other attempts, such as "#2". Empty if it needs nothing. */
+  repeat: string;
+  /** What to filter and slice by, such as `source` and `phase`. */
+  fields: Record<string, string>;
+  /** What holds for the attempt as a whole, such as why it has no score. */
+  flags: Flag[];
+  /** The contestants, in the order of the run's sides. */
+  rollouts: RolloutSummary[];
+  /** Its record among the rollouts, then among the scores; null where it has none. */
+  places: { rollouts: Place | null; scores: Place | null };
+}
+
+export interface RolloutSummary {
+  /** Unique in its attempt. With the ids of the run and the attempt, it names the rollout for good. */
+  id: string;
+  /** Who produced it: a side of a duel, `reference`, or an agent's name. */
+  side: string;
+  /** Null unless it counts towards the run's score. */
+  score: number | null;
+  /** A score that was recorded but does not count. */
+  uncountedScore: number | null;
+  flags: Flag[];
+}
+
+export interface Flag {
+  /** One word that filters can use: `looped`, `truncated`, `halved`, `failed` and the like. */
+  name: string;
+  detail: string;
+}
+
+export interface Attempt extends Omit<AttemptSummary, "rollouts"> {
+  /** The contestants, then any others, such as reference runs. */
+  rollouts: Rollout[];
+  checklist: Question[];
+}
+
+export interface Rollout extends RolloutSummary {
+  label: string;
+  /** Only a policy's rollouts count towards a run's score. */
+  role: "policy" | "reference" | "judge";
+  /** A forest: see `branches`. */
+  turns: Turn[];
+  /** Why there are no turns, if there are none. */
+  absence: string | null;
+}
+
+/** Who wrote a turn. Only `model` turns are the rollout's own work, whatever their role. */
+export type Origin = "prefix" | "model" | "environment" | "harness";
+
+export interface Turn {
+  /** The index of the turn before it, or null for a root. Turns that share a parent are a fork. */
+  parent: number | null;
+  role: "system" | "user" | "assistant" | "tool";
+  origin: Origin;
+  text: string;
+  reasoning: string | null;
+  /** Its number among the replies, from 1, as judges cite it. */
+  reply: number | null;
+  flags: Flag[];
+}
+
+export interface Question {
+  id: string;
+  text: string;
+  /** Its share in the score, relative to the other questions, if that is known. */
+  weight: number | null;
+  tag: string | null;
+  /** Further facts to read with it, such as an example of failing it. */
+  notes: string[];
+  /** By rollout id, one for each judge. */
+  answers: Record<string, Answer[]>;
+}
+
+export interface Answer {
+  judge: string;
+  /** From 0 to 1, or null where the judge gave none. */
+  value: number | null;
+  /** The answer in words: "yes", "no", or a grade. */
+  label: string;
+  reason: string;
+}

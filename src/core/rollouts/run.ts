@@ -1,0 +1,151 @@
+import type { Interval } from "../../lib/stats/bootstrap";
+import type { Finding, Place } from "../findings/finding";
+import type { Attempt, AttemptSummary } from "./model";
+
+/** A kind of eval output. A new source is one more of these in `sources.ts`. */
+export interface RunSource {
+  /** The runs that these files of one folder make up, told by name and by their first bytes. */
+  locate(folder: string, files: string[]): Promise<LocatedRun[]>;
+}
+
+export interface LocatedRun {
+  /** What names the run on disk: its folder, or one of its files where runs share a folder. */
+  path: string;
+  folder: string;
+  files: string[];
+  /** Reads only the run's small files. */
+  card(): Promise<RunCard>;
+  open(signal: AbortSignal): Promise<RunReader>;
+}
+
+export interface RunReader {
+  /** Reads the big files once. Until that ends, `attempts` grows and has no scores. */
+  index(): Promise<void>;
+  overview(): RunOverview;
+  /** In file order. */
+  attempts(): readonly AttemptSummary[];
+  readAttempt(id: string): Promise<Attempt>;
+  /** The line behind one of an attempt's places, as stored. */
+  readRecord(id: string, place: keyof AttemptSummary["places"]): Promise<string>;
+  /** Progress, logs and whatever else is not a rollout. */
+  readReports(): Promise<Report[]>;
+}
+
+export type Outcome = "crowned" | "won" | "lost" | "failed" | "running" | "queued" | "unknown";
+
+/** A run in a list, whether on disk or on a dashboard. */
+export interface RunCard {
+  /** The id that users copy: the run's, or else the submission's. */
+  id: string;
+  submissionId: string | null;
+  name: string;
+  opponent: string | null;
+  model: string | null;
+  /** The account that submitted it. */
+  owner: string | null;
+  outcome: Outcome;
+  /** "pass 1 of 2", where a submission has more than one. */
+  pass: string | null;
+  scoreChallenger: number | null;
+  scoreKing: number | null;
+  margin: number | null;
+  bar: number | null;
+  time: string | null;
+  /** A fault's code, or the stage of a run that has not finished. */
+  status: string | null;
+  reason: string | null;
+  website: string | null;
+  /** Invented data from the sample site. */
+  isSample: boolean;
+}
+
+export interface RunOverview {
+  card: RunCard;
+  /** The share of the big files that has been read; null once indexing has ended. */
+  indexing: number | null;
+  attemptCount: number;
+  /** Null while indexing. */
+  duel: Duel | null;
+  facts: Fact[];
+  /** Why the run was stopped before it was scored, in full. */
+  rejection: Report | null;
+  files: RunFile[];
+  findings: Finding[];
+}
+
+/** Two sides on the same tasks, with a margin that one of them must reach. */
+export interface Duel {
+  /** From the judges' answers; null if the run has none to read. */
+  recomputed: Scores | null;
+  /** As published; null if the run has no verdict. */
+  stated: Scores | null;
+  interval: Interval | null;
+  scoredAttempts: number;
+  scoredTasks: number;
+  /** A name for the scoring rules. Scores under different rules do not compare. */
+  era: string | null;
+  audit: Audit;
+  passes: Pass[];
+}
+
+export interface Scores {
+  challenger: number | null;
+  king: number | null;
+  won: boolean | null;
+}
+
+export interface Audit {
+  status: "matches" | "differs" | "unknown-rule" | "incomplete";
+  summary: string;
+  checks: AuditCheck[];
+}
+
+export interface AuditCheck {
+  label: string;
+  stated: string;
+  recomputed: string;
+  /** Null where there is too little to tell. */
+  matches: boolean | null;
+}
+
+export interface Pass {
+  number: number;
+  /** Null where only its margin is known. */
+  id: string | null;
+  outcome: Outcome;
+  margin: number | null;
+  isThisRun: boolean;
+  /** Where it is on disk, if it was pulled beside this run. */
+  path: string | null;
+}
+
+export interface Fact {
+  label: string;
+  value: string;
+}
+
+export interface RunFile {
+  name: string;
+  /** Null for a file that the run is known to have, but that is not here. */
+  place: Place | null;
+  bytes: number | null;
+  /** `reformatted`: only line ends, blank lines or a byte-order mark differ from what was published. */
+  integrity: "verified" | "reformatted" | "changed" | "unchecked" | "pending" | "absent";
+}
+
+export interface Report {
+  title: string;
+  blocks: ReportBlock[];
+}
+
+export type ReportBlock =
+  | { kind: "facts"; facts: Fact[] }
+  | { kind: "table"; columns: string[]; rows: string[][] }
+  | { kind: "text"; label: string; text: string };
+
+/** Leaves out the facts that are not known. */
+export function facts(values: Record<string, string | number | null | undefined>): Fact[] {
+  return Object.entries(values).flatMap(([label, value]) =>
+    value === null || value === undefined || value === "" ? [] : [{ label, value: String(value) }],
+  );
+}

@@ -1,0 +1,97 @@
+import type { Interval } from "../../lib/stats/bootstrap";
+import { formatAge, joinParts, matchesWords, signed } from "../../lib/text";
+import type { Audit, Duel, RunCard, RunOverview } from "./run";
+
+/** How figures are put into words, so that the tree, the viewer and the command line agree. */
+
+/** Scores show as points out of 100, as on the website. */
+export function points(score: number | null, digits: number = 1): string {
+  return score === null ? "–" : (score * 100).toFixed(digits);
+}
+
+/** Takes more digits where rounding would make a near miss look like the bar itself. */
+export function formatMargin(margin: number | null, bar: number | null, leastDigits: number = 1): string {
+  if (margin === null) return "–";
+  const digits =
+    [leastDigits, 2, 3, 4].find((count) => points(margin, count) !== points(bar, count)) ?? leastDigits;
+  return signed(margin * 100, digits);
+}
+
+export function formatInterval([low, high]: Interval): string {
+  return `${signed(low * 100, 1)} to ${signed(high * 100, 1)}`;
+}
+
+export function cardTitle({ name, opponent }: RunCard): string {
+  return opponent ? `${name} vs ${opponent}` : name;
+}
+
+/** "lost -1.6", "failed: repo_not_found", "running: generating". */
+export function describeResult({ outcome, margin, bar, status }: RunCard): string {
+  if (margin !== null) return joinParts([outcome !== "unknown" && outcome, formatMargin(margin, bar)], " ");
+  return outcome === "unknown" ? "no verdict" : joinParts([outcome, status], ": ");
+}
+
+export function describeCard(card: RunCard): string {
+  return joinParts([describeResult(card), formatAge(card.time), card.pass]);
+}
+
+/** Ids are UUIDs, and their first group is what people say and type. */
+export function shortId(id: string): string {
+  return /^[0-9a-f]{8}[0-9a-f-]{8,}$/i.test(id) ? id.slice(0, 8) : id;
+}
+
+export const AUDIT_WORDS: Record<Audit["status"], string> = {
+  matches: "matches",
+  differs: "does not match",
+  "unknown-rule": "unknown rule",
+  incomplete: "incomplete",
+};
+
+export interface Certainty {
+  level: "within-noise" | "near-bar" | "clear";
+  word: string;
+  explanation: string;
+}
+
+// Below this, resampling understates the noise badly.
+const FEW_TASKS = 10;
+
+/** What the interval says about the result, for a reader who wants no statistics. */
+export function certainty({ interval, scoredTasks }: Duel, bar: number | null): Certainty | null {
+  if (!interval) return null;
+  const [low, high] = interval;
+  const caveat =
+    scoredTasks < FEW_TASKS ? ` With only ${scoredTasks} samples, the true interval is wider still.` : "";
+  if (low <= 0 && high >= 0) {
+    const explanation = `The interval includes zero: this run cannot tell which model is better.${caveat}`;
+    return { level: "within-noise", word: "within noise", explanation };
+  }
+  if (bar !== null && low < bar && high >= bar) {
+    const explanation = `The challenger is ahead, but the interval includes the bar: a repeat could win or lose.${caveat}`;
+    return { level: "near-bar", word: "within noise of the bar", explanation };
+  }
+  const side =
+    high < 0 ? "below zero" : bar === null ? "above zero" : low >= bar ? "above the bar" : "below the bar";
+  const word = scoredTasks < FEW_TASKS ? "few samples" : "beyond noise";
+  return { level: "clear", word, explanation: `The whole interval lies ${side}.${caveat}` };
+}
+
+/** Whether a run answers to every word of a filter. */
+export function cardMatches(card: RunCard, filter: string): boolean {
+  const { id, submissionId, name, model, owner, outcome, status, reason } = card;
+  return matchesWords(filter, [id, submissionId, name, model, owner, outcome, status, reason]);
+}
+
+/** The published result, or the recomputed one for a run that has no verdict. */
+export function headline({ card, duel }: RunOverview): RunCard {
+  const { challenger = null, king = null } = duel?.recomputed ?? {};
+  if (card.outcome !== "unknown" || challenger === null || king === null) return card;
+  return { ...card, scoreChallenger: challenger, scoreKing: king, margin: challenger - king };
+}
+
+/** "margin +3.03 (95%: -0.7 to +6.7), bar 3.0" */
+export function describeMargin({ margin, bar }: RunCard, duel: Duel | null): string | null {
+  if (margin === null) return null;
+  const interval = duel?.interval ? ` (95%: ${formatInterval(duel.interval)})` : "";
+  return `margin ${formatMargin(margin, bar)}${interval}${bar === null ? "" : `, bar ${points(bar)}`}`;
+}
