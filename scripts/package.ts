@@ -1,0 +1,4 @@
+// `npm run package`: builds rollscope.vsix.
+import { buildVsix } from "./lib/project";
+
+buildVsix();

@@ -1,0 +1,50 @@
+import * as vscode from "vscode";
+import type { App } from "./app";
+import {
+  copyRunId,
+  openOnWebsite,
+  openRun,
+  refreshDashboard,
+  refreshRuns,
+  revealRun,
+  stopWatching,
+  watchRun,
+} from "./eval-runs/actions";
+import { deleteRun } from "./eval-runs/delete";
+import { clearFilter, filterByResult, filterByText, toggleMine } from "./eval-runs/filter";
+import { pullAllRuns, pullRun } from "./eval-runs/pull";
+
+/** `target` is a tree row, a file, or an id or path from a program. Without one, a command asks. */
+type Command = (app: App, target?: unknown) => unknown;
+
+const COMMANDS = {
+  pullRun,
+  pullAllRuns,
+  openRun,
+  revealRun,
+  copyRunId,
+  openOnWebsite,
+  deleteRun,
+  watchRun,
+  stopWatching,
+  refreshRuns,
+  refreshDashboard,
+  filterByText,
+  filterByResult,
+  toggleMine,
+  clearFilter,
+  showLog: (app: App): void => app.messages.log.show(),
+} satisfies Record<string, Command>;
+
+export function registerCommands(app: App): vscode.Disposable[] {
+  return Object.entries<Command>(COMMANDS).map(([name, run]) =>
+    vscode.commands.registerCommand(`rollscope.${name}`, async (target?: unknown) => {
+      try {
+        return await run(app, target);
+      } catch (error) {
+        app.messages.reportError(error);
+        return undefined;
+      }
+    }),
+  );
+}

@@ -1,0 +1,38 @@
+import { Worker } from "node:worker_threads";
+import type * as vscode from "vscode";
+import { RpcClient, type RpcReply } from "../lib/rpc";
+import type { DataApi } from "../worker/protocol";
+import type { Messages } from "./messages";
+
+/** The thread that does all reading and parsing. It starts at the first call, and again after a crash. */
+export class DataWorker extends RpcClient<DataApi> implements vscode.Disposable {
+  private worker: Worker | null = null;
+  private isDisposed = false;
+
+  constructor(
+    private readonly script: string,
+    private readonly messages: Messages,
+  ) {
+    super((request) => {
+      if (!this.isDisposed) (this.worker ??= this.start()).postMessage(request);
+    });
+  }
+
+  dispose(): void {
+    this.isDisposed = true;
+    void this.worker?.terminate();
+  }
+
+  private start(): Worker {
+    const worker = new Worker(this.script, { execArgv: [], stderr: true });
+    worker.stderr.on("data", (text: Buffer) => this.messages.log.error(text.toString()));
+    worker.on("message", (reply: RpcReply) => this.receive(reply));
+    worker.on("error", this.messages.logError);
+    worker.on("exit", () => {
+      this.worker = null;
+      if (!this.isDisposed)
+        this.failAll("Rollscope's reader stopped unexpectedly; the log may say why. Try again.");
+    });
+    return worker;
+  }
+}

@@ -1,0 +1,22 @@
+import type * as vscode from "vscode";
+
+/** Folds a burst of requests into one call, `delayMs` after the first, so that a long burst cannot starve it. */
+export class Debounce implements vscode.Disposable {
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly delayMs: number,
+    private readonly action: () => void,
+  ) {}
+
+  readonly request = (): void => {
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      this.action();
+    }, this.delayMs);
+  };
+
+  dispose(): void {
+    clearTimeout(this.timer);
+  }
+}

@@ -1,0 +1,94 @@
+import * as vscode from "vscode";
+import { shortId } from "../../core/rollouts/wording";
+import { describeError, UserError } from "../../lib/errors";
+import { formatAge } from "../../lib/text";
+import type { App } from "../app";
+import { assertTrusted } from "../job-runner";
+import { RUN_VIEW_TYPE, runUri } from "../viewer/uris";
+import { pendingCards, pickAnyRun, pickCard, pickLocalRun, pickPullFolder } from "./pick";
+import { RunRow } from "./rows";
+
+export async function openRun(app: App, target?: unknown): Promise<void> {
+  const run = await pickLocalRun(app, target, "Open Eval Run");
+  if (run) await vscode.commands.executeCommand("vscode.openWith", runUri(run), RUN_VIEW_TYPE);
+}
+
+export async function revealRun(app: App, target?: unknown): Promise<void> {
+  const run = await pickLocalRun(app, target, "Reveal Eval Run");
+  if (run) await reveal(app, vscode.Uri.file(run.path));
+}
+
+export async function reveal({ messages }: App, uri: vscode.Uri): Promise<void> {
+  if (vscode.workspace.getWorkspaceFolder(uri)) await vscode.commands.executeCommand("revealInExplorer", uri);
+  else if (vscode.env.remoteName === undefined) await vscode.commands.executeCommand("revealFileInOS", uri);
+  else
+    messages.inform(`${uri.fsPath} lies outside the workspace.`, {
+      "Copy Path": () => vscode.env.clipboard.writeText(uri.fsPath),
+    });
+}
+
+export async function copyRunId(app: App, target?: unknown): Promise<void> {
+  const card = await pickAnyRun(app, target, "Copy Run ID");
+  if (card) await copyText(card.id);
+}
+
+export async function copyText(text: string): Promise<void> {
+  await vscode.env.clipboard.writeText(text);
+  vscode.window.setStatusBarMessage("$(check) Copied", 3000);
+}
+
+export async function openOnWebsite(app: App, target?: unknown): Promise<void> {
+  const card = await pickAnyRun(app, target, "Open Run on the Website");
+  if (!card) return;
+  if (card.website === null)
+    throw new UserError(`${shortId(card.id)} has no eval-meta.json that names its site. Pull it to get one.`);
+  await vscode.env.openExternal(vscode.Uri.parse(card.website, true));
+}
+
+export async function watchRun(app: App, target?: unknown): Promise<void> {
+  assertTrusted();
+  const { dashboard, watches, messages } = app;
+  // A row's verdict may have landed since it was drawn. Against the row's own listing, it then counts as news.
+  const listing = target instanceof RunRow && dashboard.listing ? dashboard.listing : await dashboard.load();
+  const pending = pendingCards(listing);
+  const id = target instanceof RunRow ? target.reference : typeof target === "string" ? target : null;
+  const named = pending.find((card) => id === card.id || id === card.submissionId);
+  if (id !== null && !named)
+    throw new UserError(`${shortId(id)} is not queued or running, so there is no verdict to wait for.`);
+  if (pending.length === 0)
+    throw new UserError("Nothing is queued or running, so there is no verdict to wait for.");
+  const card = named ?? (await pickCard(pending, "Watch a Submission"));
+  const out = card && (await pickPullFolder());
+  if (!card || out === undefined) return;
+  watches.add(listing, card.submissionId ?? card.id, card.name, out);
+  messages.inform(`Watching ${card.name}. Its verdict will be announced and pulled when it lands.`);
+}
+
+export async function stopWatching({ watches }: App, target?: unknown): Promise<void> {
+  if (target instanceof RunRow) return watches.remove(target.card.submissionId);
+  if (typeof target === "string") return watches.remove(target);
+  const items = watches.all.map(({ name, submissionId }) => ({ label: name, description: submissionId }));
+  const picked = await vscode.window.showQuickPick(items, { title: "Stop Watching" });
+  if (picked) watches.remove(picked.description);
+}
+
+/** Looks through the workspace again, and reloads the dashboard if it is on show. */
+export async function refreshRuns(app: App): Promise<void> {
+  await Promise.all([
+    app.workspaceRuns.refresh(),
+    app.dashboard.listing && vscode.workspace.isTrusted ? refreshDashboard(app) : null,
+  ]);
+}
+
+export async function refreshDashboard({ dashboard, messages }: App): Promise<void> {
+  assertTrusted();
+  void vscode.commands.executeCommand("rollscope.evalRuns.focus", { preserveFocus: true });
+  try {
+    await vscode.window.withProgress({ location: { viewId: "rollscope.evalRuns" } }, () => dashboard.load());
+  } catch (error) {
+    if (!dashboard.listing) throw error;
+    messages.warn(
+      `Showing the dashboard as it was loaded ${formatAge(dashboard.listing.fetchedAt)}. ${describeError(error)}`,
+    );
+  }
+}

@@ -1,0 +1,103 @@
+import * as vscode from "vscode";
+import type { DashboardListing } from "../../core/albedo/dashboard";
+import type { RunCard } from "../../core/rollouts/run";
+import { describeCard } from "../../core/rollouts/wording";
+import { groupBy } from "../../lib/collections";
+import { formatAge, formatTime, joinParts, oneLine } from "../../lib/text";
+import type { App } from "../app";
+import { group, type Row, RunRow } from "./rows";
+
+/** The dashboard's branch of the tree. */
+export function dashboardRow(app: App): Row {
+  const { listing, failure, isLoading } = app.dashboard;
+  const children = listing ? sections(app, listing) : [];
+  // A row keeps its state by its id, and this one should open when its content first arrives.
+  const row = group(listing ? "dashboard" : "dashboard-unloaded", "Albedo dashboard", children, true);
+  const age = listing && formatAge(listing.fetchedAt);
+  const offline = age ? `offline, last loaded ${age}` : "cannot be loaded";
+  row.description = joinParts([
+    listing?.isSample && "sample data",
+    failure !== null ? offline : age ? `loaded ${age}` : isLoading ? "loading…" : "not loaded",
+  ]);
+  row.tooltip =
+    joinParts(
+      [listing?.source, listing?.updatedAt && `Last change: ${formatTime(listing.updatedAt) ?? ""}`, failure],
+      "\n",
+    ) || "Load the dashboard from the network";
+  row.iconPath = new vscode.ThemeIcon(
+    isLoading ? "sync~spin" : failure === null ? "cloud" : "debug-disconnect",
+  );
+  row.contextValue = "dashboard";
+  if (!listing) row.command = { command: "rollscope.refreshDashboard", title: "Load Dashboard" };
+  return row;
+}
+
+function sections({ filter, workspaceRuns, watches }: App, listing: DashboardListing): Row[] {
+  const passesFilter = filter.test();
+  const isFiltered = filter.description !== "";
+  const copies = new Map((workspaceRuns.runs ?? []).map((run) => [run.card.id, run]));
+  const taken = new Set<string>();
+  const runRow = (section: string, card: RunCard): RunRow => {
+    // The tree refuses two rows with one id, and the dashboard is not ours to trust.
+    let id = `${section}:${card.id}`;
+    while (taken.has(id)) id += "+";
+    taken.add(id);
+    const isWatched = (section === "running" || section === "queue") && watches.has(card.submissionId);
+    return new RunRow(id, card, { local: copies.get(card.id), isWatched, showsPulled: true });
+  };
+  const single = (section: string, title: string, card: RunCard | null): Row[] =>
+    card && passesFilter(card)
+      ? [Object.assign(runRow(section, card), { label: `${title}: ${oneLine(card.name)}` })]
+      : [];
+  const list = (
+    section: string,
+    title: string,
+    cards: RunCard[],
+    isOpen: boolean,
+    toRows: (kept: RunCard[]) => Row[],
+  ): Row[] => {
+    const kept = cards.filter(passesFilter);
+    const row = group(
+      `${section}${isFiltered ? ":filtered" : ""}`,
+      title,
+      toRows(kept),
+      isOpen || isFiltered,
+    );
+    row.description = isFiltered ? `${kept.length} of ${cards.length}` : String(cards.length);
+    return [row];
+  };
+
+  /** A submission with several passes is one row, which tells of the last. */
+  const submissionRow = (passes: RunCard[]): Row[] => {
+    const [latest] = passes;
+    if (!latest) return [];
+    if (passes.length === 1) return [runRow("run", latest)];
+    const row = new RunRow(`submission:${latest.submissionId ?? ""}`, latest, {});
+    row.children = passes.toReversed().map((card) => {
+      const pass = runRow("run", { ...card, pass: null });
+      return Object.assign(pass, { label: card.pass ?? card.name });
+    });
+    row.collapsibleState = vscode.TreeItemCollapsibleState.Collapsed;
+    row.description = describeCard({ ...latest, pass: `${passes.length} passes` });
+    row.reference = latest.submissionId ?? latest.id;
+    return [row];
+  };
+  const grouped = (kept: RunCard[]): Row[] => {
+    const scored = new Set(kept.map(({ submissionId }) => submissionId));
+    const failedPasses = listing.fails.filter(
+      (card) => card.submissionId !== null && scored.has(card.submissionId) && passesFilter(card),
+    );
+    const newestFirst = [...kept, ...failedPasses].sort((one, other) =>
+      (other.time ?? "").localeCompare(one.time ?? ""),
+    );
+    return [...groupBy(newestFirst, (card) => card.submissionId ?? card.id).values()].flatMap(submissionRow);
+  };
+
+  return [
+    ...single("king", "King", listing.king),
+    ...single("running", "Running", listing.running),
+    ...list("queue", "Queue", listing.queue, false, (kept) => kept.map((card) => runRow("queue", card))),
+    ...list("finished", "Finished", listing.runs, true, grouped),
+    ...list("fails", "Fails", listing.fails, false, (kept) => kept.map((card) => runRow("fail", card))),
+  ];
+}

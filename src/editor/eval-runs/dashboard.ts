@@ -1,0 +1,77 @@
+import * as vscode from "vscode";
+import type { DashboardListing } from "../../core/albedo/dashboard";
+import { describeError } from "../../lib/errors";
+import type { DataWorker } from "../data-worker";
+import { assertTrusted, type JobRunner } from "../job-runner";
+import type { Messages } from "../messages";
+import { dashboardUrls } from "../settings";
+import { Store } from "../store";
+
+const ASKED_KEY = "dashboard.asked.v1";
+
+/** The Albedo dashboard. It is fetched only when asked for; otherwise the last copy stands in. */
+export class Dashboard extends Store {
+  listing: DashboardListing | null = null;
+  /** Why the last attempt to load it failed, if it did. */
+  failure: string | null = null;
+  private loading: { key: string; done: Promise<DashboardListing> } | null = null;
+
+  constructor(
+    private readonly state: vscode.Memento,
+    private readonly jobs: JobRunner,
+    private readonly data: DataWorker,
+    private readonly messages: Messages,
+  ) {
+    super();
+    this.own(
+      vscode.workspace.onDidChangeConfiguration((event) => {
+        if (!event.affectsConfiguration("rollscope.albedo.dashboardUrls")) return;
+        this.listing = this.failure = null;
+        this.changed();
+        void this.restore();
+      }),
+    );
+    void this.restore();
+  }
+
+  get isLoading(): boolean {
+    return this.loading !== null;
+  }
+
+  /** Callers at the same time share one request. On failure, `listing` is the last copy. */
+  async load(): Promise<DashboardListing> {
+    assertTrusted();
+    const urls = dashboardUrls();
+    if (this.loading?.key !== urls.join()) {
+      this.loading = { key: urls.join(), done: this.fetch(urls) };
+      this.changed();
+    }
+    return this.loading.done;
+  }
+
+  private async fetch(urls: string[]): Promise<DashboardListing> {
+    // The setting can change while a request is under way, and one site must never pass for another.
+    const isCurrent = (): boolean => urls.join() === dashboardUrls().join();
+    try {
+      await this.state.update(ASKED_KEY, true);
+      const listing = await this.jobs.run("dashboard", { dashboardUrls: urls });
+      if (isCurrent()) [this.listing, this.failure] = [listing, null];
+      return listing;
+    } catch (error) {
+      if (isCurrent()) this.failure = describeError(error);
+      await this.restore();
+      throw error;
+    } finally {
+      if (this.loading?.key === urls.join()) this.loading = null;
+      this.changed();
+    }
+  }
+
+  private async restore(): Promise<void> {
+    if (this.listing || !this.state.get(ASKED_KEY)) return;
+    const urls = dashboardUrls();
+    const last = await this.data.call("lastDashboard", { dashboardUrls: urls }).catch(this.messages.logError);
+    if (last && urls.join() === dashboardUrls().join()) this.listing ??= last;
+    this.changed();
+  }
+}

@@ -1,0 +1,66 @@
+import { basename, join } from "node:path";
+import * as vscode from "vscode";
+import { shortId } from "../../core/rollouts/wording";
+import { oneLine, plural } from "../../lib/text";
+import type { LocalRun } from "../../worker/protocol";
+import type { App } from "../app";
+import { pickLocalRun } from "./pick";
+import { contains } from "./workspace-runs";
+
+const FORGETS =
+  "The dashboard forgets a run after about ten days, so it may not be possible to pull it again.";
+
+export async function deleteRun(app: App, target?: unknown): Promise<void> {
+  const chosen = await pickLocalRun(app, target, "Delete Eval Run");
+  if (!chosen) return;
+  const run = await app.data.call("describeRun", { path: chosen.path });
+  const paths = await pathsToDelete(run);
+  const name = oneLine(`${run.card.name} (${shortId(run.card.id)})`);
+  const folder = vscode.workspace.asRelativePath(run.folder);
+  const what =
+    paths[0] === run.folder
+      ? `The folder ${folder}`
+      : `${plural(paths.length, "file")} in ${folder} (${paths.map((path) => basename(path)).join(", ")})`;
+  if (
+    !(await confirm(`Delete the run ${name}?`, `${what} will go to the trash. ${FORGETS}`, "Move to Trash"))
+  )
+    return;
+  try {
+    while (paths[0] !== undefined) {
+      await vscode.workspace.fs.delete(vscode.Uri.file(paths[0]), { recursive: true, useTrash: true });
+      paths.shift();
+    }
+  } catch (error) {
+    // Remote machines and some disks have no trash.
+    app.messages.logError(error);
+    if (
+      !(await confirm(
+        `The trash is not available here. Delete ${name} permanently?`,
+        `This cannot be undone. ${FORGETS}`,
+        "Delete Permanently",
+      ))
+    )
+      return;
+    for (const path of paths) await vscode.workspace.fs.delete(vscode.Uri.file(path), { recursive: true });
+  } finally {
+    await app.workspaceRuns.rescanFolders([run.folder]);
+  }
+}
+
+/** The whole folder only if it holds nothing but the run: people keep notes and scripts beside their data. */
+async function pathsToDelete({ folder, files }: LocalRun): Promise<string[]> {
+  const all = (await vscode.workspace.fs.readDirectory(vscode.Uri.file(folder))).map(([name]) =>
+    join(folder, name),
+  );
+  const ours = all.filter(
+    (path) => files.includes(path) || /\.(jsonl?|txt)\.part$|[\\/]\.rollscope-lock$/.test(path),
+  );
+  const holdsWorkspace = vscode.workspace.workspaceFolders?.some(({ uri }) => contains(folder, uri.fsPath));
+  return ours.length === all.length && !holdsWorkspace
+    ? [folder]
+    : all.filter((path) => files.includes(path));
+}
+
+async function confirm(question: string, detail: string, action: string): Promise<boolean> {
+  return (await vscode.window.showWarningMessage(question, { modal: true, detail }, action)) === action;
+}

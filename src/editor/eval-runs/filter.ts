@@ -1,0 +1,98 @@
+import * as vscode from "vscode";
+import type { Outcome, RunCard } from "../../core/rollouts/run";
+import { cardMatches } from "../../core/rollouts/wording";
+import { joinParts } from "../../lib/text";
+import type { App } from "../app";
+import { myHotkeys } from "../settings";
+import { Store } from "../store";
+
+interface Criteria {
+  text: string;
+  /** None means all. */
+  outcomes: Outcome[];
+  mine: boolean;
+}
+
+const STATE_KEY = "evalRuns.filter.v1";
+const NO_CRITERIA: Criteria = { text: "", outcomes: [], mine: false };
+const OUTCOMES: Outcome[] = ["crowned", "won", "lost", "failed", "running", "queued"];
+
+export class RunFilter extends Store {
+  constructor(private readonly state: vscode.Memento) {
+    super();
+    this.own(
+      vscode.workspace.onDidChangeConfiguration(
+        (event) => event.affectsConfiguration("rollscope.albedo.hotkeys") && this.changed(),
+      ),
+    );
+  }
+
+  get criteria(): Criteria {
+    return this.state.get(STATE_KEY, NO_CRITERIA);
+  }
+
+  /** The filter in words, or "" if there is none. */
+  get description(): string {
+    const { text, outcomes, mine } = this.criteria;
+    return joinParts([mine && "mine", outcomes.join(" or "), text && `"${text}"`]);
+  }
+
+  async update(changes: Partial<Criteria>): Promise<void> {
+    await this.state.update(STATE_KEY, { ...this.criteria, ...changes });
+    this.changed();
+  }
+
+  test(): (card: RunCard) => boolean {
+    const { text, outcomes, mine } = this.criteria;
+    const hotkeys = myHotkeys();
+    // A crowning is a win too.
+    const wanted = outcomes.includes("won") ? [...outcomes, "crowned"] : outcomes;
+    return (card) =>
+      cardMatches(card, text) &&
+      (wanted.length === 0 || wanted.includes(card.outcome)) &&
+      (!mine || hotkeys.includes(card.owner ?? ""));
+  }
+}
+
+export async function filterByText({ filter }: App, target?: unknown): Promise<void> {
+  const prompt = "Keep the runs that hold every word: an id, a model, a hotkey, a result or a fault";
+  const text =
+    typeof target === "string"
+      ? target
+      : await vscode.window.showInputBox({ title: "Filter Eval Runs", prompt, value: filter.criteria.text });
+  if (text !== undefined) await filter.update({ text: text.trim() });
+}
+
+export async function filterByResult({ filter }: App): Promise<void> {
+  const items = OUTCOMES.map((outcome) => ({
+    label: outcome,
+    picked: filter.criteria.outcomes.includes(outcome),
+  }));
+  const picked = await vscode.window.showQuickPick(items, {
+    title: "Filter Eval Runs by Result",
+    canPickMany: true,
+  });
+  if (picked) await filter.update({ outcomes: picked.map(({ label }) => label) });
+}
+
+export async function toggleMine({ filter }: App): Promise<void> {
+  if (!filter.criteria.mine && myHotkeys().length === 0) {
+    const prompt =
+      "Your hotkeys, separated by commas. They are saved in the setting rollscope.albedo.hotkeys.";
+    const typed = await vscode.window.showInputBox({
+      title: "Show Only My Runs",
+      prompt,
+      ignoreFocusOut: true,
+    });
+    const hotkeys = typed?.split(/[\s,]+/).filter(Boolean) ?? [];
+    if (hotkeys.length === 0) return;
+    await vscode.workspace
+      .getConfiguration("rollscope")
+      .update("albedo.hotkeys", hotkeys, vscode.ConfigurationTarget.Global);
+  }
+  await filter.update({ mine: !filter.criteria.mine });
+}
+
+export function clearFilter({ filter }: App): Promise<void> {
+  return filter.update(NO_CRITERIA);
+}

@@ -1,0 +1,120 @@
+import { basename, dirname } from "node:path";
+import * as vscode from "vscode";
+import type { PullOptions, PullResult } from "../../core/albedo/pull/pull-job";
+import type { RunCard } from "../../core/rollouts/run";
+import { describeResult, shortId } from "../../core/rollouts/wording";
+import { isPresent } from "../../lib/collections";
+import { isAbort, UserError } from "../../lib/errors";
+import { joinParts, plural } from "../../lib/text";
+import type { LocalRun } from "../../worker/protocol";
+import type { App } from "../app";
+import { assertTrusted } from "../job-runner";
+import type { Actions } from "../messages";
+import { dashboardUrls } from "../settings";
+import { openRun, watchRun } from "./actions";
+import { pendingCards, pickPullFolder, pickReference } from "./pick";
+import { RunRow } from "./rows";
+
+type Request = Pick<PullOptions, "runs" | "out" | "all">;
+
+/** Gives the folders that were written, for programs that call the command. */
+export async function pullRun(app: App, target?: unknown): Promise<string[]> {
+  assertTrusted();
+  const reference =
+    target instanceof RunRow
+      ? target.reference
+      : typeof target === "string"
+        ? target
+        : await pickReference(app);
+  if (reference === undefined) return [];
+  const { listing } = app.dashboard;
+  if (typeof target !== "string" && listing && pendingCards(listing).some(({ id }) => id === reference)) {
+    await watchRun(app, reference);
+    return [];
+  }
+  return pullBeside(app, reference, target instanceof RunRow ? target.local : undefined);
+}
+
+/** Pulls into the folder that holds `neighbour`, so that a repeat mends that copy and a pass joins its sibling. */
+export async function pullBeside(
+  app: App,
+  reference: string,
+  neighbour: LocalRun | undefined,
+): Promise<string[]> {
+  const out =
+    neighbour && basename(neighbour.folder) === neighbour.card.id
+      ? dirname(neighbour.folder)
+      : await pickPullFolder();
+  const title = `Pulling ${/[/=]/.test(reference) ? "the linked run" : shortId(reference)}`;
+  return out === undefined ? [] : pull(app, title, { runs: [reference], out });
+}
+
+export async function pullAllRuns(app: App): Promise<string[]> {
+  const { runs, fails } = await app.dashboard.load();
+  const out = await pickPullFolder();
+  if (out === undefined) return [];
+  const question = `Pull all ${plural(runs.length, "run")} and ${plural(fails.length, "fail")} on the dashboard?`;
+  const detail = `They go to ${out}. A real run takes 20 to 90 MB. Files that are there already are checked, not downloaded.`;
+  const answer = await vscode.window.showInformationMessage(question, { modal: true, detail }, "Pull All");
+  return answer ? pull(app, "Pulling every listed run", { runs: [], out, all: true }) : [];
+}
+
+/** A watched submission has a result. */
+export async function announceVerdict(app: App, card: RunCard, out: string): Promise<void> {
+  const news = `The verdict on ${card.name} is in: ${joinParts([describeResult(card), card.pass], ", ")}.`;
+  await pull(app, `${news} Pulling it`, { runs: [card.id], out }, news).catch((error: unknown) => {
+    app.messages.inform(news);
+    throw error;
+  });
+}
+
+async function pull(app: App, title: string, request: Request, news: string = ""): Promise<string[]> {
+  try {
+    const result = await app.jobs.runWithProgress(title, "pull", {
+      ...request,
+      dashboardUrls: dashboardUrls(),
+    });
+    const folders = result.runs.map(({ folder }) => folder).filter(isPresent);
+    await app.workspaceRuns.rescanFolders(folders);
+    report(app, result, news, () => pull(app, title, request));
+    return folders;
+  } catch (error) {
+    if (!isAbort(error)) throw error;
+    app.messages.inform("The pull was cancelled. What has arrived is kept.", {
+      Resume: () => pull(app, title, request),
+    });
+    return [];
+  }
+}
+
+/** One notification, however many runs or failures there were. */
+function report(app: App, { runs, errors }: PullResult, news: string, again: () => unknown): void {
+  const problems = [...errors, ...runs.flatMap((run) => run.errors)];
+  const written = runs.filter(({ folder }) => folder !== null);
+  const last = written.at(-1);
+  for (const problem of problems) app.messages.log.error(problem);
+  if (!last) throw new UserError(problems[0] ?? "The dashboard lists no run to pull.");
+
+  const open: Actions =
+    written.length > 2
+      ? { "Show Runs": () => vscode.commands.executeCommand("rollscope.evalRuns.focus") }
+      : { "Open Run": () => openRun(app, last.folder) };
+  const what =
+    written.length === 1
+      ? `${last.card.name} (${joinParts([describeResult(last.card), last.card.pass], ", ")})`
+      : plural(written.length, "run");
+  const sample = last.card.isSample && "This is sample data.";
+  if (problems.length > 0) {
+    const summary = `The pull of ${what} is incomplete, with ${plural(problems.length, "failure")}.`;
+    app.messages.warn(joinParts([news, summary, problems[0]], " "), { Retry: again, ...open });
+    return;
+  }
+  const files = written.flatMap((run) => run.files);
+  const isUnchanged = files.length > 0 && !files.some(({ status }) => status === "downloaded");
+  const done = news
+    ? `${news} It has been pulled.`
+    : isUnchanged
+      ? `Already up to date: ${what}.`
+      : `Pulled ${what}.`;
+  app.messages.inform(joinParts([done, sample], " "), open);
+}

@@ -1,0 +1,61 @@
+import * as vscode from "vscode";
+import type { App } from "../app";
+import { Debounce } from "../debounce";
+import { setContext, Store } from "../store";
+import { dashboardRow } from "./dashboard-rows";
+import { group, type Row, RunRow } from "./rows";
+
+const AGE_REFRESH_MS = 60_000;
+
+export class EvalRunsTree extends Store implements vscode.TreeDataProvider<Row> {
+  readonly onDidChangeTreeData = this.onDidChange;
+  private readonly view = vscode.window.createTreeView("rollscope.evalRuns", {
+    treeDataProvider: this,
+    showCollapseAll: true,
+  });
+
+  constructor(private readonly app: App) {
+    super();
+    const redraw = new Debounce(30, () => this.changed());
+    const ages = setInterval(() => this.view.visible && redraw.request(), AGE_REFRESH_MS);
+    const stores = [app.workspaceRuns, app.dashboard, app.watches, app.filter];
+    this.own(
+      this.view,
+      redraw,
+      { dispose: () => clearInterval(ages) },
+      ...stores.map((store) => store.onDidChange(redraw.request)),
+    );
+  }
+
+  getTreeItem(row: Row): Row {
+    return row;
+  }
+
+  async getChildren(parent?: Row): Promise<Row[]> {
+    if (parent) return parent.children;
+    const { workspaceRuns, dashboard, filter } = this.app;
+    const runs = workspaceRuns.runs ?? (await workspaceRuns.all());
+    const isFiltered = filter.description !== "";
+    this.view.message = isFiltered ? `Filter: ${filter.description}` : "";
+    setContext("isFiltered", isFiltered);
+    setContext("hasSearched", true);
+    // With no rows, the editor shows the welcome view.
+    if (runs.length === 0 && !dashboard.listing && !dashboard.isLoading && dashboard.failure === null)
+      return [];
+
+    const passesFilter = filter.test();
+    const rows = runs
+      .filter(({ card }) => passesFilter(card))
+      .map((local) => new RunRow(`local:${local.path}`, local.card, { local }));
+    const workspace = group(
+      rows.length > 0 ? "workspace" : "workspace-empty",
+      "In this workspace",
+      rows,
+      true,
+    );
+    workspace.description =
+      runs.length === 0 ? "none yet" : isFiltered ? `${rows.length} of ${runs.length}` : String(runs.length);
+    workspace.iconPath = new vscode.ThemeIcon("folder-library");
+    return [workspace, dashboardRow(this.app)];
+  }
+}

@@ -1,0 +1,114 @@
+import * as vscode from "vscode";
+import type { DashboardListing } from "../../core/albedo/dashboard";
+import { advanceWatch, startWatch, type Watch } from "../../core/albedo/watch";
+import type { RunCard } from "../../core/rollouts/run";
+import { plural } from "../../lib/text";
+import type { Messages } from "../messages";
+import { dashboardUrls, watchIntervalMs } from "../settings";
+import { setContext, Store } from "../store";
+import type { Dashboard } from "./dashboard";
+
+export interface StoredWatch extends Watch {
+  name: string;
+  /** The folder to pull into. */
+  out: string;
+}
+
+const STATE_KEY = "watches.v1";
+
+/** Polls the dashboard while any submission is watched. Watches outlive a reload of the window. */
+export class Watches extends Store {
+  private timer: NodeJS.Timeout | undefined;
+  private isDisposed = false;
+  private readonly status = vscode.window.createStatusBarItem(
+    "rollscope.watches",
+    vscode.StatusBarAlignment.Left,
+  );
+
+  constructor(
+    private readonly state: vscode.Memento,
+    private readonly dashboard: Dashboard,
+    private readonly messages: Messages,
+    private readonly onVerdict: (card: RunCard, out: string) => Promise<void>,
+  ) {
+    super();
+    this.status.name = "Rollscope: Watched Submissions";
+    this.status.command = "rollscope.evalRuns.focus";
+    this.own(
+      this.status,
+      dashboard.onDidChange(() => this.onDashboard()),
+      vscode.workspace.onDidGrantWorkspaceTrust(() => this.sync()),
+    );
+    this.sync();
+  }
+
+  /** Those of the site in use. */
+  get all(): StoredWatch[] {
+    return this.state.get<StoredWatch[]>(this.key, []);
+  }
+
+  has(submissionId: string | null): boolean {
+    return this.all.some((watch) => watch.submissionId === submissionId);
+  }
+
+  add(listing: DashboardListing, submissionId: string, name: string, out: string): void {
+    if (!this.has(submissionId))
+      this.save([...this.all, { ...startWatch(listing, submissionId), name, out }]);
+  }
+
+  remove(submissionId: string | null): void {
+    this.save(this.all.filter((watch) => watch.submissionId !== submissionId));
+  }
+
+  override dispose(): void {
+    this.isDisposed = true;
+    clearTimeout(this.timer);
+    super.dispose();
+  }
+
+  private get key(): string {
+    return `${STATE_KEY} ${dashboardUrls().join(" ")}`;
+  }
+
+  /** A load that anyone asked for counts, so a manual refresh tells of a verdict too. */
+  private onDashboard(): void {
+    const { listing, isLoading, failure } = this.dashboard;
+    if (isLoading) return;
+    if (!listing || failure !== null || !vscode.workspace.isTrusted) return this.sync();
+    // The listing's own time, since an old copy from the cache must not make a submission look long gone.
+    const updates = this.all.map((watch) => ({
+      watch,
+      ...advanceWatch(watch, listing, Date.parse(listing.fetchedAt)),
+    }));
+    this.save(updates.flatMap(({ watch, next }) => (next ? [{ ...watch, ...next }] : [])));
+    for (const { watch, landed, next } of updates) {
+      for (const card of landed) this.onVerdict(card, watch.out).catch(this.messages.reportError);
+      if (!next && landed.length === 0)
+        this.messages.warn(
+          `${watch.name} has left the dashboard without a verdict, and is no longer watched.`,
+        );
+    }
+  }
+
+  private save(watches: StoredWatch[]): void {
+    // A memento shows an update at once, and stores it in the background.
+    void this.state.update(this.key, watches.length > 0 ? watches : undefined);
+    this.sync();
+    this.changed();
+  }
+
+  private sync(): void {
+    const { all, status } = this;
+    const { failure } = this.dashboard;
+    setContext("isWatching", all.length > 0);
+    clearTimeout(this.timer);
+    if (all.length === 0 || this.isDisposed || !vscode.workspace.isTrusted) return status.hide();
+    status.text = `$(${failure === null ? "eye" : "debug-disconnect"}) Watching ${plural(all.length, "submission")}`;
+    status.tooltip = failure ?? `Waiting for the verdict on ${all.map(({ name }) => name).join(", ")}`;
+    status.show();
+    this.timer = setTimeout(
+      () => void this.dashboard.load().catch(this.messages.logError),
+      watchIntervalMs(),
+    );
+  }
+}

@@ -1,0 +1,108 @@
+import { type ChildProcess, fork } from "node:child_process";
+import * as vscode from "vscode";
+import type { Progress } from "../core/jobs/job";
+import { type FromJob, JOB_FLAG, type ToJob } from "../core/jobs/protocol";
+import type { JobName, JobOptions, JobResult } from "../core/jobs/registry";
+import { UserError } from "../lib/errors";
+import { inert, type Messages } from "./messages";
+import { proxyEnvironment } from "./settings";
+
+export interface JobObserver {
+  token?: vscode.CancellationToken;
+  onProgress?: (progress: Progress) => void;
+}
+
+// A job that has been asked to stop gets this long to tidy up.
+const KILL_AFTER_MS = 5000;
+
+export function assertTrusted(): void {
+  if (vscode.workspace.isTrusted) return;
+  throw new UserError(
+    "Rollscope does not use the network in Restricted Mode. Trust this workspace first; viewing works without that.",
+  );
+}
+
+/** Runs each job in a fork of the command line, on the editor's own Node. */
+export class JobRunner implements vscode.Disposable {
+  private readonly running = new Set<ChildProcess>();
+
+  constructor(
+    private readonly cliPath: string,
+    private readonly messages: Messages,
+  ) {}
+
+  /** Rejects with an AbortError after a cancel, once the process has ended. */
+  async run<Name extends JobName>(
+    name: Name,
+    options: JobOptions<Name>,
+    observer: JobObserver = {},
+  ): Promise<JobResult<Name>> {
+    assertTrusted();
+    const { log } = this.messages;
+    const child = fork(this.cliPath, [JOB_FLAG], {
+      // On the desktop, the editor's Node is Electron. Its debugger flags are not for the child.
+      env: { ...process.env, ...proxyEnvironment(), ELECTRON_RUN_AS_NODE: "1" },
+      execArgv: [],
+      stdio: ["ignore", "ignore", "pipe", "ipc"],
+    });
+    this.running.add(child);
+    child.stderr?.on("data", (text: Buffer) => log.error(text.toString()));
+    const endings: FromJob[] = [];
+    child.on("message", (message: FromJob) => {
+      if (message.type === "progress") observer.onProgress?.(message.progress);
+      else if (message.type === "log") log.info(message.message);
+      else endings.push(message);
+    });
+    send(child, { type: "start", name, options });
+    const cancellation = observer.token?.onCancellationRequested(() => stop(child));
+
+    const exit = await new Promise<string>((resolve) => {
+      child.on("error", (error) => resolve(error.message));
+      child.on("close", (code, signal) => resolve(signal ?? `exit code ${code ?? "unknown"}`));
+    });
+    cancellation?.dispose();
+    this.running.delete(child);
+
+    const [ending] = endings;
+    if (ending?.type === "result") return ending.result as JobResult<Name>;
+    if (observer.token?.isCancellationRequested)
+      throw new DOMException("The job was cancelled.", "AbortError");
+    throw new UserError(
+      ending?.type === "error"
+        ? ending.message
+        : `The ${name} job stopped unexpectedly (${exit}). Run it again.`,
+    );
+  }
+
+  /** The same, behind a notification with a progress bar and a Cancel button. */
+  async runWithProgress<Name extends JobName>(
+    title: string,
+    name: Name,
+    options: JobOptions<Name>,
+  ): Promise<JobResult<Name>> {
+    const location = vscode.ProgressLocation.Notification;
+    return vscode.window.withProgress({ location, title: inert(title), cancellable: true }, (bar, token) => {
+      let shown = 0;
+      const onProgress = ({ message, fraction }: Progress): void => {
+        const increment = Math.max(0, (fraction ?? 0) * 100 - shown);
+        shown += increment;
+        bar.report({ message: inert(message), ...(increment > 0 && { increment }) });
+      };
+      return this.run(name, options, { token, onProgress });
+    });
+  }
+
+  dispose(): void {
+    for (const child of this.running) stop(child);
+  }
+}
+
+function send(child: ChildProcess, message: ToJob): void {
+  // If the child has gone, its exit tells the story.
+  child.send(message, () => undefined);
+}
+
+function stop(child: ChildProcess): void {
+  send(child, { type: "cancel" });
+  setTimeout(() => child.kill("SIGKILL"), KILL_AFTER_MS).unref();
+}

@@ -1,0 +1,50 @@
+import * as vscode from "vscode";
+import { describeError, isAbort, UserError } from "../lib/errors";
+import { oneLine } from "../lib/text";
+
+export type Actions = Record<string, () => unknown>;
+
+const MAX_MESSAGE_LENGTH = 600;
+
+/** Notifications turn `[text](command:…)` into a link, and our messages quote foreign text. */
+export function inert(message: string): string {
+  return oneLine(message, MAX_MESSAGE_LENGTH).replaceAll("](", "] (");
+}
+
+/** The log, and the notifications that lead to it. No command waits for a notification to be answered. */
+export class Messages implements vscode.Disposable {
+  readonly log = vscode.window.createOutputChannel("Rollscope", { log: true });
+
+  inform(message: string, actions: Actions = {}): void {
+    this.log.info(message);
+    this.offer(vscode.window.showInformationMessage(inert(message), ...Object.keys(actions)), actions);
+  }
+
+  warn(message: string, actions: Actions = {}): void {
+    this.log.warn(message);
+    const all = { ...actions, "Show Log": (): void => this.log.show() };
+    this.offer(vscode.window.showWarningMessage(inert(message), ...Object.keys(all)), all);
+  }
+
+  /** One short sentence for the user. The stack, if there is a bug, goes to the log. */
+  readonly reportError = (error: unknown): void => {
+    if (isAbort(error)) return;
+    this.logError(error);
+    const actions = { "Show Log": (): void => this.log.show() };
+    this.offer(vscode.window.showErrorMessage(inert(describeError(error)), ...Object.keys(actions)), actions);
+  };
+
+  readonly logError = (error: unknown): void => {
+    this.log.error(error instanceof Error && !(error instanceof UserError) ? error : describeError(error));
+  };
+
+  dispose(): void {
+    this.log.dispose();
+  }
+
+  private offer(choice: Thenable<string | undefined>, actions: Actions): void {
+    Promise.resolve(choice)
+      .then((label) => actions[label ?? ""]?.())
+      .catch(this.reportError);
+  }
+}

@@ -1,0 +1,50 @@
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import * as vscode from "vscode";
+import { dashboardUrlsOr } from "../core/albedo/site";
+
+/** Settings are typed by hand, so a string stands for a list of one, and anything else for none. */
+function strings(section: string, key: string, scope?: vscode.Uri): string[] {
+  const value: unknown = vscode.workspace.getConfiguration(section, scope).get(key);
+  return [value]
+    .flat()
+    .flatMap((item: unknown) => (typeof item === "string" && item.trim() ? [item.trim()] : []));
+}
+
+export function dashboardUrls(): string[] {
+  return dashboardUrlsOr(strings("rollscope", "albedo.dashboardUrls"));
+}
+
+export function myHotkeys(): string[] {
+  return strings("rollscope", "albedo.hotkeys");
+}
+
+export function pullFolder({ uri }: vscode.WorkspaceFolder): string {
+  const [setting = "evals"] = strings("rollscope", "albedo.pullFolder", uri);
+  return resolve(uri.fsPath, setting.replace(/^~(?=$|[\\/])/, homedir()));
+}
+
+export function watchIntervalMs(): number {
+  const seconds: unknown = vscode.workspace.getConfiguration("rollscope").get("albedo.watchIntervalSeconds");
+  return 1000 * (typeof seconds === "number" ? Math.max(1, seconds) : 30);
+}
+
+/** Not `search.exclude` or .gitignore: big eval files are just what people list there. */
+export function excludedGlobs({ uri }: vscode.WorkspaceFolder): string[] {
+  const hidden =
+    vscode.workspace.getConfiguration("files", uri).get<Record<string, unknown>>("exclude") ?? {};
+  return [
+    ...Object.keys(hidden).filter((glob) => hidden[glob] === true),
+    ...strings("rollscope", "discovery.exclude", uri),
+  ];
+}
+
+/** The editor's proxy settings, as the variables that a child process reads. */
+export function proxyEnvironment(): Record<string, string> {
+  const [proxy] = strings("http", "proxy");
+  const noProxy = strings("http", "noProxy").join(",");
+  return {
+    ...(proxy && { http_proxy: proxy, https_proxy: proxy }),
+    ...(noProxy && { no_proxy: noProxy }),
+  };
+}

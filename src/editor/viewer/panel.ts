@@ -1,0 +1,124 @@
+import * as vscode from "vscode";
+import type { Place } from "../../core/findings/finding";
+import type { RunChanged, ViewerActions } from "../../core/rollouts/viewer-api";
+import { describeError } from "../../lib/errors";
+import { answer, type Handlers, type RpcReply, type RpcRequest } from "../../lib/rpc";
+import type { Session } from "../../worker/protocol";
+import type { App } from "../app";
+import { Debounce } from "../debounce";
+import { copyText, openOnWebsite, openRun, reveal } from "../eval-runs/actions";
+import { pullBeside } from "../eval-runs/pull";
+import type { Resource } from "../store";
+import { loadView } from "../webview-page";
+import { recordUri } from "./uris";
+
+let nextSession = 1;
+
+/** One open viewer. It passes messages between its webview and the data worker, and follows the run's files. */
+export class RunPanel implements vscode.Disposable {
+  private readonly session: Session;
+  private readonly owned: Resource[] = [];
+  private readonly check = new Debounce(500, () => void this.refresh().catch(this.app.messages.logError));
+  private isDisposed = false;
+
+  constructor(
+    private readonly app: App,
+    private readonly panel: vscode.WebviewPanel,
+    path: string,
+  ) {
+    this.session = { session: nextSession++, path };
+    const actions = this.actions();
+    this.owned.push(
+      this.check,
+      panel.webview.onDidReceiveMessage(async (request: RpcRequest) => {
+        this.post(
+          await (Object.hasOwn(actions, request.method)
+            ? answer(actions, request, app.messages.logError)
+            : this.ask(request)),
+        );
+      }),
+      // File events can go missing on remote and network disks.
+      panel.onDidChangeViewState(() => panel.visible && this.check.request()),
+    );
+    // The run is opened and indexed while the page is still loading.
+    void this.ask({ id: 0, method: "getOverview", parameters: null });
+    loadView(panel.webview, app.extensionUri, "run", "Eval run");
+    void this.watchFolder();
+  }
+
+  dispose(): void {
+    this.isDisposed = true;
+    vscode.Disposable.from(...this.owned.splice(0)).dispose();
+    this.app.data.call("closeRun", this.session).catch(this.app.messages.logError);
+  }
+
+  private ask(request: RpcRequest): Promise<RpcReply> {
+    return this.app.data
+      .call("askRun", { ...this.session, request })
+      .catch((error: unknown) => ({ id: request.id, error: describeError(error) }));
+  }
+
+  private post(message: RpcReply | RunChanged): void {
+    if (!this.isDisposed) void this.panel.webview.postMessage(message);
+  }
+
+  private async refresh(): Promise<void> {
+    if (await this.app.data.call("refreshRun", this.session)) this.post({ event: "changed" });
+  }
+
+  private async watchFolder(): Promise<void> {
+    // If this is no run, the view says so.
+    const run = await this.app.data.call("describeRun", this.session).catch(() => null);
+    if (!run || this.isDisposed) return;
+    const watcher = vscode.workspace.createFileSystemWatcher(
+      new vscode.RelativePattern(vscode.Uri.file(run.folder), "*"),
+    );
+    const { request } = this.check;
+    this.owned.push(
+      watcher,
+      watcher.onDidCreate(request),
+      watcher.onDidChange(request),
+      watcher.onDidDelete(request),
+    );
+  }
+
+  private actions(): Handlers<ViewerActions> {
+    const { app } = this;
+    const { path } = this.session;
+    // The view has no place for these failures, so they become notifications.
+    const guarded =
+      <Parameters>(action: (parameters: Parameters) => Promise<unknown>) =>
+      async (parameters: Parameters): Promise<void> => {
+        await action(parameters).catch(app.messages.reportError);
+      };
+    return {
+      openRecord: guarded(async ({ attempt, place, label }) =>
+        vscode.window.showTextDocument(recordUri({ path, attempt, place }, label), {
+          viewColumn: vscode.ViewColumn.Beside,
+        }),
+      ),
+      openPlace: guarded((place) => openPlace(app, place)),
+      openRun: guarded((other) => openRun(app, other.path)),
+      pullRun: guarded(async ({ id }) => {
+        await pullBeside(app, id, await app.data.call("describeRun", { path }));
+        // A new sibling changes none of this run's files.
+        await app.data.call("closeRun", this.session);
+        this.post({ event: "changed" });
+      }),
+      openWebsite: guarded(() => openOnWebsite(app, path)),
+      copyText: guarded(({ text }) => copyText(text)),
+      reload: () => this.app.data.call("closeRun", this.session),
+    };
+  }
+}
+
+async function openPlace(app: App, { file, line, column }: Place): Promise<void> {
+  const uri = vscode.Uri.file(file);
+  if (/\.gz$/i.test(file)) return reveal(app, uri);
+  const selection = new vscode.Range(line - 1, column - 1, line - 1, column - 1);
+  // "default" is the text editor, which would otherwise lose to this viewer.
+  await vscode.commands.executeCommand("vscode.openWith", uri, "default", {
+    selection,
+    viewColumn: vscode.ViewColumn.Beside,
+  });
+}

@@ -1,0 +1,24 @@
+import * as vscode from "vscode";
+import type { App } from "../app";
+import { RunPanel } from "./panel";
+import { RECORD_SCHEME, recordAddressOf, RUN_FILE_VIEW_TYPE, RUN_VIEW_TYPE, runPathOf } from "./uris";
+
+/** A read-only custom editor, because files over 50 MB never reach an extension as text documents. */
+export function registerViewer(app: App): vscode.Disposable[] {
+  const provider: vscode.CustomReadonlyEditorProvider = {
+    openCustomDocument: (uri) => ({ uri, dispose: () => undefined }),
+    resolveCustomEditor: ({ uri }, panel) => {
+      const run = new RunPanel(app, panel, runPathOf(uri));
+      panel.onDidDispose(() => run.dispose());
+    },
+  };
+  const options = { supportsMultipleEditorsPerDocument: true, webviewOptions: { enableFindWidget: true } };
+  return [
+    ...[RUN_VIEW_TYPE, RUN_FILE_VIEW_TYPE].map((viewType) =>
+      vscode.window.registerCustomEditorProvider(viewType, provider, options),
+    ),
+    vscode.workspace.registerTextDocumentContentProvider(RECORD_SCHEME, {
+      provideTextDocumentContent: (uri) => app.data.call("readRecord", recordAddressOf(uri)),
+    }),
+  ];
+}

@@ -1,0 +1,36 @@
+import * as vscode from "vscode";
+import { shortId } from "../../core/rollouts/wording";
+import { joinParts, oneLine } from "../../lib/text";
+import type { LocalRun, RecordAddress } from "../../worker/protocol";
+
+/** The viewer as the default editor of a run's big files, and as a choice for any file that may be a run's. */
+export const RUN_VIEW_TYPE = "rollscope.run";
+export const RUN_FILE_VIEW_TYPE = "rollscope.runFile";
+
+const RUN_SCHEME = "rollscope-run";
+export const RECORD_SCHEME = "rollscope-record";
+
+/** A tab is named after its address, and every run's files have the same names. So a run gets an address of its own. */
+export function runUri({ path, card }: LocalRun): vscode.Uri {
+  const title = card.name === card.id ? shortId(card.id) : joinParts([card.name, shortId(card.id)], " ");
+  return vscode.Uri.from({ scheme: RUN_SCHEME, path: tabPath(title), query: path });
+}
+
+export function runPathOf(uri: vscode.Uri): string {
+  return uri.scheme === RUN_SCHEME ? uri.query : uri.fsPath;
+}
+
+export function recordUri(address: RecordAddress, label: string): vscode.Uri {
+  const query = new URLSearchParams({ ...address }).toString();
+  return vscode.Uri.from({ scheme: RECORD_SCHEME, path: tabPath(`${label} ${address.place}.json`), query });
+}
+
+export function recordAddressOf(uri: vscode.Uri): RecordAddress {
+  const query = new URLSearchParams(uri.query);
+  const place = query.get("place") === "scores" ? "scores" : "rollouts";
+  return { path: query.get("path") ?? "", attempt: query.get("attempt") ?? "", place };
+}
+
+function tabPath(title: string): string {
+  return `/${oneLine(title, 120).replace(/[\\/]/g, " ")}`;
+}

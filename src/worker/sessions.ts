@@ -1,0 +1,65 @@
+import { servePages } from "../core/rollouts/pages";
+import type { LocatedRun, RunReader } from "../core/rollouts/run";
+import { locateRun } from "../core/rollouts/sources";
+import type { RunPages } from "../core/rollouts/viewer-api";
+import { fileIdentity } from "../lib/io/cache";
+import type { Handlers } from "../lib/rpc";
+import type { Session } from "./protocol";
+
+interface OpenRun {
+  reader: RunReader;
+  pages: Handlers<RunPages>;
+  fingerprint: string;
+}
+
+/** The runs that viewers have open. */
+export class Sessions {
+  private readonly open = new Map<
+    number,
+    { path: string; run: Promise<OpenRun>; controller: AbortController }
+  >();
+
+  get({ session, path }: Session): Promise<OpenRun> {
+    const existing = this.open.get(session);
+    if (existing) return existing.run;
+    const controller = new AbortController();
+    const run = openRun(path, controller.signal);
+    this.open.set(session, { path, run, controller });
+    return run;
+  }
+
+  /** Lends the reader of a viewer that has the run open, or else reads the run for this one use. */
+  async withReader<Result>(path: string, use: (reader: RunReader) => Promise<Result>): Promise<Result> {
+    const existing = [...this.open.values()].find((candidate) => candidate.path === path);
+    if (existing) return use((await existing.run).reader);
+    const reader = await (await locateRun(path)).open(new AbortController().signal);
+    await reader.index();
+    return use(reader);
+  }
+
+  async refresh({ session, path }: Session): Promise<boolean> {
+    const before = await this.open.get(session)?.run.catch(() => null);
+    const now = await locateRun(path)
+      .then(fingerprintOf)
+      .catch(() => null);
+    if (before?.fingerprint === now) return false;
+    this.close(session);
+    return true;
+  }
+
+  close(session: number): void {
+    this.open.get(session)?.controller.abort();
+    this.open.delete(session);
+  }
+}
+
+async function openRun(path: string, signal: AbortSignal): Promise<OpenRun> {
+  const located = await locateRun(path);
+  const fingerprint = await fingerprintOf(located);
+  const reader = await located.open(signal);
+  return { reader, pages: servePages(reader), fingerprint };
+}
+
+async function fingerprintOf({ files }: LocatedRun): Promise<string> {
+  return (await Promise.all(files.map(fileIdentity))).join("\n");
+}

@@ -1,0 +1,109 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { resolveCliArgsFromVSCodeExecutablePath, runTests } from "@vscode/test-electron";
+import { _electron, chromium, type Page } from "playwright-core";
+import { prepareProfile, type ServerOptions, startCodeServer } from "../../scripts/lib/code-server";
+import { ROOT, VSIX } from "../../scripts/lib/project";
+import { ensureTestEditor, type TestEditor } from "../../scripts/lib/test-editor";
+
+/** The two ways to run a real VS Code: code-server in a browser, and the desktop. */
+
+export interface EditorOptions extends Pick<ServerOptions, "profile" | "settings" | "env" | "asksForTrust"> {
+  workspace: string;
+}
+
+const VIEWPORT = { width: 1440, height: 900 };
+const LOOPBACK_ONLY = [
+  ...[
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+  ],
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
+];
+
+async function openInBrowser(
+  editor: TestEditor & { kind: "code-server" },
+  options: EditorOptions,
+  vsix?: string,
+) {
+  const server = await startCodeServer(editor.command, { ...options, vsix, password: null });
+  const browser = await chromium.launch({ executablePath: editor.browser, args: LOOPBACK_ONLY });
+  const context = await browser.newContext({
+    viewport: VIEWPORT,
+    permissions: ["clipboard-read", "clipboard-write"],
+  });
+  const close = () => browser.close().finally(server.stop);
+  return {
+    page: await context.newPage(),
+    url: `${server.origin}/?folder=${encodeURIComponent(options.workspace)}`,
+    close,
+  };
+}
+
+/** A workbench with the built .vsix installed. */
+export async function launchEditor(
+  options: EditorOptions,
+): Promise<{ page: Page; close: () => Promise<void> }> {
+  const editor = await ensureTestEditor();
+  if (editor.kind === "code-server") {
+    const { page, url, close } = await openInBrowser(editor, options, VSIX);
+    await page.goto(url);
+    return { page, close };
+  }
+  // Native dialogs and menus would be out of Playwright's reach.
+  const drawn = {
+    "window.dialogStyle": "custom",
+    "window.titleBarStyle": "custom",
+    "window.menuStyle": "custom",
+  };
+  const profile = prepareProfile(options.profile, { ...drawn, ...options.settings });
+  const [cli] = resolveCliArgsFromVSCodeExecutablePath(editor.executable, { reuseMachineInstall: true });
+  execFileSync(cli, [...profile, "--install-extension", VSIX], { shell: process.platform === "win32" });
+  const flags = ["--no-sandbox", "--disable-updates", "--skip-welcome", "--skip-release-notes"];
+  const app = await _electron.launch({
+    executablePath: editor.executable,
+    args: [
+      ...profile,
+      ...flags,
+      ...(options.asksForTrust ? [] : ["--disable-workspace-trust"]),
+      options.workspace,
+    ],
+    env: { ...process.env, ...options.env } as Record<string, string>,
+  });
+  const page = await app.firstWindow();
+  await page.setViewportSize(VIEWPORT);
+  return { page, close: () => app.close() };
+}
+
+/** Runs a module that exports `run()` inside the extension host, and gives the editor's exit code. */
+export async function runInExtensionHost(suite: string, options: EditorOptions): Promise<number> {
+  const editor = await ensureTestEditor();
+  if (editor.kind === "desktop") {
+    return runTests({
+      vscodeExecutablePath: editor.executable,
+      extensionDevelopmentPath: ROOT,
+      extensionTestsPath: suite,
+      extensionTestsEnv: options.env,
+      launchArgs: [options.workspace, ...prepareProfile(options.profile, options.settings)],
+    }).catch(() => 1);
+  }
+  const { page, url, close } = await openInBrowser(editor, options);
+  try {
+    const remote = (path: string) => `vscode-remote://${new URL(url).host}${join(path)}`;
+    const payload = [
+      ["extensionDevelopmentPath", remote(ROOT)],
+      ["extensionTestsPath", remote(suite)],
+    ];
+    let exit!: (code: number) => void;
+    const exited = new Promise<number>((resolve) => (exit = resolve));
+    await page.exposeFunction("codeAutomationLog", () => undefined);
+    await page.exposeFunction("codeAutomationExit", exit);
+    await page.goto(`${url}&payload=${encodeURIComponent(JSON.stringify(payload))}`);
+    return await exited;
+  } finally {
+    await close();
+  }
+}

@@ -1,0 +1,19 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import fc from "fast-check";
+import { afterAll } from "vitest";
+
+const scratch = mkdtempSync(join(tmpdir(), "rollscope-"));
+afterAll(() => rmSync(scratch, { recursive: true, force: true, maxRetries: 5 }));
+
+process.env.TEST_SCRATCH = scratch;
+process.env.ROLLSCOPE_CACHE_DIR = join(scratch, "cache");
+// A test that forgets to name its site must find a closed port on loopback, and never the real site.
+process.env.ROLLSCOPE_DASHBOARD_URL = "http://127.0.0.1:1/data/dashboard.json";
+for (const name of ["http_proxy", "https_proxy", "no_proxy"]) {
+  delete process.env[name];
+  delete process.env[name.toUpperCase()];
+}
+
+fc.configureGlobal({ seed: 97, numRuns: 200 });

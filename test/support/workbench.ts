@@ -1,0 +1,103 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import type { FrameLocator, Page } from "playwright-core";
+import { WORK } from "../../scripts/lib/project";
+import { type EditorOptions, launchEditor } from "./editor";
+
+/** What a user does in the workbench. Every step waits for what it needs. */
+export class Workbench {
+  private constructor(
+    readonly page: Page,
+    readonly close: () => Promise<void>,
+  ) {}
+
+  static async open(options: EditorOptions) {
+    const { page, close } = await launchEditor(options);
+    page.setDefaultTimeout(45_000);
+    const workbench = new Workbench(page, close);
+    await workbench.ready();
+    return workbench;
+  }
+
+  private async ready() {
+    await this.page.locator('.activitybar [aria-label^="Rollscope"]').first().waitFor({ timeout: 120_000 });
+  }
+
+  async reload() {
+    await Promise.all([this.page.waitForEvent("load"), this.command("Developer: Reload Window")]);
+    await this.ready();
+  }
+
+  get quickInput() {
+    return this.page.locator(".quick-input-widget input[type=text]");
+  }
+
+  async command(title: string) {
+    // Keys that are pressed inside a webview reach the workbench late, so the focus leaves it first.
+    await this.page.locator(".part.statusbar").focus();
+    await this.page.keyboard.press("F1");
+    await this.quickInput.fill(`>${title}`);
+    await this.pick(title);
+  }
+
+  async pick(text: string | RegExp) {
+    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: text }).first().click();
+  }
+
+  /** Waits for the prompt of that title, and types into it. */
+  async answer(title: string, text: string) {
+    await this.page.locator(".quick-input-title", { hasText: title }).waitFor();
+    await this.quickInput.fill(text);
+  }
+
+  notification(text: string | RegExp) {
+    return this.page.locator(".notifications-toasts .notification-list-item", { hasText: text }).first();
+  }
+
+  async showEvalRuns() {
+    await this.command("Rollscope: Focus on Eval Runs View");
+    await this.page.locator(".sidebar", { hasText: /Eval Runs/i }).waitFor();
+  }
+
+  get rows() {
+    return this.page.locator(".sidebar .monaco-list-row:visible");
+  }
+
+  row(text: string | RegExp) {
+    return this.rows.filter({ hasText: text }).first();
+  }
+
+  async contextMenu(row: string | RegExp, item: string) {
+    await this.row(row).click({ button: "right" });
+    // A menu ignores clicks in its first moments, but not the keyboard.
+    await this.page.getByRole("menuitem", { name: item }).hover();
+    await this.page.locator(".monaco-menu .action-item.focused", { hasText: item }).waitFor();
+    await this.page.keyboard.press("Enter");
+  }
+
+  dialogButton(name: string) {
+    return this.page.locator(".monaco-dialog-box").getByRole("button", { name });
+  }
+
+  /** The run viewer that is on show. */
+  get viewer(): FrameLocator {
+    return this.page.locator("iframe.webview:visible").last().contentFrame().frameLocator("#active-frame");
+  }
+
+  async closeEditors() {
+    await this.command("View: Close All Editors");
+    await this.page.locator(".tabs-container .tab").first().waitFor({ state: "detached" });
+  }
+
+  async setTheme(name: string, bodyClass: string) {
+    await this.command("Preferences: Color Theme");
+    await this.page.locator('.quick-input-widget input[placeholder*="Color Theme"]').fill(name);
+    await this.pick(new RegExp(`^${name}`));
+    await this.page.locator(`.monaco-workbench.${bodyClass}`).waitFor();
+  }
+
+  async screenshot(name: string, folder = join(WORK, "screenshots")) {
+    mkdirSync(folder, { recursive: true });
+    await this.page.screenshot({ path: join(folder, `${name}.png`) });
+  }
+}

@@ -1,0 +1,142 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useState } from "preact/hooks";
+
+export function Icon({ name }: { name: string }): VNode {
+  return <span class={`codicon codicon-${name}`} aria-hidden="true" />;
+}
+
+interface IconButtonProps {
+  icon: string;
+  label: string;
+  onClick: () => void;
+  /** Makes it a toggle. */
+  pressed?: boolean;
+}
+
+export function IconButton({ icon, label, onClick, pressed }: IconButtonProps): VNode {
+  return (
+    <button
+      type="button"
+      class="icon-button"
+      title={label}
+      aria-label={label}
+      aria-pressed={pressed}
+      onClick={onClick}
+    >
+      <Icon name={icon} />
+    </button>
+  );
+}
+
+/** A button and not an anchor, so that it can flow in text and can lead nowhere but where we send it. */
+export function Link({
+  onClick,
+  title,
+  children,
+}: {
+  onClick: () => void;
+  title?: string;
+  children: ComponentChildren;
+}): VNode {
+  return (
+    <button type="button" class="link" title={title} onClick={onClick}>
+      {children}
+    </button>
+  );
+}
+
+export type Tone = "good" | "bad" | "warning" | "plain";
+
+export function Badge({
+  tone,
+  title,
+  children,
+}: {
+  tone: Tone;
+  title?: string;
+  children: ComponentChildren;
+}): VNode {
+  return (
+    <span class={`badge ${tone}`} title={title}>
+      {children}
+    </span>
+  );
+}
+
+export function Notice({ tone, children }: { tone: Tone; children: ComponentChildren }): VNode {
+  return (
+    <p class={`notice ${tone}`} role={tone === "bad" ? "alert" : undefined}>
+      <Icon name={{ good: "pass", bad: "error", warning: "warning", plain: "info" }[tone]} />
+      <span>{children}</span>
+    </p>
+  );
+}
+
+interface FoldProps {
+  label: ComponentChildren;
+  /** Shown beside the label while it is folded. */
+  preview?: string;
+  /** Its state until the user chooses, and again whenever this changes. */
+  open: boolean;
+  class?: string;
+  children: ComponentChildren;
+}
+
+/** What is folded is not rendered, so a long conversation costs only what is on show. */
+export function Fold({ label, preview, open, class: className = "", children }: FoldProps): VNode {
+  const [choice, setChoice] = useState({ over: open, isOpen: open });
+  if (choice.over !== open) setChoice({ over: open, isOpen: open });
+  const isOpen = choice.over === open ? choice.isOpen : open;
+  return (
+    <div class={`fold ${className}`}>
+      <button
+        type="button"
+        class="fold-head"
+        aria-expanded={isOpen}
+        onClick={() => setChoice({ over: open, isOpen: !isOpen })}
+      >
+        <Icon name={isOpen ? "chevron-down" : "chevron-right"} />
+        <span class="fold-label">{label}</span>
+        {!isOpen && preview && <span class="fold-preview">{preview}</span>}
+      </button>
+      {isOpen && <div class="fold-body">{children}</div>}
+    </div>
+  );
+}
+
+interface TabsProps<Id extends string> {
+  tabs: { id: Id; label: string; count?: number }[];
+  selected: Id;
+  onSelect: (id: Id) => void;
+}
+
+/** The page gives its content the role `tabpanel` and the id `tab-panel`. */
+export function Tabs<Id extends string>({ tabs, selected, onSelect }: TabsProps<Id>): VNode {
+  const step = (event: KeyboardEvent, from: number): void => {
+    const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    const next = direction && tabs.at((from + direction) % tabs.length);
+    if (!next) return;
+    onSelect(next.id);
+    document.getElementById(`tab-${next.id}`)?.focus();
+  };
+  return (
+    <div class="tabs" role="tablist">
+      {tabs.map(({ id, label, count }, index) => (
+        <button
+          key={id}
+          id={`tab-${id}`}
+          type="button"
+          role="tab"
+          aria-controls="tab-panel"
+          aria-selected={id === selected}
+          tabIndex={id === selected ? 0 : -1}
+          onClick={() => onSelect(id)}
+          onKeyDown={(event) => step(event, index)}
+        >
+          {label}
+          {count ? <span class="count">{count.toLocaleString("en-US")}</span> : null}
+        </button>
+      ))}
+    </div>
+  );
+}

@@ -1,0 +1,36 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { describeError } from "../../src/lib/errors";
+
+export interface Query<Value> {
+  /** The latest answer, which stays until the next arrives, so that the page does not flicker. */
+  value: Value | undefined;
+  error: string | null;
+  /** The answer is to an earlier question. */
+  isStale: boolean;
+}
+
+/**
+ * Asks again whenever `key` changes. One question is under way at a time, and those that pile up behind it
+ * fold into the last, so that holding a key down or dragging a scrollbar builds no queue.
+ */
+export function useQuery<Value>(key: unknown[], ask: () => Promise<Value>): Query<Value> {
+  const wanted = JSON.stringify(key);
+  const [answer, setAnswer] = useState<{ key: string; value?: Value; error: string | null }>({
+    key: "",
+    error: null,
+  });
+  const isAsking = useRef(false);
+  useEffect(() => {
+    if (isAsking.current || answer.key === wanted) return;
+    isAsking.current = true;
+    const settle = (value: Value | undefined, error: string | null): void => {
+      isAsking.current = false;
+      setAnswer({ key: wanted, value, error });
+    };
+    ask().then(
+      (value) => settle(value, null),
+      (error: unknown) => settle(undefined, describeError(error)),
+    );
+  });
+  return { value: answer.value, error: answer.error, isStale: answer.key !== wanted };
+}

@@ -1,0 +1,98 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useSize } from "./use-size";
+
+const ROW_HEIGHT = 24;
+// Browsers cap the height of an element. Past this, a pixel of scrolling moves the rows by more than one.
+const MAX_HEIGHT = 8_000_000;
+const OVERSCAN = 10;
+
+interface VirtualListProps {
+  label: string;
+  total: number;
+  /** The index of the selected row, or -1. */
+  cursor: number;
+  onCursor: (index: number) => void;
+  /** Tells which row is now at the top, so that the owner can fetch around it. */
+  onScroll: (first: number) => void;
+  renderRow: (index: number) => ComponentChildren;
+}
+
+/** A list box of any length, of which only the rows in sight exist. */
+export function VirtualList({
+  label,
+  total,
+  cursor,
+  onCursor,
+  onScroll,
+  renderRow,
+}: VirtualListProps): VNode {
+  const viewport = useRef<HTMLDivElement>(null);
+  const { height } = useSize(viewport);
+  const [scrollTop, setScrollTop] = useState(0);
+  const fullHeight = total * ROW_HEIGHT;
+  const scale = fullHeight > MAX_HEIGHT ? (fullHeight - height) / (MAX_HEIGHT - height) : 1;
+  const top = scrollTop * scale;
+  const page = Math.max(1, Math.floor(height / ROW_HEIGHT));
+  const first = Math.max(0, Math.floor(top / ROW_HEIGHT) - OVERSCAN);
+  const count = Math.max(0, Math.min(total - first, page + 2 * OVERSCAN));
+
+  // Only a new cursor scrolls: rows that arrive during indexing must not pull the list back.
+  const revealed = useRef(-1);
+  useLayoutEffect(() => {
+    const element = viewport.current;
+    if (!element || cursor === revealed.current || cursor >= total) return;
+    revealed.current = cursor;
+    const [rowTop, shown] = [Math.max(0, cursor) * ROW_HEIGHT, element.scrollTop * scale];
+    if (rowTop < shown) element.scrollTop = rowTop / scale;
+    else if (rowTop + ROW_HEIGHT > shown + element.clientHeight)
+      element.scrollTop = (rowTop + ROW_HEIGHT - element.clientHeight) / scale;
+  });
+
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -total, End: total }[
+      event.key
+    ];
+    if (step === undefined || total === 0) return;
+    event.preventDefault();
+    onCursor(Math.min(total - 1, Math.max(0, cursor + step)));
+  };
+
+  return (
+    <div
+      ref={viewport}
+      class="virtual-list"
+      role="listbox"
+      tabIndex={0}
+      aria-label={label}
+      aria-activedescendant={cursor >= first && cursor < first + count ? `row-${cursor}` : undefined}
+      onKeyDown={onKeyDown}
+      onScroll={({ currentTarget }) => {
+        setScrollTop(currentTarget.scrollTop);
+        onScroll(Math.floor((currentTarget.scrollTop * scale) / ROW_HEIGHT));
+      }}
+    >
+      <div
+        role="presentation"
+        class="virtual-rows"
+        style={{ height: `${Math.min(fullHeight, MAX_HEIGHT)}px` }}
+      >
+        {Array.from({ length: count }, (_, offset) => first + offset).map((index) => (
+          <div
+            key={index}
+            id={`row-${index}`}
+            class="virtual-row"
+            role="option"
+            aria-selected={index === cursor}
+            aria-posinset={index + 1}
+            aria-setsize={total}
+            style={{ height: `${ROW_HEIGHT}px`, top: `${index * ROW_HEIGHT - top + scrollTop}px` }}
+            onClick={() => onCursor(index)}
+          >
+            {renderRow(index)}
+          </div>
+        ))}
+      </div>
+    </div>
+  );
+}

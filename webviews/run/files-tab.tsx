@@ -1,0 +1,62 @@
+import type { VNode } from "preact";
+import type { Place } from "../../src/core/findings/finding";
+import type { RunFile, RunOverview } from "../../src/core/rollouts/run";
+import { formatBytes, printable } from "../../src/lib/text";
+import { Icon, Link, Notice } from "../common/controls";
+import { api } from "./api";
+import { Page, Section, Table } from "./reports";
+
+const INTEGRITY: Record<RunFile["integrity"], [tone: string, icon: string, words: string]> = {
+  verified: ["good", "check", "matches the verdict"],
+  reformatted: ["good", "check", "matches, but for line ends"],
+  changed: ["bad", "error", "differs from the verdict"],
+  unchecked: ["muted", "dash", "none to check against"],
+  pending: ["muted", "ellipsis", "pending"],
+  absent: ["muted", "circle-slash", "file not here"],
+};
+
+export function FilesTab({ run: { files, findings, card } }: { run: RunOverview }): VNode {
+  const needsPull = files.some(({ integrity }) => integrity === "absent" || integrity === "changed");
+  const rows = files.map(({ name, place, bytes, integrity }) => {
+    const [tone, icon, words] = INTEGRITY[integrity];
+    return [
+      place ? <PlaceLink place={place} text={name} /> : name,
+      <span class="number">{bytes === null ? "" : formatBytes(bytes)}</span>,
+      <span class={tone}>
+        <Icon name={icon} /> {words}
+      </span>,
+    ];
+  });
+  return (
+    <Page label="Files">
+      {findings.length > 0 && (
+        <Section title="Problems">
+          {findings.map(({ severity, message, place, code }, index) => (
+            <Notice key={index} tone={severity === "error" ? "bad" : "warning"}>
+              <PlaceLink place={place} text={`${place.file.split(/[\\/]/).at(-1) ?? ""}:${place.line}`} />{" "}
+              {printable(message)} <span class="muted">[{code}]</span>
+            </Notice>
+          ))}
+        </Section>
+      )}
+      <Section title="Files">
+        <Table columns={["File", "Size", "SHA-256"]} rows={rows} />
+        {needsPull && (
+          <p>
+            <Link onClick={() => void api.call("pullRun", { id: card.id })}>
+              Pull what is missing or changed
+            </Link>
+          </p>
+        )}
+      </Section>
+    </Page>
+  );
+}
+
+function PlaceLink({ place, text }: { place: Place; text: string }): VNode {
+  return (
+    <Link title={place.file} onClick={() => void api.call("openPlace", place)}>
+      {text}
+    </Link>
+  );
+}

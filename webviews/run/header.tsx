@@ -1,0 +1,85 @@
+import type { VNode } from "preact";
+import type { RunOverview } from "../../src/core/rollouts/run";
+import {
+  AUDIT_WORDS,
+  cardTitle,
+  certainty,
+  describeMargin,
+  headline,
+  points,
+} from "../../src/core/rollouts/wording";
+import { joinParts, plural } from "../../src/lib/text";
+import { Badge, IconButton } from "../common/controls";
+import { api } from "./api";
+import { AUDIT_TONES, OUTCOME_TONES } from "./tones";
+
+interface HeaderProps {
+  run: RunOverview;
+  onShowVerdict: () => void;
+  onShowFiles: () => void;
+}
+
+export function Header({ run, onShowVerdict, onShowFiles }: HeaderProps): VNode {
+  const { duel, indexing, findings } = run;
+  const card = headline(run);
+  const noise = duel && certainty(duel, card.bar);
+  return (
+    <header class="run-header">
+      <div class="run-figures">
+        <h1 title={card.model ?? undefined}>{cardTitle(card)}</h1>
+        <span class={`outcome ${OUTCOME_TONES[card.outcome]}`}>
+          {card.outcome === "unknown" ? "no verdict" : card.outcome}
+        </span>
+        <span class="muted">{joinParts([card.pass, card.status])}</span>
+        {card.margin !== null && (
+          <>
+            <strong class="number" title="The challenger's score and the king's, out of 100">
+              {points(card.scoreChallenger)} vs {points(card.scoreKing)}
+            </strong>
+            <span>{describeMargin(card, duel)}</span>
+          </>
+        )}
+        <span class="badges">
+          {noise && noise.word !== "beyond noise" && (
+            <button type="button" onClick={onShowVerdict}>
+              <Badge tone="warning" title={noise.explanation}>
+                {noise.word}
+              </Badge>
+            </button>
+          )}
+          <button type="button" onClick={onShowVerdict}>
+            <Badge tone={duel ? AUDIT_TONES[duel.audit.status] : "plain"} title={duel?.audit.summary}>
+              audit: {duel ? AUDIT_WORDS[duel.audit.status] : "pending"}
+            </Badge>
+          </button>
+          {findings.length > 0 && (
+            <button type="button" onClick={onShowFiles}>
+              <Badge tone={findings.some(({ severity }) => severity === "error") ? "bad" : "warning"}>
+                {plural(findings.length, "problem")}
+              </Badge>
+            </button>
+          )}
+          {card.isSample && (
+            <Badge tone="plain" title="Every model, task and score in this run is invented.">
+              sample data
+            </Badge>
+          )}
+          {indexing !== null && <span class="muted number">indexing, {Math.floor(indexing * 100)}%</span>}
+        </span>
+      </div>
+      <IconButton
+        icon="copy"
+        label="Copy the run's id"
+        onClick={() => void api.call("copyText", { text: card.id })}
+      />
+      {card.website && (
+        <IconButton
+          icon="link-external"
+          label="Open on the website"
+          onClick={() => void api.call("openWebsite", null)}
+        />
+      )}
+      {indexing !== null && <progress aria-label="Indexing" value={indexing} />}
+    </header>
+  );
+}

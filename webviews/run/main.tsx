@@ -1,0 +1,7 @@
+import { render } from "preact";
+import "../common/base.css";
+import { RunViewer } from "./run-viewer";
+import "./samples.css";
+import "./summary.css";
+
+render(<RunViewer />, document.body);

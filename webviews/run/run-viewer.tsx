@@ -1,0 +1,74 @@
+import type { VNode } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import type { RunOverview } from "../../src/core/rollouts/run";
+import { Link, Notice, Tabs } from "../common/controls";
+import { onHostMessage, useSavedState } from "../common/host";
+import { useQuery } from "../common/use-query";
+import { api } from "./api";
+import { FilesTab } from "./files-tab";
+import { Header } from "./header";
+import { LogsTab } from "./reports";
+import { SamplesTab } from "./samples-tab";
+import { VerdictTab } from "./verdict-tab";
+
+type Tab = "samples" | "verdict" | "logs" | "files";
+
+const POLL_MS = 150;
+
+export function RunViewer(): VNode {
+  const [generation, setGeneration] = useState(0);
+  const [polls, setPolls] = useState(0);
+  const { value: run, error, isStale } = useQuery([generation, polls], () => api.call("getOverview", null));
+
+  useEffect(() => onHostMessage((message) => "event" in message && setGeneration((count) => count + 1)), []);
+  useEffect(() => {
+    if (isStale || run?.indexing == null) return undefined;
+    const timer = setTimeout(() => setPolls(polls + 1), POLL_MS);
+    return () => clearTimeout(timer);
+  }, [run, isStale, polls]);
+
+  if (error !== null) {
+    const retry = (): void => void api.call("reload", null).then(() => setGeneration(generation + 1));
+    return (
+      <Notice tone="bad">
+        {error} <Link onClick={retry}>Try again</Link>
+      </Notice>
+    );
+  }
+  if (!run) return <Notice tone="plain">Opening the run…</Notice>;
+  return <LoadedRun run={run} revision={`${generation} ${run.indexing === null ? "indexed" : "indexing"}`} />;
+}
+
+/** `revision` changes whenever earlier answers about the run may no longer hold. */
+function LoadedRun({ run, revision }: { run: RunOverview; revision: string }): VNode {
+  const [chosenTab, setTab] = useSavedState<Tab | null>("tab", null);
+  const [selected, setSelected] = useSavedState<string | null>("selected", null);
+  const isEmpty = run.indexing === null && run.attemptCount === 0;
+  const tab = chosenTab ?? (isEmpty || run.card.outcome === "failed" ? "verdict" : "samples");
+  const openAttempt = (attempt: string): void => {
+    setSelected(attempt);
+    setTab("samples");
+  };
+  const tabs = [
+    { id: "samples", label: "Samples", count: run.attemptCount },
+    { id: "verdict", label: "Verdict" },
+    { id: "logs", label: "Logs" },
+    { id: "files", label: "Files" },
+  ] satisfies { id: Tab; label: string; count?: number }[];
+  return (
+    <>
+      <Header run={run} onShowVerdict={() => setTab("verdict")} onShowFiles={() => setTab("files")} />
+      <main class="tabbed">
+        <Tabs tabs={tabs} selected={tab} onSelect={setTab} />
+        <div id="tab-panel" class="tabbed" role="tabpanel" aria-labelledby={`tab-${tab}`}>
+          {tab === "samples" && (
+            <SamplesTab run={run} revision={revision} selected={selected} onSelect={setSelected} />
+          )}
+          {tab === "verdict" && <VerdictTab run={run} revision={revision} onOpenAttempt={openAttempt} />}
+          {tab === "logs" && <LogsTab revision={revision} />}
+          {tab === "files" && <FilesTab run={run} />}
+        </div>
+      </main>
+    </>
+  );
+}

@@ -1,0 +1,137 @@
+import type { VNode } from "preact";
+import type { Audit, Duel, Pass, RunCard, RunOverview } from "../../src/core/rollouts/run";
+import {
+  AUDIT_WORDS,
+  certainty,
+  formatInterval,
+  formatMargin,
+  headline,
+  points,
+  shortId,
+} from "../../src/core/rollouts/wording";
+import { joinParts, plural } from "../../src/lib/text";
+import { Icon, Link, Notice } from "../common/controls";
+import { api } from "./api";
+import { DifferenceChart } from "./difference-chart";
+import { MarginScale } from "./margin-scale";
+import { Facts, Page, ReportSection, Section, Table } from "./reports";
+import { AUDIT_TONES, OUTCOME_TONES } from "./tones";
+
+interface VerdictTabProps {
+  run: RunOverview;
+  revision: string;
+  onOpenAttempt: (attempt: string) => void;
+}
+
+export function VerdictTab({ run, revision, onOpenAttempt }: VerdictTabProps): VNode {
+  const { duel, rejection, facts } = run;
+  const card = headline(run);
+  return (
+    <Page label="Verdict">
+      {rejection && <ReportSection report={rejection} />}
+      {card.margin !== null && <Result card={card} margin={card.margin} duel={duel} />}
+      {!duel && (
+        <Notice tone="plain">The interval, the chart and the audit are pending until indexing ends.</Notice>
+      )}
+      {duel && duel.scoredTasks > 0 && (
+        <Section title="Difference by sample">
+          <DifferenceChart revision={revision} onOpenAttempt={onOpenAttempt} />
+        </Section>
+      )}
+      {duel && card.pass !== null && <Passes passes={duel.passes} bar={card.bar} />}
+      {duel && (duel.audit.checks.length > 0 || !rejection) && <AuditSection audit={duel.audit} />}
+      <Section title="Run">
+        <Facts facts={[...facts, ...(duel?.era ? [{ label: "Scoring era", value: duel.era }] : [])]} />
+      </Section>
+    </Page>
+  );
+}
+
+function Result({ card, margin, duel }: { card: RunCard; margin: number; duel: Duel | null }): VNode {
+  const noise = duel && certainty(duel, card.bar);
+  const interval = duel?.interval ?? null;
+  const figures = [
+    ["Challenger", points(card.scoreChallenger, 2)],
+    ["King", points(card.scoreKing, 2)],
+    ["Margin", formatMargin(margin, card.bar, 2)],
+    ["Bar", points(card.bar, 2)],
+    ["95% interval", interval ? formatInterval(interval) : duel ? "–" : "pending"],
+  ];
+  return (
+    <Section title="Result">
+      <dl class="figures">
+        {figures.map(([label, value]) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd class="number">{value}</dd>
+          </div>
+        ))}
+      </dl>
+      <MarginScale margin={margin} bar={card.bar} interval={interval} />
+      {noise && (
+        <p>
+          <strong class="sentence">{noise.word}.</strong> {noise.explanation}{" "}
+          <span class="muted">
+            It comes from resampling the {plural(duel.scoredTasks, "scored sample")} (
+            {plural(duel.scoredAttempts, "row")}).
+          </span>
+        </p>
+      )}
+    </Section>
+  );
+}
+
+function Passes({ passes, bar }: { passes: Pass[]; bar: number | null }): VNode {
+  const action = ({ id, path, isThisRun, outcome }: Pass): VNode | string => {
+    if (isThisRun) return "this run";
+    if (path !== null) return <Link onClick={() => void api.call("openRun", { path })}>Open</Link>;
+    if (id === null) return "";
+    const isPending = outcome === "queued" || outcome === "running";
+    return isPending ? (
+      "when this run was pulled"
+    ) : (
+      <Link onClick={() => void api.call("pullRun", { id })}>Pull</Link>
+    );
+  };
+  const rows = passes.map((pass) => [
+    String(pass.number),
+    <span class={OUTCOME_TONES[pass.outcome]}>{pass.outcome}</span>,
+    formatMargin(pass.margin, bar),
+    shortId(pass.id ?? ""),
+    action(pass),
+  ]);
+  return (
+    <Section title="Passes">
+      <p class="muted">
+        {joinParts(
+          [
+            "A crown takes a win in both passes.",
+            passes.length < 2 && "Nothing is known here of the second.",
+          ],
+          " ",
+        )}
+      </p>
+      <Table columns={["Pass", "Result", "Margin", "Run", "Where"]} rows={rows} />
+    </Section>
+  );
+}
+
+function AuditSection({ audit: { status, summary, checks } }: { audit: Audit }): VNode {
+  const rows = checks.map(({ label, stated, recomputed, matches }) => [
+    label,
+    stated,
+    recomputed,
+    <span class={matches === null ? "muted" : matches ? "good" : "bad"}>
+      <Icon name={matches === null ? "question" : matches ? "check" : "error"} />{" "}
+      {matches === null ? "unchecked" : matches ? "matches" : "differs"}
+    </span>,
+  ]);
+  return (
+    <Section title="Audit">
+      <p>
+        <strong class={`sentence ${AUDIT_TONES[status]}`}>{AUDIT_WORDS[status]}.</strong> {summary}
+      </p>
+      {rows.length > 0 && <Table columns={["Figure", "Published", "Recomputed", "Check"]} rows={rows} />}
+    </Section>
+  );
+}
