@@ -15,6 +15,7 @@ const PLACEHOLDER_ORIGIN = "http://albedo.invalid";
 
 const record = z.record(z.string(), z.unknown());
 const dashboardSchema = z.looseObject({
+  updated_at: z.string(),
   current_eval: record.nullable(),
   queue: z.array(record),
   eval_runs: z.array(record),
@@ -25,9 +26,7 @@ const dashboardSchema = z.looseObject({
 export type Interceptor = (request: IncomingMessage, response: ServerResponse, path: string) => boolean;
 
 export class SampleSite {
-  readonly dashboard = dashboardSchema.parse(
-    JSON.parse(readFileSync(join(SITE_FOLDER, DASHBOARD_PATH), "utf8")),
-  );
+  readonly dashboard = readDashboard();
   intercept: Interceptor = () => false;
   origin = "";
   private readonly server = createServer((request, response) => this.handle(request, response));
@@ -106,6 +105,16 @@ export class SampleSite {
     else if (file) sendFile(request, response, file);
     else response.writeHead(404).end();
   }
+}
+
+/** With its times moved up to the present, so that the running eval has not been running for months. */
+function readDashboard(): z.infer<typeof dashboardSchema> {
+  const text = readFileSync(join(SITE_FOLDER, DASHBOARD_PATH), "utf8");
+  const shift = Date.now() - Date.parse(dashboardSchema.parse(JSON.parse(text)).updated_at);
+  const moved = text.replace(/\d{4}-\d\d-\d\dT[\d:.]+\+00:00/g, (time) =>
+    new Date(Date.parse(time) + shift).toISOString(),
+  );
+  return dashboardSchema.parse(JSON.parse(moved));
 }
 
 function sendFile(request: IncomingMessage, response: ServerResponse, file: string): void {

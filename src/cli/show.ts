@@ -9,6 +9,7 @@ import {
   certainty,
   describeMargin,
   formatMargin,
+  hasAudit,
   headline,
   points,
   shortId,
@@ -71,6 +72,8 @@ function toJson({ card, duel, findings }: RunOverview, attempts: readonly Attemp
       rows: hasRollouts ? attempts.filter(({ places }) => places.rollouts).length : attempts.length,
       scored_rows: duel?.scoredAttempts ?? 0,
       scored_tasks: duel?.scoredTasks ?? 0,
+      judge_errors: duel?.judgeErrors ?? 0,
+      scoring_mode: duel?.scoringMode ?? null,
       audit: duel?.audit.status ?? null,
       stated: duel?.stated
         ? {
@@ -79,7 +82,7 @@ function toJson({ card, duel, findings }: RunOverview, attempts: readonly Attemp
             challenger_won: duel.stated.won,
           }
         : null,
-      fault_code: card.status,
+      fault_code: card.faultCode,
       fault_message: card.reason,
     },
     rollouts: rows(hasRollouts ? attempts.filter(({ places }) => places.rollouts) : attempts),
@@ -105,7 +108,7 @@ function printSummary(terminal: Terminal, overview: RunOverview): void {
   );
   terminal.print();
   terminal.printTable([
-    ...(duel ? duelRows(duel, card.bar) : []),
+    ...(duel && hasAudit(overview) ? duelRows(duel, card.bar) : []),
     ...facts.map(({ label, value }) => [label, value]),
   ]);
   if (rejection) printReport(terminal, rejection);

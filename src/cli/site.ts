@@ -32,7 +32,8 @@ export function cardJson(card: RunCard): Record<string, unknown> {
     required_win_margin: card.bar,
     time: card.time,
     status: card.status,
-    reason: card.reason,
+    fault_code: card.faultCode,
+    fault_message: card.reason,
     url: card.website,
   };
 }

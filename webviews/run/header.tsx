@@ -5,6 +5,7 @@ import {
   cardTitle,
   certainty,
   describeMargin,
+  hasAudit,
   headline,
   points,
 } from "../../src/core/rollouts/wording";
@@ -47,11 +48,13 @@ export function Header({ run, onShowVerdict, onShowFiles }: HeaderProps): VNode 
               </Badge>
             </button>
           )}
-          <button type="button" onClick={onShowVerdict}>
-            <Badge tone={duel ? AUDIT_TONES[duel.audit.status] : "plain"} title={duel?.audit.summary}>
-              audit: {duel ? AUDIT_WORDS[duel.audit.status] : "pending"}
-            </Badge>
-          </button>
+          {hasAudit(run) && (
+            <button type="button" onClick={onShowVerdict}>
+              <Badge tone={duel ? AUDIT_TONES[duel.audit.status] : "plain"} title={duel?.audit.summary}>
+                audit: {duel ? AUDIT_WORDS[duel.audit.status] : "pending"}
+              </Badge>
+            </button>
+          )}
           {findings.length > 0 && (
             <button type="button" onClick={onShowFiles}>
               <Badge tone={findings.some(({ severity }) => severity === "error") ? "bad" : "warning"}>

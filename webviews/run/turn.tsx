@@ -30,6 +30,7 @@ export function TurnBlock({ attempt, rollout, turn, unfolded }: TurnBlockProps):
 
   if (origin === "environment" || (origin === "prefix" && role !== "assistant")) {
     const isShort = text.lines <= SHORT_OUTPUT.lines && text.length <= SHORT_OUTPUT.length;
+    if (text.length === 0) return <div class="turn-head muted">no output {badges}</div>;
     const label = (
       <>
         {origin === "prefix" ? role : "output"}, {plural(text.lines, "line")} {badges}
@@ -60,7 +61,7 @@ export function TurnBlock({ attempt, rollout, turn, unfolded }: TurnBlockProps):
 }
 
 function previewOf({ start }: Excerpt): string {
-  return oneLine(start.slice(0, 300).replace(/^<returncode>.*\n<output>|^OBSERVATION:/, ""));
+  return oneLine(start.slice(0, 300));
 }
 
 interface LongTextProps {

@@ -5,6 +5,7 @@ import {
   certainty,
   formatInterval,
   formatMargin,
+  hasAudit,
   headline,
   points,
   shortId,
@@ -39,7 +40,7 @@ export function VerdictTab({ run, revision, onOpenAttempt }: VerdictTabProps): V
         </Section>
       )}
       {duel && card.pass !== null && <Passes passes={duel.passes} bar={card.bar} />}
-      {duel && (duel.audit.checks.length > 0 || !rejection) && <AuditSection audit={duel.audit} />}
+      {duel && hasAudit(run) && <AuditSection audit={duel.audit} />}
       <Section title="Run">
         <Facts facts={[...facts, ...(duel?.era ? [{ label: "Scoring era", value: duel.era }] : [])]} />
       </Section>
@@ -71,10 +72,7 @@ function Result({ card, margin, duel }: { card: RunCard; margin: number; duel: D
       {noise && (
         <p>
           <strong class="sentence">{noise.word}.</strong> {noise.explanation}{" "}
-          <span class="muted">
-            It comes from resampling the {plural(duel.scoredTasks, "scored sample")} (
-            {plural(duel.scoredAttempts, "row")}).
-          </span>
+          <span class="muted">It comes from resampling the {plural(duel.scoredTasks, "scored sample")}.</span>
         </p>
       )}
     </Section>

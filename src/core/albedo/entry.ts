@@ -2,6 +2,7 @@ import * as z from "zod";
 import { isPresent } from "../../lib/collections";
 import { incidental, numeric, shownNumber, shownText, yesNo } from "../../lib/formats/fields";
 import type { Outcome, RunCard } from "../rollouts/run";
+import { shortId } from "../rollouts/wording";
 import { idsInAddress } from "./artifacts";
 import { challengerName, detailPage, kingName, modelName } from "./site";
 
@@ -119,7 +120,7 @@ export function toCard(entry: Entry, pass: string | null): RunCard {
   return {
     id: entryId(entry),
     submissionId: entry.submissionId,
-    name: challengerName(fields.hotkey, fields.model_uri) ?? entryId(entry),
+    name: challengerName(fields.hotkey, fields.model_uri) ?? shortId(entryId(entry)),
     opponent:
       king &&
       (king.king_version === null
@@ -134,7 +135,9 @@ export function toCard(entry: Entry, pass: string | null): RunCard {
     margin: marginOf(entry),
     bar: fields.required_win_margin,
     time: entry.time,
-    status: fields.fault_code ?? stage ?? null,
+    // The sanity gate's code is just "failed".
+    status: fields.fault_code === "failed" ? "sanity gate" : (fields.fault_code ?? stage ?? null),
+    faultCode: fields.fault_code,
     reason: fields.fault_message,
     website: detailPage(entry.source, entry.runId, entry.submissionId),
     isSample: entry.isSample,

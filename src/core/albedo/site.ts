@@ -26,8 +26,9 @@ export function detailPage(
   return page.href;
 }
 
+/** Without the hotkey, the account that the model belongs to is the next best name. */
 export function challengerName(hotkey: string | null, modelUri: string | null): string | null {
-  return hotkey ? `ALBEDO-${hotkey.slice(0, 6)}` : modelName(modelUri);
+  return hotkey ? `ALBEDO-${hotkey.slice(0, 6)}` : (modelName(modelUri)?.split("/")[0] ?? null);
 }
 
 export function kingName(version: number): string {

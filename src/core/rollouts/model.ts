@@ -68,6 +68,8 @@ export interface Turn {
   role: "system" | "user" | "assistant" | "tool";
   origin: Origin;
   text: string;
+  /** The part of `text` to show, where the rest is only the environment's wrapping around it. */
+  payload?: [start: number, end: number];
   reasoning: string | null;
   /** Its number among the replies, from 1, as judges cite it. */
   reply: number | null;

@@ -5,7 +5,7 @@ import type { Handlers } from "../../lib/rpc";
 import { mean } from "../../lib/stats/basic";
 import { difference, listAttempts, type ListQuery } from "./attempt-list";
 import { branches } from "./branches";
-import type { Attempt, AttemptSummary, Rollout } from "./model";
+import type { Attempt, AttemptSummary, Rollout, Turn } from "./model";
 import type { RunReader } from "./run";
 import type { Excerpt, RunPages, TaskDifference } from "./viewer-api";
 
@@ -77,15 +77,21 @@ export function servePages(reader: RunReader): Handlers<RunPages> {
         const turn = turns[index];
         if (!turn) return [];
         const reasoning = turn.reasoning === null ? null : excerpt(turn.reasoning);
-        return [{ ...turn, index, text: excerpt(turn.text), reasoning }];
+        return [{ ...turn, index, text: excerpt(shownText(turn)), reasoning }];
       });
     },
-    async getText({ turn, part, from, ...address }) {
-      return (await rolloutFor(address)).turns[turn]?.[part]?.slice(from, from + PIECE_CHARACTERS) ?? "";
+    async getText({ turn: index, part, from, ...address }) {
+      const turn = (await rolloutFor(address)).turns[index];
+      const text = turn && (part === "text" ? shownText(turn) : turn.reasoning);
+      return text?.slice(from, from + PIECE_CHARACTERS) ?? "";
     },
     getDifferences: () => taskDifferences(reader.attempts()),
     getReports: () => reader.readReports(),
   };
+}
+
+function shownText({ text, payload }: Turn): string {
+  return payload ? text.slice(...payload) : text;
 }
 
 function excerpt(text: string): Excerpt {

@@ -51,8 +51,9 @@ export interface RunCard {
   margin: number | null;
   bar: number | null;
   time: string | null;
-  /** A fault's code, or the stage of a run that has not finished. */
+  /** In a word or two: what a run failed at, or the stage that it has reached. */
   status: string | null;
+  faultCode: string | null;
   reason: string | null;
   website: string | null;
   /** Invented data from the sample site. */
@@ -82,6 +83,10 @@ export interface Duel {
   interval: Interval | null;
   scoredAttempts: number;
   scoredTasks: number;
+  /** Answers of a judge that could not be used. */
+  judgeErrors: number;
+  /** The source's own word for how it scored. */
+  scoringMode: string | null;
   /** A name for the scoring rules. Scores under different rules do not compare. */
   era: string | null;
   audit: Audit;

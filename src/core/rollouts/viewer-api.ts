@@ -47,7 +47,7 @@ export interface RolloutView extends Omit<Rollout, "turns"> {
   replyCount: number;
 }
 
-export interface TurnView extends Omit<Turn, "text" | "reasoning"> {
+export interface TurnView extends Omit<Turn, "text" | "payload" | "reasoning"> {
   index: number;
   text: Excerpt;
   reasoning: Excerpt | null;

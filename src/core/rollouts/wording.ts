@@ -25,14 +25,16 @@ export function cardTitle({ name, opponent }: RunCard): string {
   return opponent ? `${name} vs ${opponent}` : name;
 }
 
-/** "lost -1.6", "failed: repo_not_found", "running: generating". */
+/** "lost -1.6", "failed: repo_not_found", "generating". */
 export function describeResult({ outcome, margin, bar, status }: RunCard): string {
   if (margin !== null) return joinParts([outcome !== "unknown" && outcome, formatMargin(margin, bar)], " ");
+  if (outcome === "running" || outcome === "queued") return status ?? outcome;
   return outcome === "unknown" ? "no verdict" : joinParts([outcome, status], ": ");
 }
 
+/** Terse, since a side bar cuts a row off early. */
 export function describeCard(card: RunCard): string {
-  return joinParts([describeResult(card), formatAge(card.time), card.pass]);
+  return joinParts([describeResult(card), formatAge(card.time).replace(" ago", ""), card.pass]);
 }
 
 /** Ids are UUIDs, and their first group is what people say and type. */
@@ -94,4 +96,9 @@ export function describeMargin({ margin, bar }: RunCard, duel: Duel | null): str
   if (margin === null) return null;
   const interval = duel?.interval ? ` (95%: ${formatInterval(duel.interval)})` : "";
   return `margin ${formatMargin(margin, bar)}${interval}${bar === null ? "" : `, bar ${points(bar)}`}`;
+}
+
+/** A submission that was turned away before it ran has no figures to audit. */
+export function hasAudit({ duel, rejection }: RunOverview): boolean {
+  return rejection === null || (duel?.audit.checks.length ?? 0) > 0;
 }

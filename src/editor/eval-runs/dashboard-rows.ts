@@ -7,17 +7,20 @@ import { formatAge, formatTime, joinParts, oneLine } from "../../lib/text";
 import type { App } from "../app";
 import { group, type Row, RunRow } from "./rows";
 
+const SECTION_ICONS = { queue: "list-ordered", finished: "checklist", fails: "warning" };
+
 /** The dashboard's branch of the tree. */
 export function dashboardRow(app: App): Row {
   const { listing, failure, isLoading } = app.dashboard;
   const children = listing ? sections(app, listing) : [];
   // A row keeps its state by its id, and this one should open when its content first arrives.
-  const row = group(listing ? "dashboard" : "dashboard-unloaded", "Albedo dashboard", children, true);
+  const row = group(listing ? "dashboard" : "dashboard-unloaded", "Dashboard", children, true);
   const age = listing && formatAge(listing.fetchedAt);
-  const offline = age ? `offline, last loaded ${age}` : "cannot be loaded";
+  const offline = age ? `offline, from ${age}` : "cannot be loaded";
   row.description = joinParts([
+    failure !== null && offline,
     listing?.isSample && "sample data",
-    failure !== null ? offline : age ? `loaded ${age}` : isLoading ? "loading…" : "not loaded",
+    failure === null && (age ? `loaded ${age}` : isLoading ? "loading…" : "not loaded"),
   ]);
   row.tooltip =
     joinParts(
@@ -50,7 +53,7 @@ function sections({ filter, workspaceRuns, watches }: App, listing: DashboardLis
       ? [Object.assign(runRow(section, card), { label: `${title}: ${oneLine(card.name)}` })]
       : [];
   const list = (
-    section: string,
+    section: keyof typeof SECTION_ICONS,
     title: string,
     cards: RunCard[],
     isOpen: boolean,
@@ -64,6 +67,7 @@ function sections({ filter, workspaceRuns, watches }: App, listing: DashboardLis
       isOpen || isFiltered,
     );
     row.description = isFiltered ? `${kept.length} of ${cards.length}` : String(cards.length);
+    row.iconPath = new vscode.ThemeIcon(SECTION_ICONS[section]);
     return [row];
   };
 

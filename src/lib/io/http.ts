@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { STATUS_CODES } from "node:http";
 import { pipeline, type Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
@@ -40,7 +41,9 @@ export class HttpClient {
   private readonly dispatcher: Dispatcher;
 
   constructor(private readonly options: HttpOptions) {
-    const { timeoutMs } = options;
+    const { signal, timeoutMs } = options;
+// Every request and every wait for a retry listens for the cancel, which Node would take for a leak.
+setMaxListeners(0, signal);
     this.dispatcher = new EnvHttpProxyAgent({
       httpProxy: proxyFromEnvironment("http_proxy"),
       httpsProxy: proxyFromEnvironment("https_proxy"),

@@ -23,7 +23,7 @@ export class DamagedArchiveError extends UserError {}
 export async function* plainChunks(file: string, options: ReadOptions = {}): AsyncGenerator<Buffer> {
   const { signal, onProgress, chunkBytes = CHUNK_BYTES } = options;
   const gzipped = isGzip(await readRange(file, 0, 2));
-  const stored = createReadStream(file, { highWaterMark: chunkBytes, signal });
+  const stored = createReadStream(file, { highWaterMark: chunkBytes });
   const unpacked: Readable = gzipped
     ? pipeline(stored, createGunzip({ chunkSize: chunkBytes }), () => undefined)
     : stored;

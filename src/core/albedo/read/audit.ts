@@ -77,7 +77,13 @@ function assessValidity({ generated, verdict }: AuditInput, { rows, era }: Recom
     if (!isEnough(whole, generated.length))
       return { isValid: false, detail: `${whole} of ${generated.length} rows generated` };
   }
-  if (rows.length === 0) return { isValid: null, detail: "no scoring rows" };
+  if (rows.length === 0) {
+    // This fault is about generated rows alone, and enough of those are whole.
+    const refutes = generated !== null && verdict?.value.fault_code === "insufficient_valid_samples";
+    return refutes
+      ? { isValid: true, detail: "enough rows generated" }
+      : { isValid: null, detail: "no scoring rows" };
+  }
   const total =
     era === "graded" ? (verdict?.value.total_turns ?? generated?.length ?? rows.length) : rows.length;
   return {
@@ -191,14 +197,7 @@ function checkVerdict(
   }
   const counts = [
     ["Rows scored", "scored_sample_count", countWhere(run.rows, (row) => row.isScored)],
-    [
-      "Judge errors",
-      "judge_errors",
-      countWhere(
-        run.rows.flatMap((row) => row.judges),
-        ({ judge }) => !judge.parsed,
-      ),
-    ],
+    ["Judge errors", "judge_errors", run.judgeErrors],
   ] as const;
   for (const [label, key, ours] of counts) if (value[key] !== null) compare(label, [key], value[key], ours);
 

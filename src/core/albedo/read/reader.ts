@@ -139,6 +139,8 @@ export class AlbedoReader implements RunReader {
       interval: counted?.interval ?? null,
       scoredAttempts: countWhere(counted?.rows ?? [], (row) => row.isScored),
       scoredTasks: counted?.scoredTasks ?? 0,
+      judgeErrors: scores?.recomputed.judgeErrors ?? 0,
+      scoringMode: verdict?.value.scoring_mode ?? null,
       era: scores?.recomputed.era ?? null,
       audit: audited.audit,
       passes,

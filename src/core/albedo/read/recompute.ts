@@ -24,7 +24,10 @@ export interface Recomputed {
   byJudge: Map<string, number>;
   interval: Interval | null;
   scoredTasks: number;
+  judgeErrors: number;
 }
+
+type Figures = Omit<Recomputed, "judgeErrors">;
 
 export interface RecomputedRow {
   line: ScoringLine;
@@ -38,12 +41,15 @@ export function recompute(lines: ScoringLine[]): Recomputed {
   const styles = new Set(
     lines.filter(({ digest }) => digest.judges.length > 0).map(({ digest }) => digest.style),
   );
-  return styles.size === 1 && styles.has("pairwise")
-    ? recomputePairwise(lines)
-    : recomputeChecklists(lines, styles);
+  const judgeErrors = countWhere(
+    lines.flatMap(({ digest }) => digest.judges),
+    (judge) => !judge.parsed,
+  );
+  const isPairwise = styles.size === 1 && styles.has("pairwise");
+  return { ...(isPairwise ? recomputePairwise(lines) : recomputeChecklists(lines, styles)), judgeErrors };
 }
 
-function recomputeChecklists(lines: ScoringLine[], styles: Set<ScoringDigest["style"]>): Recomputed {
+function recomputeChecklists(lines: ScoringLine[], styles: Set<ScoringDigest["style"]>): Figures {
   const { rule, fits } = chooseRule(lines, styles.has("halving"));
   const rows = lines.map((line): RecomputedRow => {
     // Under an unknown rule the stated rates are the best that there is, and the later steps still hold.
@@ -117,7 +123,7 @@ function eraOf(rule: Rule, styles: Set<ScoringDigest["style"]>): Era | null {
   return rule === "tags" ? "tag-weighted" : rule === "plain" ? "plain binary" : "size factor";
 }
 
-function recomputePairwise(lines: ScoringLine[]): Recomputed {
+function recomputePairwise(lines: ScoringLine[]): Figures {
   const rows = lines.map((line): RecomputedRow => {
     const judges = line.digest.judges.map((judge) => ({
       judge,

@@ -31,7 +31,14 @@ export function observation(text: string): LooseTurn {
     code === undefined || code === "0"
       ? []
       : [{ name: `exit ${code}`, detail: `The command ended with exit code ${code}.` }];
-  return { ...plainTurn("user", "environment", text), flags };
+  return { ...plainTurn("user", "environment", text), ...unwrap(text), flags };
+}
+
+function unwrap(text: string): Pick<Turn, "payload"> {
+  const tagged = /^<returncode>-?\d+<\/returncode>\n<output>\n?/.exec(text);
+  if (tagged && text.endsWith("</output>"))
+    return { payload: [tagged[0].length, text.length - "</output>".length] };
+  return text.startsWith("OBSERVATION:\n") ? { payload: ["OBSERVATION:\n".length, text.length] } : {};
 }
 
 /** One side's whole conversation, or none if it failed. */

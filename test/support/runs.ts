@@ -1,0 +1,10 @@
+import { locateRun } from "../../src/core/rollouts/sources";
+
+export async function readRun(path: string) {
+  const reader = await (await locateRun(path)).open(new AbortController().signal);
+  await reader.index();
+  const overview = reader.overview();
+  // Editing a file to make a case always breaks its hash, which is seldom the point.
+  const findings = overview.findings.filter(({ code }) => code !== "albedo-hash-mismatch");
+  return { reader, overview, duel: overview.duel!, attempts: reader.attempts(), findings };
+}
