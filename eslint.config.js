@@ -17,7 +17,7 @@ const onlyPure = (modules, message) => ({
   message,
 });
 const PURE = [
-  "lib/(errors|text|collections|rpc|urls|stats/basic)",
+  "lib/(errors|text|debounce|collections|rpc|urls|stats/basic)",
   "core/rollouts/(wording|citations|checklist|attempt-list)",
   "core/albedo/(site|watch)",
   "core/jobs/protocol",

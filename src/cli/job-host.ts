@@ -2,8 +2,7 @@ import type { Job, JobContext } from "../core/jobs/job";
 import type { FromJob, ToJob } from "../core/jobs/protocol";
 import { type JobName, JOBS } from "../core/jobs/registry";
 import { describeError, isAbort, UserError } from "../lib/errors";
-
-const PROGRESS_EVERY_MS = 100;
+import { thinProgress } from "./progress";
 
 /** Runs one job for the editor that forked this process. */
 export function hostJob(): void {
@@ -17,15 +16,11 @@ export function hostJob(): void {
 }
 
 async function runJob(name: JobName, options: unknown, signal: AbortSignal): Promise<void> {
-  let lastProgress = 0;
+  const progress = thinProgress((latest) => void send({ type: "progress", progress: latest }));
   const context: JobContext = {
     signal,
+    progress: progress.report,
     log: (message) => void send({ type: "log", message }),
-    progress: (progress) => {
-      if (Date.now() - lastProgress < PROGRESS_EVERY_MS) return;
-      lastProgress = Date.now();
-      void send({ type: "progress", progress });
-    },
   };
   try {
     const job = (await JOBS[name]()) as Job<unknown, unknown>;
@@ -34,6 +29,7 @@ async function runJob(name: JobName, options: unknown, signal: AbortSignal): Pro
     if (!(error instanceof UserError) && !isAbort(error)) console.error(error);
     await send({ type: "error", message: describeError(error) });
   }
+  progress.drop();
   if (process.connected) process.disconnect();
 }
 

@@ -2,13 +2,14 @@ import { isAbsolute, relative } from "node:path";
 import type { JobContext, Progress } from "../core/jobs/job";
 import { errorCode } from "../lib/errors";
 import { oneLine, printable } from "../lib/text";
+import { thinProgress } from "./progress";
 
-const REDRAW_MS = 100;
 const BAR_WIDTH = 24;
 
 /** Results go to stdout, and progress and messages to stderr. No text from a file can steer the terminal. */
 export class Terminal {
-  private lastDrawn = 0;
+  private isBarShown = false;
+  private readonly progress = thinProgress((latest) => this.drawProgress(latest));
 
   constructor() {
     // `rollscope runs | head` closes the pipe early, which is no failure.
@@ -61,14 +62,14 @@ export class Terminal {
     for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => controller.abort());
     return {
       signal: controller.signal,
-      progress: (progress) => this.drawProgress(progress),
+      progress: this.progress.report,
       log: (message) => this.note(message),
     };
   }
 
   private drawProgress({ message, fraction }: Progress): void {
-    if (!process.stderr.isTTY || Date.now() - this.lastDrawn < REDRAW_MS) return;
-    this.lastDrawn = Date.now();
+    if (!process.stderr.isTTY) return;
+    this.isBarShown = true;
     const filled = Math.round((fraction ?? 0) * BAR_WIDTH);
     const bar =
       fraction === null
@@ -78,8 +79,9 @@ export class Terminal {
   }
 
   private clearProgress(): void {
-    if (this.lastDrawn !== 0) process.stderr.write("\r\x1b[K");
-    this.lastDrawn = 0;
+    this.progress.drop();
+    if (this.isBarShown) process.stderr.write("\r\x1b[K");
+    this.isBarShown = false;
   }
 }
 

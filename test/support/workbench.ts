@@ -1,5 +1,5 @@
 import { mkdirSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { FrameLocator, Page } from "playwright-core";
 import { WORK } from "../../scripts/lib/project";
 import { type EditorOptions, launchEditor } from "./editor";
@@ -52,6 +52,16 @@ export class Workbench {
 
   notification(text: string | RegExp) {
     return this.page.locator(".notifications-toasts .notification-list-item", { hasText: text }).first();
+  }
+
+  async clearNotifications() {
+    await this.command("Notifications: Clear All Notifications");
+  }
+
+  async openFile(path: string) {
+    await this.command("Go to File...");
+    await this.page.locator('.quick-input-widget input[placeholder^="Search files"]').fill(path);
+    await this.pick(basename(path) + dirname(path));
   }
 
   async showEvalRuns() {

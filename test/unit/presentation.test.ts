@@ -64,13 +64,11 @@ test("fences split prose from code, and a longer fence can hold a shorter one", 
 test("columns line up by reply, whatever the harness put between", () => {
   const origins: Record<string, string> = { p: "prefix", m: "model", e: "environment", h: "harness" };
   const turns = (names: string): any[] =>
-    names
-      .split(" ")
-      .map((name) => ({
-        origin: origins[name[0]],
-        reply: name[0] === "m" ? 1 : null,
-        text: { start: name, length: 2 },
-      }));
+    names.split(" ").map((name) => ({
+      origin: origins[name[0]],
+      reply: name[0] === "m" ? 1 : null,
+      text: { start: name, length: 2 },
+    }));
   const [left, right] = [turns("p1 p2 m1 e1 h1 h2 m2"), turns("p1 pX m1")];
   const prefix = sharedPrefix([left, right, []]);
   const steps = (conversation: any[]) =>

@@ -16,7 +16,7 @@ const INTEGRITY: Record<RunFile["integrity"], [tone: string, icon: string, words
 };
 
 export function FilesTab({ run: { files, findings, card } }: { run: RunOverview }): VNode {
-  const needsPull = files.some(({ integrity }) => integrity === "absent" || integrity === "changed");
+  const needsPull = findings.length > 0 || files.some(({ integrity }) => integrity === "absent");
   const rows = files.map(({ name, place, bytes, integrity }) => {
     const [tone, icon, words] = INTEGRITY[integrity];
     return [

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
+import { Debounce } from "../../lib/debounce";
 import type { App } from "../app";
-import { Debounce } from "../debounce";
 import { setContext, Store } from "../store";
 import { dashboardRow } from "./dashboard-rows";
 import { group, type Row, RunRow } from "./rows";

@@ -1,9 +1,9 @@
 import { dirname, isAbsolute, relative, sep } from "node:path";
 import * as vscode from "vscode";
+import { Debounce } from "../../lib/debounce";
 import { uniqueBy } from "../../lib/collections";
 import type { LocalRun, Scope } from "../../worker/protocol";
 import type { DataWorker } from "../data-worker";
-import { Debounce } from "../debounce";
 import type { Messages } from "../messages";
 import { excludedGlobs, pullFolder } from "../settings";
 import { Store } from "../store";

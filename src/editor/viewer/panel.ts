@@ -1,11 +1,11 @@
 import * as vscode from "vscode";
+import { Debounce } from "../../lib/debounce";
 import type { Place } from "../../core/findings/finding";
 import type { RunChanged, ViewerActions } from "../../core/rollouts/viewer-api";
 import { describeError } from "../../lib/errors";
 import { answer, type Handlers, type RpcReply, type RpcRequest } from "../../lib/rpc";
 import type { Session } from "../../worker/protocol";
 import type { App } from "../app";
-import { Debounce } from "../debounce";
 import { copyText, openOnWebsite, openRun, reveal } from "../eval-runs/actions";
 import { pullBeside } from "../eval-runs/pull";
 import type { Resource } from "../store";

@@ -42,8 +42,8 @@ export class HttpClient {
 
   constructor(private readonly options: HttpOptions) {
     const { signal, timeoutMs } = options;
-// Every request and every wait for a retry listens for the cancel, which Node would take for a leak.
-setMaxListeners(0, signal);
+    // Every request and every wait for a retry listens for the cancel, which Node would take for a leak.
+    setMaxListeners(0, signal);
     this.dispatcher = new EnvHttpProxyAgent({
       httpProxy: proxyFromEnvironment("http_proxy"),
       httpsProxy: proxyFromEnvironment("https_proxy"),

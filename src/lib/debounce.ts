@@ -1,7 +1,5 @@
-import type * as vscode from "vscode";
-
 /** Folds a burst of requests into one call, `delayMs` after the first, so that a long burst cannot starve it. */
-export class Debounce implements vscode.Disposable {
+export class Debounce {
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -16,7 +14,9 @@ export class Debounce implements vscode.Disposable {
     }, this.delayMs);
   };
 
+  /** Drops the call that is due, if any. */
   dispose(): void {
     clearTimeout(this.timer);
+    this.timer = undefined;
   }
 }

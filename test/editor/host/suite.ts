@@ -1,0 +1,89 @@
+import assert from "node:assert/strict";
+import { existsSync, readdirSync } from "node:fs";
+import { basename, join } from "node:path";
+import * as vscode from "vscode";
+import { recordUri } from "../../../src/editor/viewer/uris";
+import { runSuite, until } from "./harness";
+
+const { executeCommand } = vscode.commands;
+const root = () => vscode.workspace.workspaceFolders![0].uri.fsPath;
+const pull = async (reference: string) => (await executeCommand<string[]>("rollscope.pullRun", reference))!;
+const configure = (key: string, value: unknown) =>
+  vscode.workspace.getConfiguration().update(key, value, vscode.ConfigurationTarget.Global);
+
+const activeViewer = (viewType: string) =>
+  until(`a ${viewType} tab`, () => {
+    const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
+    return tab?.input instanceof vscode.TabInputCustom && tab.input.viewType === viewType && tab.label;
+  });
+
+export const run = () =>
+  runSuite({
+    async "registers exactly the commands that it declares"() {
+      const extension = vscode.extensions.getExtension("rollscope.rollscope")!;
+      await extension.activate();
+      const declared = extension.packageJSON.contributes.commands.map(({ command }: any) => command);
+      const registered = (await vscode.commands.getCommands()).filter((id) => /^rollscope\.\w+$/.test(id));
+      assert.deepEqual(registered.sort(), declared.sort());
+    },
+
+    async "pulls a submission's passes into the workspace"() {
+      const folders = await pull("5ab00005");
+      assert.deepEqual(
+        folders.map((folder) => basename(folder).slice(0, 8)),
+        ["e5000001", "e5000002"],
+      );
+      assert.equal(readdirSync(folders[0]).length, 7);
+      assert.ok(folders[0].startsWith(join(root(), "evals")));
+    },
+
+    async "gives nothing, and writes nothing, for an unknown run"() {
+      assert.equal(await pull("ffff"), undefined);
+      assert.equal(readdirSync(join(root(), "evals")).length, 2);
+    },
+
+    async "opens a run in a tab that is named after it"() {
+      await executeCommand("rollscope.openRun", (await pull("e5000001"))[0]);
+      assert.equal(await activeViewer("rollscope.run"), "ALBEDO-5Heron e5000001");
+      await executeCommand("workbench.action.closeAllEditors");
+    },
+
+    async "is the editor of a run's big files, but leaves verdict.json to the text editor"() {
+      const [folder] = await pull("e5000001");
+      await executeCommand("vscode.open", vscode.Uri.file(join(folder, "generated-samples.jsonl")));
+      assert.equal(await activeViewer("rollscope.run"), "generated-samples.jsonl");
+      const verdict = vscode.Uri.file(join(folder, "verdict.json"));
+      await executeCommand("vscode.open", verdict);
+      await until(
+        "the text editor",
+        () => vscode.window.activeTextEditor?.document.uri.path === verdict.path,
+      );
+      await executeCommand("vscode.openWith", verdict, "rollscope.runFile");
+      assert.equal(await activeViewer("rollscope.runFile"), "verdict.json");
+      await executeCommand("workbench.action.closeAllEditors");
+    },
+
+    async "opens a rollout's own scoring row as JSON"() {
+      const [path] = await pull("e5000001");
+      const attempt = "open-swe-traces/data/train-00000.parquet:2677:2#r2";
+      const document = await vscode.workspace.openTextDocument(
+        recordUri({ path, attempt, place: "scores" }, "row"),
+      );
+      assert.equal(document.languageId, "json");
+      assert.equal(JSON.parse(document.getText()).sample_id, attempt.replace("#r2", ""));
+    },
+
+    async "pulls into the folder that the setting names"() {
+      await configure("rollscope.albedo.pullFolder", "data/my évals");
+      const [folder] = await pull("d4");
+      assert.ok(existsSync(join(root(), "data", "my évals", basename(folder), "verdict.json")));
+    },
+
+    async "passes the editor's proxy settings to the job"() {
+      // Nothing listens on this port, so the pull succeeds only when it goes past the proxy.
+      await configure("http.proxy", "http://127.0.0.1:1");
+      assert.equal(await pull("b2"), undefined);
+      await configure("http.noProxy", ["127.0.0.1"]);
+      assert.equal((await pull("b2")).length, 1);
+    },
+  });

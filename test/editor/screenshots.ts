@@ -1,0 +1,48 @@
+import { rmSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { ROOT, WORK } from "../../scripts/lib/project";
+import { SampleSite } from "../../scripts/lib/sample-site";
+import { Workbench } from "../support/workbench";
+
+const scratch = join(WORK, "docs-screenshots");
+const images = join(ROOT, "docs", "images");
+const workspace = join(scratch, "sample-workspace");
+rmSync(scratch, { recursive: true, force: true });
+mkdirSync(workspace, { recursive: true });
+
+const site = await new SampleSite(join(scratch, "site")).start();
+site.finishRunningEval();
+const settings = {
+  "rollscope.albedo.dashboardUrls": [site.dashboardUrl],
+  "workbench.colorTheme": "Default Dark Modern",
+};
+const workbench = await Workbench.open({ profile: join(scratch, "profile"), workspace, settings });
+try {
+  await workbench.showEvalRuns();
+  for (const id of ["e5000002", "07000001"]) {
+    await workbench.command("Rollscope: Pull Eval Run");
+    await workbench.pick(id);
+    await workbench.notification("Pulled").waitFor();
+    await workbench.clearNotifications();
+  }
+  await workbench.row("ALBEDO-5Quill").click();
+  const { viewer, page } = workbench;
+  await viewer.getByRole("button", { name: /^Δ: Sort/ }).click();
+  await viewer
+    .locator(".virtual-row", { hasText: /-0\.2\d$/ })
+    .first()
+    .click();
+  await viewer.locator('.attempt[aria-busy="false"] .answer .link').first().click();
+  await viewer.locator(".cited").waitFor();
+  await page.mouse.move(150, 700);
+  await workbench.screenshot("samples", images);
+
+  await workbench.setTheme("Light Modern", "vs");
+  await viewer.getByRole("tab", { name: "Verdict" }).click();
+  await viewer.getByText("The challenger is behind on").waitFor();
+  await viewer.locator("canvas[width]").waitFor();
+  await workbench.screenshot("verdict", images);
+} finally {
+  await workbench.close();
+  await site.stop();
+}

@@ -1,0 +1,21 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { copyRun } from "../support/files";
+import { expectText, useWorkbench } from "../support/use-workbench";
+
+const context = useWorkbench({
+  asksForTrust: true,
+  settings: { "security.workspace.trust.startupPrompt": "never" },
+});
+copyRun("d4", join(context.workspace, "evals"));
+
+test("in Restricted Mode a run can be read, and nothing is fetched", async () => {
+  const { workbench, site } = context;
+  await workbench.page.locator(".statusbar-item", { hasText: "Restricted Mode" }).waitFor();
+  await workbench.showEvalRuns();
+  await workbench.row("example-dahlia").click();
+  await expectText(workbench.viewer.locator("header")).toContain("audit: matches");
+  await workbench.command("Rollscope: Pull Eval Run");
+  await workbench.notification("does not use the network in Restricted Mode").waitFor();
+  expect(site.requests).toEqual([]);
+});

@@ -1,0 +1,204 @@
+import { cpSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, beforeEach, expect, test } from "vitest";
+import { makeRun } from "../../scripts/lib/make-run";
+import { rollscope } from "../support/cli";
+import { copyRun, editJson, editRows, GENERATED, runId, SCORING, siteRun, write } from "../support/files";
+import { expectText, expectTexts, useWorkbench } from "../support/use-workbench";
+
+const context = useWorkbench();
+const evals = join(context.workspace, "evals");
+
+const HOSTILE = `</pre><script>document.title = "pwned"</script><img src="http://127.0.0.1:1/x" onerror="document.title='pwned'"> [run](command:workbench.action.quit) <b>bold</b>`;
+
+beforeAll(async () => {
+  await rollscope(
+    "pull",
+    "c3000001",
+    "5ab00005",
+    "a1",
+    "5ab00007",
+    "--out",
+    evals,
+    "--dashboard-url",
+    context.site.dashboardUrl,
+  );
+  makeRun(join(evals, "large"), { runId: "large-run", samples: 1500, rowBytes: 175_000 });
+  const hostile = copyRun("d4", evals);
+  editRows(join(hostile, GENERATED), ([row]) => {
+    for (const turn of row.challenger_turns)
+      turn.content = `${HOSTILE}\x1b[2J</think>${HOSTILE}\n\`\`\`bash\necho '${HOSTILE}'\n\`\`\``;
+  });
+  editRows(
+    join(hostile, SCORING),
+    ([row]) => (row.questions[0].text = row.judge_results[0].explanations.q_01 = HOSTILE),
+  );
+  write(join(hostile, "remote-logs.txt"), HOSTILE);
+});
+
+beforeEach(() => context.workbench.closeEditors());
+
+async function open(folder: string) {
+  const { workbench } = context;
+  await workbench.command("Rollscope: Open Eval Run");
+  await workbench.answer("Open Eval Run", folder);
+  await workbench.pick(`evals/${folder}`);
+  return workbench.viewer;
+}
+
+test("a rollout full of HTML and script shows as text", async () => {
+  const viewer = await open("d4000001");
+  await viewer.getByRole("button", { name: "Unfold all" }).click();
+  const step = viewer.getByLabel("Challenger, reply 1");
+  await expectText(step.locator(".reasoning .prose")).toContain(`${HOSTILE}␛[2J`);
+  await expectText(step.locator(".command")).toContain(`echo '${HOSTILE}'`);
+  await expectText(step.locator(".output")).toContain(HOSTILE);
+  await expectText(viewer.locator(".question-text")).toContain(HOSTILE);
+  await expectText(viewer.locator(".answer")).toContain(HOSTILE);
+  expect(await viewer.locator("main").locator("script, img, a, b").count()).toBe(0);
+  await viewer.getByRole("tab", { name: "Logs" }).click();
+  await expectText(viewer.locator(".report-text")).toBe(HOSTILE);
+  expect(await viewer.locator("main").evaluate(() => document.title)).not.toBe("pwned");
+});
+
+test("each rollout has its own score, and the list sorts, filters and follows the keyboard", async () => {
+  const viewer = await open("e5000001");
+  const rows = viewer.locator(".virtual-row");
+  await expectTexts(rows.filter({ hasText: "2677" })).toEqual([
+    "open-swe-traces:2677#1failed–––",
+    "open-swe-traces:2677#20.850.67+0.18",
+  ]);
+  await rows.nth(1).click();
+  await expectText(viewer.locator(".conversation")).toMatch(
+    /neither was scored.*It produced no rollout: ReadTimeout.*King1/,
+  );
+
+  await viewer.getByRole("button", { name: /^Δ/ }).click();
+  await expectText(rows.first()).toBe("mini-coder:3829#2abandoned0.000.66-0.66");
+  await expectTexts(viewer.locator(".column-head .badge")).toEqual(["abandoned", "retried"]);
+  await viewer.getByRole("listbox").press("End");
+  await viewer.getByRole("listbox").press("ArrowUp");
+  await expectTexts(viewer.locator(".column-head .badge")).toEqual(["looped"]);
+
+  await viewer.getByLabel("Filter samples").fill("swe-hero");
+  await expectText(viewer.getByRole("status")).toBe("2 of 10");
+  await expectText(viewer.locator(".attempt-bar h2")).toMatch(/^swe-hero/);
+});
+
+test("the prefix and reasoning unfold, a reference takes either column, and the row opens as JSON", async () => {
+  const viewer = await open("e5000002");
+  await viewer.getByRole("button", { name: /^Shared prefix/ }).click();
+  await expectText(viewer.locator(".prefix")).toContain("You fix bugs from a shell.");
+  await viewer
+    .getByLabel("Challenger, reply 1")
+    .getByRole("button", { name: /^reasoning/ })
+    .click();
+  await expectText(viewer.locator(".reasoning .prose")).toContain("The report points at");
+
+  await viewer.getByLabel("Rollout in the second column").selectOption("reference-2");
+  await viewer.getByLabel("Rollout in the first column").selectOption("reference-1");
+  await viewer.getByLabel(/^Reference 1.*reply 1$/).waitFor();
+  await viewer.getByLabel(/^Reference 2.*reply 1$/).waitFor();
+  await viewer
+    .getByRole("group", { name: /^Challenger/ })
+    .getByRole("button", { name: "CANDIDATE OUTPUT 2" })
+    .first()
+    .click();
+  await expect.poll(() => viewer.locator(".cited").getAttribute("aria-label")).toBe("Challenger, reply 2");
+
+  await viewer.getByRole("button", { name: "rollouts", exact: true }).click();
+  await expectText(context.workbench.page.locator(".editor-instance .view-lines")).toMatch(
+    /"chal_error":\snull/,
+  );
+});
+
+test("the verdict has the command line's figures, and leads to the other pass", async () => {
+  const viewer = await open("c3000001");
+  const { margin_ci95 } = (await rollscope("show", join(evals, runId("c3000001")), "--json")).json().summary;
+  await viewer.getByRole("tab", { name: "Verdict" }).click();
+  const interval = `${(margin_ci95[0] * 100).toFixed(1)} to +${(margin_ci95[1] * 100).toFixed(1)}`;
+  await expectTexts(viewer.locator(".figures dd")).toEqual(["88.22", "69.78", "+18.44", "2.50", interval]);
+  await expectText(viewer.getByRole("region", { name: "Result" })).toContain(
+    "within noise. The interval includes zero",
+  );
+  await expectText(viewer.getByRole("region", { name: "Audit" })).toMatch(
+    /^Auditmatches\..*weights by tag.*0\.8822220\.882222/,
+  );
+
+  const passes = viewer.getByRole("region", { name: "Passes" });
+  await expectTexts(passes.locator("tbody tr")).toEqual([
+    "1won+18.4c3000001this run",
+    "2lost-40.2c3000002Pull",
+  ]);
+  await passes.getByRole("button", { name: "Pull" }).click();
+  await passes.getByRole("button", { name: "Open" }).waitFor();
+  await context.workbench.clearNotifications();
+
+  await viewer.locator("canvas").click({ position: { x: 120, y: 100 } });
+  await expectText(viewer.locator('.virtual-row[aria-selected="true"]')).toMatch(/halved0\.50/);
+  await viewer.getByRole("tab", { name: "Logs" }).click();
+  await expectText(viewer.getByRole("region", { name: "Progress" })).toContain(
+    "1 judge error · some rows unscored",
+  );
+});
+
+test("a sanity rejection can be read", async () => {
+  const viewer = await open("5ab00007");
+  await expectText(viewer.getByRole("region", { name: "Rejected by the sanity gate" })).toMatch(
+    /empty response.*Repository: slugline.*\(empty\)/s,
+  );
+});
+
+test("a file opens from the Explorer, and the view follows changes on disk", async () => {
+  const { workbench } = context;
+  const folder = join(evals, runId("a1"));
+  await workbench.command("Rollscope: Reveal Run in Explorer");
+  await workbench.answer("Reveal Eval Run", "a1000001");
+  await workbench.pick("evals/a1000001");
+  await workbench.row(runId("a1")).click();
+  await workbench.row(GENERATED).click();
+  const { viewer } = workbench;
+  await expectText(viewer.getByLabel("Challenger, reply 1")).toContain("git log --oneline -3");
+  await expectText(viewer.locator(".question").first()).toMatch(/Challenger: worse.*King: better/);
+
+  editJson(join(folder, "verdict.json"), (verdict) => (verdict.challenger_won = true));
+  rmSync(join(folder, "progress.jsonl"));
+  await expectText(viewer.locator("header")).toContain("audit: does not match");
+  await viewer.getByRole("button", { name: "1 problem" }).click();
+  await expectText(viewer.getByRole("region", { name: "Problems" })).toContain(
+    "the verdict says won, but the rows give lost",
+  );
+  await viewer.getByRole("button", { name: "Pull what is missing or changed" }).click();
+  await expectText(viewer.locator("header")).toContain("audit: matches");
+  await workbench.clearNotifications();
+});
+
+test("a large run lists its rows without holding them all, and keeps its place over a reload", async () => {
+  const { workbench } = context;
+  const viewer = await open("large");
+  await viewer.getByLabel("Challenger, reply 1").waitFor();
+  await expectText(viewer.locator("header")).toContain("audit: matches");
+  await viewer.getByRole("listbox").press("End");
+  const last = `:${100 + 1499 * 37}:2`;
+  await expectText(viewer.locator(".attempt-bar h2")).toContain(last);
+  expect(await viewer.locator(".virtual-row").count()).toBeLessThan(80);
+
+  const output = viewer.getByLabel("Challenger, reply 1").locator(".output");
+  await output.getByRole("button", { name: /^output, \d+ lines/ }).click();
+  await output.getByRole("button", { name: /^Show more/ }).click();
+  await expect.poll(async () => (await output.textContent())!.length).toBeGreaterThan(12_200);
+
+  await workbench.reload();
+  await expectText(workbench.viewer.locator(".attempt-bar h2")).toContain(last);
+  await workbench.viewer.locator('.virtual-row[aria-selected="true"]').waitFor();
+});
+
+test("a file that is no run says so", async () => {
+  const { workbench } = context;
+  const file = write(join(context.workspace, "other", GENERATED), '{"text": "hello"}\n');
+  await workbench.openFile(`other/${GENERATED}`);
+  await expectText(workbench.viewer.getByRole("alert")).toContain("is not part of an eval run");
+  cpSync(join(siteRun("b2"), GENERATED), file);
+  await workbench.viewer.getByRole("button", { name: "Try again" }).click();
+  await workbench.viewer.getByLabel("King, reply 1").waitFor();
+});
