@@ -26,7 +26,7 @@ const workbench = await Workbench.open({
 });
 
 /** Scrolls the list by 20 rows a frame, and gives the time that each frame took. */
-const SCROLL = `(async (list) => {
+async function scroll(list: HTMLElement) {
   const times = [];
   for (let frame = 0, last = performance.now(); frame < 120; frame++) {
     list.scrollTop = (frame * 480) % (list.scrollHeight - list.clientHeight);
@@ -35,7 +35,7 @@ const SCROLL = `(async (list) => {
     last = performance.now();
   }
   return times;
-})`;
+}
 
 try {
   await workbench.showEvalRuns();
@@ -48,19 +48,17 @@ try {
       await workbench.row(name).click();
       // Playwright's own waiting looks too seldom to time anything.
       const seen = async (selector: string) => {
-        while (
-          (await workbench.viewer
-            .locator(selector)
-            .count()
-            .catch(() => 0)) === 0
-        )
+        const found = workbench.viewer.locator(selector);
+        while ((await found.count().catch(() => 0)) === 0) {
+          if (performance.now() - start > 120_000) throw new Error(`${selector} never appeared.`);
           await new Promise((resolve) => setTimeout(resolve, 20));
+        }
         return performance.now() - start;
       };
       const times = [await seen(".step .command"), await seen("header .badge.good")];
       const scrolled: number[] = await workbench.viewer
         .getByRole("listbox")
-        .evaluate((list, code) => eval(code)(list), SCROLL);
+        .evaluate(scroll);
       if (round > 0) {
         first.push(times[0]);
         indexed.push(times[1]);

@@ -134,6 +134,7 @@ test("the verdict has the command line's figures, and leads to the other pass", 
   await passes.getByRole("button", { name: "Open" }).waitFor();
   await context.workbench.clearNotifications();
 
+  await viewer.getByText("behind on 1 sample, level on 1 and ahead on 3").waitFor();
   await viewer.locator("canvas").click({ position: { x: 120, y: 100 } });
   await expectText(viewer.locator('.virtual-row[aria-selected="true"]')).toMatch(/halved0\.50/);
   await viewer.getByRole("tab", { name: "Logs" }).click();

@@ -251,6 +251,10 @@ describe("a large run", () => {
     );
   });
 
+  test("gives every difference, even when asked before indexing ends", async () => {
+    expect(await servePages(await open(folder)).getDifferences(null)).toHaveLength(120);
+  });
+
   test("is never read at stale offsets", async () => {
     const { reader, attempts } = await readRun(folder);
     appendFileSync(join(folder, GENERATED), "\n");

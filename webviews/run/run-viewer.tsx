@@ -18,7 +18,13 @@ const POLL_MS = 150;
 export function RunViewer(): VNode {
   const [generation, setGeneration] = useState(0);
   const [polls, setPolls] = useState(0);
-  const { value: run, error, isStale } = useQuery([generation, polls], () => api.call("getOverview", null));
+  // The revision travels with the overview. Were it to change first, the tabs would ask a run that is
+  // still being indexed, and never learn that it had finished.
+  const { value, error, isStale } = useQuery([generation, polls], async () => {
+    const run = await api.call("getOverview", null);
+    return { run, revision: `${generation} ${run.indexing === null ? "indexed" : "indexing"}` };
+  });
+  const run = value?.run;
 
   useEffect(() => onHostMessage((message) => "event" in message && setGeneration((count) => count + 1)), []);
   useEffect(() => {
@@ -35,8 +41,7 @@ export function RunViewer(): VNode {
       </Notice>
     );
   }
-  if (!run) return <Notice tone="plain">Opening the run…</Notice>;
-  return <LoadedRun run={run} revision={`${generation} ${run.indexing === null ? "indexed" : "indexing"}`} />;
+  return value ? <LoadedRun {...value} /> : <Notice tone="plain">Opening the run…</Notice>;
 }
 
 /** `revision` changes whenever earlier answers about the run may no longer hold. */

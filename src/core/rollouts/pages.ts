@@ -85,7 +85,7 @@ export function servePages(reader: RunReader): Handlers<RunPages> {
       const text = turn && (part === "text" ? shownText(turn) : turn.reasoning);
       return text?.slice(from, from + PIECE_CHARACTERS) ?? "";
     },
-    getDifferences: () => taskDifferences(reader.attempts()),
+    getDifferences: () => indexing.then(() => taskDifferences(reader.attempts())),
     getReports: () => reader.readReports(),
   };
 }
