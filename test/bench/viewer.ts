@@ -56,9 +56,7 @@ try {
         return performance.now() - start;
       };
       const times = [await seen(".step .command"), await seen("header .badge.good")];
-      const scrolled: number[] = await workbench.viewer
-        .getByRole("listbox")
-        .evaluate(scroll);
+      const scrolled: number[] = await workbench.viewer.getByRole("listbox").evaluate(scroll);
       if (round > 0) {
         first.push(times[0]);
         indexed.push(times[1]);

@@ -1,0 +1,50 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { ROOT } from "../../scripts/lib/project";
+import { FINDING_SEVERITY } from "../../src/core/findings/finding";
+import { readJson } from "../support/files";
+
+const read = (page: string) => readFileSync(join(ROOT, page), "utf8");
+const { contributes } = readJson(join(ROOT, "package.json"));
+
+test("the reference lists the commands and settings that there are", () => {
+  const listed = [...read("docs/reference.md").matchAll(/\| `(rollscope\.[\w.]+)` +\|/g)].map(([, id]) => id);
+  const declared = [
+    ...contributes.commands.map(({ command }: any) => command),
+    ...Object.keys(contributes.configuration.properties),
+  ];
+  expect(listed.sort()).toEqual(declared.sort());
+});
+
+test("every finding has its section, which starts with its severity", () => {
+  const sections = [...read("docs/findings.md").matchAll(/^### (\S+)\n\n(\w+)\./gm)];
+  expect(Object.fromEntries(sections.map(([, code, severity]) => [code, severity.toLowerCase()]))).toEqual(
+    FINDING_SEVERITY,
+  );
+});
+
+test("links between the pages lead to a file and a heading", () => {
+  const pages = readdirSync(join(ROOT, "docs")).filter((name) => name.endsWith(".md"));
+  const anchors = (page: string) =>
+    [...read(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
+  const links = ["README.md", ...pages.map((name) => `docs/${name}`)].flatMap((page) =>
+    [...read(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)].map(([, path, anchor]) => ({
+      page,
+      target: path ? join(dirname(page), path) : page,
+      anchor,
+    })),
+  );
+  expect(links.length).toBeGreaterThan(10);
+  expect(
+    links.filter(
+      ({ target, anchor }) =>
+        !existsSync(join(ROOT, target)) || (anchor && !anchors(target).includes(anchor)),
+    ),
+  ).toEqual([]);
+});
