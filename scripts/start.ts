@@ -2,16 +2,17 @@
 // `--site-only` leaves out the build and the editor, for the debugger, which brings its own.
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { cpSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
+import { cpSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { findCodeServer, prepareProfile, startCodeServer } from "./lib/code-server";
+import { findCodeServer, prepareProfile, startCodeServer, updateSettings } from "./lib/code-server";
 import { build, buildVsix, findOnPath, ROOT, VSIX, WORK } from "./lib/project";
 import { SampleSite } from "./lib/sample-site";
 
 const WORKSPACE = join(WORK, "sample-workspace");
 // The same port each time, where it is free, keeps the addresses in earlier pulls alive.
 const SITE_PORT = 8797;
-const VERDICT_AFTER_MS = 60_000;
+// A watch polls every 5 s and `pull --wait` every 30. The verdict waits for either, however long the reader takes.
+const [POLLS_TO_VERDICT, LEAST_GAP_MS, MOST_GAP_MS] = [4, 4000, 35_000];
 const WELCOME = { "workbench.startupEditor": "readme" };
 
 const site = await startSite();
@@ -26,9 +27,13 @@ for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () =>
 async function startSite(): Promise<SampleSite> {
   const started = new SampleSite(join(WORK, "sample-site"));
   await started.start(SITE_PORT).catch(() => started.start());
-  let verdict: NodeJS.Timeout | undefined;
-  started.intercept = () => {
-    verdict ??= setTimeout(() => started.finishRunningEval(), VERDICT_AFTER_MS);
+  let [polls, last] = [0, 0];
+  started.intercept = (_request, _response, path) => {
+    if (!path.endsWith("dashboard.json")) return false;
+    const gap = Date.now() - last;
+    last = Date.now();
+    polls = gap >= LEAST_GAP_MS && gap <= MOST_GAP_MS ? polls + 1 : 0;
+    if (polls === POLLS_TO_VERDICT) started.finishRunningEval();
     return false;
   };
   return started;
@@ -45,8 +50,7 @@ function copyWorkspace(): void {
       ["linux", "osx", "windows"].map((system) => [`terminal.integrated.env.${system}`, terminal]),
     ),
   };
-  mkdirSync(join(WORKSPACE, ".vscode"), { recursive: true });
-  writeFileSync(join(WORKSPACE, ".vscode", "settings.json"), `${JSON.stringify(settings, null, 2)}\n`);
+  updateSettings(join(WORKSPACE, ".vscode", "settings.json"), settings);
 }
 
 async function openEditor(): Promise<void> {

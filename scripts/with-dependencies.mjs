@@ -10,6 +10,7 @@ const stamp = "node_modules/.installed-lock-hash";
 const wanted = createHash("sha256").update(readFileSync("package-lock.json")).digest("hex");
 
 if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== wanted) {
+  process.stderr.write("Installing the dependencies, which takes up to a minute.\n");
   // No dependency needs its install script, and one of them would download a signing tool.
   const { status } = spawnSync("npm ci --include=dev --ignore-scripts", { stdio: "inherit", shell: true });
   if (status !== 0) process.exit(status ?? 1);

@@ -1,8 +1,9 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import { applyEdits, modify } from "jsonc-parser";
 import { findOnPath, run } from "./project";
 
 /** code-server: VS Code's own workbench and extension host, shown in a browser. */
@@ -64,12 +65,18 @@ const QUIET_SETTINGS = {
 
 /** Sets up a folder for an editor's own data, and gives the arguments that point the editor to it. */
 export function prepareProfile(profile: string, settings: Record<string, unknown> = {}): string[] {
-  mkdirSync(join(profile, "data", "User"), { recursive: true });
-  writeFileSync(
-    join(profile, "data", "User", "settings.json"),
-    JSON.stringify({ ...QUIET_SETTINGS, ...settings }, null, 2),
-  );
+  updateSettings(join(profile, "data", "User", "settings.json"), { ...QUIET_SETTINGS, ...settings });
   return ["--user-data-dir", join(profile, "data"), "--extensions-dir", join(profile, "extensions")];
+}
+
+/** Leaves whatever else the user has put in the file. */
+export function updateSettings(file: string, settings: Record<string, unknown>): void {
+  const options = { formattingOptions: { insertSpaces: true, tabSize: 2 } };
+  let text = existsSync(file) ? readFileSync(file, "utf8") : "{}";
+  for (const [key, value] of Object.entries(settings))
+    text = applyEdits(text, modify(text, [key], value, options));
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, text);
 }
 
 export interface ServerOptions {

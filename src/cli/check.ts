@@ -9,6 +9,7 @@ import { displayPath, type Terminal } from "./terminal";
 
 export interface CheckFlags {
   json?: boolean;
+  strict?: boolean;
 }
 
 export async function check(terminal: Terminal, paths: string[], flags: CheckFlags): Promise<void> {
@@ -24,14 +25,15 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
 
   const runs = uniqueBy(found, ({ path }) => path).sort((one, other) => one.path.localeCompare(other.path));
   const findings: Finding[] = [];
+  const partial: string[] = [];
   for (const [done, run] of runs.entries()) {
     progress({ message: displayPath(run.path), fraction: done / runs.length });
-    const reader = await run.open(signal);
-    await reader.index();
-    findings.push(...reader.overview().findings);
+    const checked = await run.check(signal);
+    findings.push(...checked.findings);
+    if (checked.isPartial) partial.push(run.path);
   }
 
-  if (flags.json) terminal.printJson({ findings: findings.map(findingJson) });
+  if (flags.json) terminal.printJson({ findings: findings.map(findingJson), unaudited: partial });
   else
     for (const finding of findings)
       terminal.print(oneLine(formatFinding(finding, displayPath(finding.place.file))));
@@ -39,7 +41,11 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
   terminal.note(
     `Checked ${plural(runs.length, "run")}: ${plural(errors, "error")}, ${plural(findings.length - errors, "warning")}.`,
   );
-  if (errors > 0) process.exitCode = 1;
+  if (partial[0] !== undefined)
+    terminal.note(
+      `${plural(partial.length, "run")} had too few whole files to audit, such as ${displayPath(partial[0])}.`,
+    );
+  if (errors > 0 || (flags.strict && findings.length + partial.length > 0)) process.exitCode = 1;
 }
 
 /** A gate that was pointed at nothing must not pass. */

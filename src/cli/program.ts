@@ -37,6 +37,7 @@ function defineProgram(terminal: Terminal): Command {
       .command("runs")
       .description("list the Albedo dashboard: king, running eval, queue, finished runs and fails")
       .argument("[words...]", "keep the rows that hold every word: an id, a hotkey, a model, a result")
+      .option("--all", "list every row, also on a terminal")
       .option("--offline", "show the dashboard as it was last loaded")
       .option("--json", "print JSON"),
   ).action(async (words: string[], flags: RunsFlags) =>
@@ -61,7 +62,7 @@ function defineProgram(terminal: Terminal): Command {
   program
     .command("show")
     .description("print a run's verdict, its audit and the score of each rollout")
-    .argument("<run>", "a run's folder, or any of its files")
+    .argument("<run>", "a run's folder, any of its files, or the start of its id if it is in ./evals")
     .option("--json", "print JSON")
     .action(async (path: string, flags: ShowFlags) => (await import("./show")).show(terminal, path, flags));
 
@@ -69,6 +70,7 @@ function defineProgram(terminal: Terminal): Command {
     .command("check")
     .description("print the findings of every run under these paths, and exit with 1 if any is an error")
     .argument("<path...>", "files or folders")
+    .option("--strict", "also exit with 1 for a warning, or a run with too few files to audit")
     .option("--json", "print JSON")
     .action(async (paths: string[], flags: CheckFlags) =>
       (await import("./check")).check(terminal, paths, flags),

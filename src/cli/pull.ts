@@ -35,7 +35,7 @@ export async function pull(terminal: Terminal, runs: string[], flags: PullFlags)
   if (flags.json) terminal.printJson(toJson(result));
   else for (const run of result.runs) printRun(terminal, run);
   for (const error of [...result.errors, ...result.runs.flatMap((run) => run.errors)]) terminal.fail(error);
-  const incomplete = countWhere(result.runs, (run) => run.errors.length > 0);
+  const incomplete = countWhere(result.runs, (run) => run.folder !== null && run.errors.length > 0);
   if (incomplete > 0) {
     terminal.note(
       `${incomplete} of ${plural(result.runs.length, "run")} incomplete. A repeat pull fetches only what is missing.`,
@@ -76,8 +76,9 @@ function toJson({ runs, errors }: PullResult): unknown {
       ...cardJson(run.card),
       folder: run.folder,
       rows: run.rows,
-      files: run.files.map(({ name, status, digest, verified, error }) => ({
+      files: run.files.map(({ name, path, status, digest, verified, error }) => ({
         name,
+        path,
         status,
         bytes: digest?.bytes ?? null,
         sha256: digest?.sha256 ?? null,

@@ -9,13 +9,20 @@ import type { Terminal } from "./terminal";
 
 export interface RunsFlags extends SiteFlags {
   offline?: boolean;
+  all?: boolean;
 }
+
+const ROWS_ON_A_TERMINAL = 15;
 
 export async function runs(terminal: Terminal, words: string[], flags: RunsFlags): Promise<void> {
   const options = siteOptions(flags);
   const listing = flags.offline
     ? await lastListing(options.dashboardUrls)
-    : await dashboardJob(options, terminal.jobContext());
+    : await dashboardJob(options, terminal.jobContext()).catch(async (error: unknown) => {
+        if (error instanceof UserError && (await loadSnapshot(options.dashboardUrls)))
+          error.message += " --offline shows it as it was last loaded.";
+        throw error;
+      });
   if (listing.isSample) terminal.note(SAMPLE_NOTICE);
   if (flags.offline)
     terminal.note(`Offline: this is the dashboard as it was loaded ${formatAge(listing.fetchedAt)}.`);
@@ -44,6 +51,7 @@ export async function runs(terminal: Terminal, words: string[], flags: RunsFlags
     return;
   }
 
+  const limit = process.stdout.isTTY && !flags.all ? ROWS_ON_A_TERMINAL : Infinity;
   const section = (
     title: string,
     cards: RunCard[],
@@ -52,9 +60,13 @@ export async function runs(terminal: Terminal, words: string[], flags: RunsFlags
   ): void => {
     terminal.print(title);
     terminal.printTable(
-      cards.map((card) => ["", shortId(card.id), card.name, formatAge(card.time), ...cells(card)]),
+      cards
+        .slice(0, limit)
+        .map((card) => ["", shortId(card.id), card.name, formatAge(card.time), ...cells(card)]),
       [3, ...numbers],
     );
+    if (cards.length > limit)
+      terminal.print(`  … and ${cards.length - limit} older. Add words to filter, or --all.`);
   };
   const pending = (card: RunCard): string[] => [describeResult(card), card.pass ?? "", card.model ?? ""];
   if (king.length > 0) section("King", king, (card) => [card.model ?? ""]);

@@ -1,3 +1,6 @@
+import { existsSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
 import { formatFinding } from "../core/findings/finding";
 import { difference } from "../core/rollouts/attempt-list";
 import type { AttemptSummary } from "../core/rollouts/model";
@@ -16,7 +19,7 @@ import {
 } from "../core/rollouts/wording";
 import { joinParts, oneLine, plural, signed } from "../lib/text";
 import { findingJson } from "./check";
-import { SAMPLE_NOTICE } from "./site";
+import { idsJson, SAMPLE_NOTICE, slug } from "./site";
 import { displayPath, type Terminal } from "./terminal";
 
 export interface ShowFlags {
@@ -24,7 +27,7 @@ export interface ShowFlags {
 }
 
 export async function show(terminal: Terminal, path: string, flags: ShowFlags): Promise<void> {
-  const reader = await (await locateRun(path)).open(new AbortController().signal);
+  const reader = await (await locateRun(await orPulledRun(path))).open(new AbortController().signal);
   await reader.index();
   const overview = reader.overview();
   const attempts = reader.attempts();
@@ -36,6 +39,14 @@ export async function show(terminal: Terminal, path: string, flags: ShowFlags): 
   }
   for (const finding of overview.findings)
     terminal.note(formatFinding(finding, displayPath(finding.place.file)));
+}
+
+/** The id that `pull` took names the run here too, if it was pulled to the usual place. */
+async function orPulledRun(path: string): Promise<string> {
+  if (existsSync(path)) return path;
+  const names = await readdir("evals").catch(() => []);
+  const [only, another] = names.filter((name) => name.startsWith(path.toLowerCase()));
+  return only !== undefined && another === undefined ? join("evals", only) : path;
 }
 
 function toJson({ card, duel, findings }: RunOverview, attempts: readonly AttemptSummary[]): unknown {
@@ -55,12 +66,10 @@ function toJson({ card, duel, findings }: RunOverview, attempts: readonly Attemp
     );
   return {
     summary: {
-      id: card.id,
-      submission_id: card.submissionId,
+      ...idsJson(card),
       sample_data: card.isSample,
       outcome: card.outcome,
-      pass: card.pass,
-      era: duel?.era ?? null,
+      era: slug(duel?.era ?? null),
       recomputed: Boolean(duel?.recomputed),
       score_challenger: scores?.challenger ?? null,
       score_king: scores?.king ?? null,

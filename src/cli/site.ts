@@ -18,22 +18,34 @@ export function siteOptions({ dashboardUrl = [], timeout, retries }: SiteFlags):
 /** Spelled out, because these keys are public and the model's are not. */
 export function cardJson(card: RunCard): Record<string, unknown> {
   return {
-    id: card.id,
-    submission_id: card.submissionId,
+    ...idsJson(card),
     name: card.name,
     opponent: card.opponent,
     model: card.model,
     hotkey: card.owner,
     outcome: card.outcome,
-    pass: card.pass,
     score_challenger: card.scoreChallenger,
     score_king: card.scoreKing,
     win_margin: card.margin,
     required_win_margin: card.bar,
     time: card.time,
-    status: card.status,
+    stage: card.outcome === "running" || card.outcome === "queued" ? slug(card.status) : null,
     fault_code: card.faultCode,
     fault_message: card.reason,
     url: card.website,
   };
+}
+
+export function idsJson({ id, submissionId, pass }: RunCard): Record<string, unknown> {
+  const number = /\d+/.exec(pass ?? "")?.[0];
+  return {
+    id,
+    eval_run_id: id === submissionId ? null : id,
+    submission_id: submissionId,
+    pass: number === undefined ? null : Number(number),
+  };
+}
+
+export function slug(words: string | null): string | null {
+  return words?.replaceAll(" ", "-") ?? null;
 }

@@ -39,5 +39,6 @@ export function createApp(context: vscode.ExtensionContext): App {
   const filter = own(new RunFilter(workspaceState));
   const app: App = { extensionUri, messages, jobs, data, workspaceRuns, dashboard, watches, filter };
   own(new EvalRunsTree(app));
+  watches.deliverOwed();
   return app;
 }

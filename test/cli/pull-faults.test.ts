@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { createServer, request as forward } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
@@ -60,6 +60,12 @@ describe("a bad body is never saved", () => {
     expect(list(join(pulls.out, list(pulls.out)[0])).filter((file) => /verdict|sanity/.test(file))).toEqual(
       [],
     );
+  });
+
+  test("while the verdict is unavailable, nothing is saved unchecked", async () => {
+    pulls.site.fail("verdict.json", status(503));
+    expect((await pull("d4", "--retries", "0")).code).toBe(1);
+    expect(list(path("d4"))).toEqual(["eval-meta.json"]);
   });
 
   test("without a verdict, a torn file is still caught, and the others are marked unverified", async () => {
@@ -176,6 +182,37 @@ describe("resuming", () => {
     child.kill("SIGINT");
     expect((await done).stderr).toContain("Cancelled");
     expect(pulls.isGood("d4", GENERATED)).toBe(true);
+  });
+
+  test("a pull that wakes after another took over cannot reach the finished file", async () => {
+    let finish = () => {};
+    pulls.site.fail(
+      GENERATED,
+      (reply) => {
+        stall(reply);
+        finish = () => reply.response.end(Buffer.alloc(reply.body.length - (reply.body.length >> 1), "x"));
+      },
+      1,
+    );
+    const sleeper = pulls.start("d4", "--only", GENERATED, "--retries", "0");
+    const part = path("d4", `${GENERATED}.part`);
+    await expect.poll(() => existsSync(part) && statSync(part).size > 0).toBe(true);
+    sleeper.child.kill("SIGSTOP");
+    utimesSync(path("d4", ".rollscope-lock"), 0, 0);
+    expect((await pull("d4")).code).toBe(0);
+    finish();
+    sleeper.child.kill("SIGCONT");
+    await sleeper.done;
+    expectWhole("d4");
+  });
+
+  test("a link under the part's name is not written through", async () => {
+    const other = write(join(tempFolder(), "other"), "mine");
+    mkdirSync(path("d4"), { recursive: true });
+    symlinkSync(other, path("d4", `${GENERATED}.part`));
+    await pull("d4");
+    expectWhole("d4");
+    expect(readFileSync(other, "utf8")).toBe("mine");
   });
 
   test("a second pull of the same run waits for the first", async () => {

@@ -203,8 +203,8 @@ describe("--sibling-passes", () => {
     for (const record of pulls.site.dashboard.eval_runs) delete record.submission_id;
     const { json } = await pull("c3000002", "--sibling-passes", "--json");
     expect(json().runs.map((run: any) => [run.id, run.pass])).toEqual([
-      [runId("c3000001"), "pass 1 of 2"],
-      [runId("c3000002"), "pass 2 of 2"],
+      [runId("c3000001"), 1],
+      [runId("c3000002"), 2],
     ]);
   });
 
@@ -281,6 +281,25 @@ describe("pulling again", () => {
     expect(meta("d4").format_version).toBe(2);
   });
 
+  test("keeps an eval-meta.json that it cannot read", async () => {
+    await pull("d4");
+    write(path("d4", "eval-meta.json"), '{"notes": "mine" "eval_run_id": "d4"}');
+    expect(await pull("d4")).toMatchObject({ code: 0, stderr: expect.stringContaining("It is kept as") });
+    const backup = list(path("d4")).find((name) => name.endsWith(".bak"));
+    expect(readFileSync(path("d4", backup), "utf8")).toContain("mine");
+    write(path("d4", "eval-meta.json"), '{"format_version": 2, "ids": []}');
+    expect((await pull("d4")).stderr).toContain("newer Rollscope");
+  });
+
+  test("does not come to trust a changed verdict through an outage", async () => {
+    writeScriptFolder("b2");
+    editJson(path("b2", "verdict.json"), (verdict) => (verdict.score_king = 0.1));
+    pulls.site.fail("verdict.json", status(503), 1);
+    await pull("b2", "--retries", "0");
+    await pull("b2");
+    expectWhole("b2");
+  });
+
   test("a folder of the Python puller opens, and needs only its verdict compared and its request fetched", async () => {
     writeScriptFolder("c3000001");
     expect((await rollscope("show", path("c3000001"))).stdout).toContain(
@@ -306,18 +325,22 @@ describe("a run that the dashboard has forgotten", () => {
     await pull("d4");
     writeScriptFolder("b2");
     await pulls.site.stop();
-    const { code, stderr } = await pull("d4", "b2", "--retries", "0");
-    expect({ code, stderr }).toMatchObject({
-      code: 0,
-      stderr: expect.stringContaining("Using the record that an earlier pull kept"),
-    });
+    for (const named of ["b2", path("b2")]) {
+      expect(await pull("d4", named, "--retries", "0")).toMatchObject({
+        code: 0,
+        stderr: expect.stringContaining("Using the record that an earlier pull kept"),
+      });
+    }
   });
 
   test("is fetched from the dashboard's own site, given a link to one of its files", async () => {
     const link = pulls.site.record("d4").artifacts.EVAL_VERDICT;
     pulls.site.dashboard.eval_runs = [];
-    expect((await pull(link)).code).toBe(0);
+    expect((await pull(link.replace(runId("d4"), runId("d4").slice(0, -1)))).code).toBe(1);
+    expect(existsSync(pulls.out)).toBe(false);
+    expect(await pull(link)).toMatchObject({ code: 0, stdout: expect.stringContaining("lost 0.0") });
     expectWhole("d4");
+    expect(meta("d4").score_challenger).toBe(0.8);
   });
 });
 
@@ -327,6 +350,15 @@ describe("a run that has not finished", () => {
       code: 1,
       stderr: expect.stringMatching(/no verdict yet \(generating\).*--wait/),
     });
+  });
+
+  test("holds back neither a finished run nor the word of a typo", async () => {
+    expect((await pull("07000001", "--wait", "--only", "GENERATD")).code).toBe(2);
+    const { output, child, done } = pulls.start("07000001", "d4", "--wait");
+    await expect.poll(() => output.stderr).toContain("Waiting for the verdict");
+    child.kill("SIGINT");
+    await done;
+    expectWhole("d4");
   });
 
   test("is pulled by --wait when its verdict lands, through an outage", async () => {
@@ -339,14 +371,14 @@ describe("a run that has not finished", () => {
 });
 
 describe("--dashboard-url", () => {
-  test("takes the first that loads, and keeps its query", async () => {
+  test("takes the first that loads, and sends its query but does not store it", async () => {
     const url = `${pulls.site.dashboardUrl}?mirror=2`;
     const mirrors = [`${pulls.site.origin}/gone.json`, url].flatMap((mirror) => ["--dashboard-url", mirror]);
     expect((await rollscope("pull", "d4", "--out", pulls.out, ...mirrors)).code).toBe(0);
     expect(pulls.site.requestsFor("dashboard.json")[0].url).toMatch(
       /^\/data\/dashboard\.json\?mirror=2&t=\d+$/,
     );
-    expect(meta("d4").source).toBe(url);
+    expect(meta("d4").source).toBe(pulls.site.dashboardUrl);
   });
 
   test("that cannot be reached is told apart from a run that is not there", async () => {

@@ -1,5 +1,6 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { rollscope, startCli } from "../support/cli";
 import {
@@ -39,7 +40,7 @@ describe("show", () => {
       judge_errors: expected.judge_errors,
       scoring_mode: expected.scoring_mode,
       margin_ci95: failed ? null : [expect.any(Number), expect.any(Number)],
-      era: failed ? null : expected.era.replace("size-factor", "size factor"),
+      era: failed ? null : expected.era.replace("size-factor", "size-factor"),
       audit: "matches",
       recomputed: true,
     });
@@ -75,7 +76,7 @@ describe("show", () => {
         score_king,
         challenger_won,
         audit: "matches",
-        era: "plain binary",
+        era: "plain-binary",
         noise: "within-noise",
       });
       expect([rollouts.length, findings]).toEqual([2 * scored_sample_count, []]);
@@ -144,6 +145,22 @@ describe("check", () => {
       code: 0,
       stdout: "",
       stderr: "Checked 8 runs: 0 errors, 0 warnings.\n",
+    });
+  });
+
+  test("says which runs it could not audit, and fails on them or on a cut gzip file as it should", async () => {
+    const folder = copyRun("d4");
+    const packed = gzipSync(readFileSync(join(folder, SCORING)));
+    rmSync(join(folder, SCORING));
+    expect(await rollscope("check", folder)).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining("1 run had too few"),
+    });
+    expect((await rollscope("check", folder, "--strict")).code).toBe(1);
+    write(join(folder, `${SCORING}.gz`), packed.subarray(0, 300));
+    expect(await rollscope("check", folder)).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining("albedo-hash-mismatch"),
     });
   });
 

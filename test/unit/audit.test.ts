@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { headlineInterval } from "../../src/core/rollouts/wording";
 import {
   copyRun,
   editJson,
@@ -160,5 +161,34 @@ describe("the interval", () => {
       edited("b2", (rows) => rows.push(...rows)),
     ]);
     expect(twice.duel.interval).toEqual(once.duel.interval!.map((bound) => expect.closeTo(bound, 12)));
+  });
+});
+
+describe("what cannot be borne out does not match", () => {
+  const record = { eval_run_id: "d4", challenger_won: false, score_challenger: 0.8, score_king: 0.8 };
+
+  test("a result with no bar to hold it against", async () => {
+    const folder = copyRun("d4");
+    editJson(join(folder, "verdict.json"), (verdict) =>
+      Object.assign(verdict, { required_win_margin: undefined, challenger_won: true }),
+    );
+    expect((await readRun(folder)).duel.audit.status).toBe("incomplete");
+  });
+
+  test("a record that contradicts the verdict", async () => {
+    const folder = copyRun("d4");
+    write(join(folder, "eval-meta.json"), JSON.stringify({ ...record, score_king: 0.7 }));
+    expect((await readRun(folder)).findings).toMatchObject([
+      { code: "albedo-record-mismatch", place: { column: 80 } },
+    ]);
+  });
+
+  test("rows that do not give the record's scores, whose interval is then kept out of the headline", async () => {
+    const folder = copyRun("d4");
+    write(join(folder, "eval-meta.json"), JSON.stringify(record));
+    for (const name of ["verdict.json", GENERATED]) rmSync(join(folder, name));
+    editLines(join(folder, SCORING), (lines) => lines.splice(3));
+    const { duel } = await readRun(folder);
+    expect([duel.audit.status, duel.interval?.length, headlineInterval(duel)]).toEqual(["differs", 2, null]);
   });
 });

@@ -23,6 +23,7 @@ test.each([
   "[outputs 1>1],[2>2],[4>4]",
   "[CANDIDATE OUTPUT 6>6] and [CANDIDATE OUTPUT 7>7]",
   "the last CANDIDATE OUTPUT ([8>8]) stops",
+  "CANDIDATE OUTPUT turns ([1>1],[2>2]) and [OUTPUT blocks 4>4], [6>6]",
   "[outputs 7-12>7,8]",
   "[output #3>3]'s command",
   "[OUTPUT 2>2], 5 words long",

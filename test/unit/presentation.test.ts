@@ -45,6 +45,7 @@ test("a near miss never shows as the bar itself", () => {
 
 test.each([
   [-0.007, 0.067, "within noise"],
+  [-0.02, 0.025, "within noise of a tie"],
   [0.01, 0.07, "within noise of the bar"],
   [0.031, 0.09, "beyond noise"],
   [-0.09, -0.01, "beyond noise"],

@@ -277,3 +277,13 @@ test("discovery goes by content, follows links once, and skips what is excluded"
   expect(paths).toEqual([found, extract, expect.stringContaining(join("linked", "f6"))]);
   expect(await discoverRuns(join(root, "old", "evals"), { root, exclude: ["old"] })).toEqual([]);
 });
+
+test("a run takes in its file under another name, but not an extract of it, and owns its gzipped copies", async () => {
+  const folder = copyRun("d4");
+  const renamed = join(folder, "picks.jsonl");
+  renameSync(join(folder, GENERATED), renamed);
+  const copy = write(join(folder, `${SCORING}.gz`), gzipSync(readFileSync(join(folder, SCORING))));
+  expect((await locateRun(folder)).files).toEqual(expect.arrayContaining([renamed, copy]));
+  editLines(renamed, (lines) => lines.splice(2));
+  expect((await locateRun(folder)).files).not.toContain(renamed);
+});

@@ -25,6 +25,13 @@ const fail = { submission_id: "s", eval_run_id: "run2", updated_at: "2026-09-02"
 describe("passes", () => {
   const labels = (json: object) => [...listing(json).runs, ...listing(json).fails].map((card) => card.pass);
 
+  test("a margin that was edited makes no third pass", () => {
+    expect(labels({ eval_runs: [pass(2, 0.7, [0.1, 0]), pass(1, 0.1, [0.1, 0])] })).toEqual([
+      "pass 2 of 2",
+      "pass 1 of 2",
+    ]);
+  });
+
   test("a first win is one of two, and a first loss is all there is", () => {
     expect([labels({ eval_runs: [pass(1, 0.1, [0.1])] }), labels({ eval_runs: [pass(1, 0, [0])] })]).toEqual([
       ["pass 1 of 2"],
@@ -55,7 +62,7 @@ describe("passes", () => {
 });
 
 describe("a watch", () => {
-  const started = startWatch(listing(waiting), "s", 0);
+  const started = startWatch(listing(waiting), "s");
 
   test("tells of a first win, goes on, and ends with the second pass", () => {
     const first = advanceWatch(started, listing({ eval_runs: [pass(1, 0.1, [0.1])] }), 1);
@@ -83,9 +90,11 @@ describe("a watch", () => {
   });
 
   test("outlasts a short absence from the dashboard, but not a long one", () => {
-    expect(advanceWatch(started, listing({}), 60_000).next).toEqual(started);
-    expect(advanceWatch(started, listing({}), 3_600_000)).toEqual({ landed: [], next: null });
-    expect(advanceWatch(started, listing(waiting), 3_600_000).next).not.toBeNull();
+    // However long the editor was closed, the first miss only starts the clock.
+    const missed = advanceWatch(started, listing({}), 9e9).next!;
+    expect(advanceWatch(missed, listing({}), 9e9 + 60_000).next).toEqual(missed);
+    expect(advanceWatch(missed, listing({}), 9e9 + 3_600_000)).toEqual({ landed: [], next: null });
+    expect(advanceWatch(missed, listing(waiting), 9e9 + 3_600_000).next).toEqual(started);
   });
 });
 

@@ -45,7 +45,11 @@ export function AttemptPane({ attempt, revision, isIndexing }: AttemptPaneProps)
   return (
     <section class="attempt" aria-label="Sample" aria-busy={isStale}>
       <AttemptBar view={view} unfolded={unfolded} onUnfold={setUnfolded} />
-      <Split label="Size of the conversation" direction="column" initial={64}>
+      <Split
+        label="Size of the conversation"
+        direction="column"
+        initial={columns.some(({ turns }) => turns.length > 0) ? 64 : 20}
+      >
         <div key={view.id} class="scroll conversation" tabIndex={0} role="group" aria-label="Conversation">
           <div class="columns column-heads">
             {columns.map(({ rollout }, position) => (

@@ -34,7 +34,10 @@ export function Conversation({ view, columns, unfolded, citation }: Conversation
     const target = visited.current === citation ? null : root.current?.querySelector<HTMLElement>(".cited");
     if (!target) return;
     visited.current = citation;
-    target.scrollIntoView({ block: "start" });
+    // `scrollIntoView` would move the editor's own frame too.
+    const pane = target.closest(".scroll");
+    const heads = pane?.querySelector(".column-heads");
+    pane?.scrollBy(0, target.getBoundingClientRect().top - (heads ?? pane).getBoundingClientRect().bottom);
     target.focus({ preventScroll: true });
   });
 

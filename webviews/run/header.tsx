@@ -41,7 +41,7 @@ export function Header({ run, onShowVerdict, onShowFiles }: HeaderProps): VNode 
           </>
         )}
         <span class="badges">
-          {noise && noise.word !== "beyond noise" && (
+          {noise && noise.level !== "beyond-noise" && (
             <button type="button" onClick={onShowVerdict}>
               <Badge tone="warning" title={noise.explanation}>
                 {noise.word}

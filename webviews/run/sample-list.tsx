@@ -133,8 +133,10 @@ function SampleRow({ attempt, isPending }: { attempt: AttemptSummary; isPending:
   const { id, label, repeat, rollouts, flags } = attempt;
   const gap = difference(attempt);
   const marks = [
-    ...rollouts.flatMap(({ side, flags: own }) => own.map(({ name }) => ({ name, text: `${side} ${name}` }))),
-    ...flags.map(({ name }) => ({ name, text: name })),
+    ...rollouts.flatMap(({ side, flags: own }) =>
+      own.map(({ name }) => ({ name, text: `${side} ${name}`, isOwn: side === rollouts[0]?.side })),
+    ),
+    ...flags.map(({ name }) => ({ name, text: name, isOwn: true })),
   ].filter(({ name }) => flagTone(name) !== "plain");
   const missing = isPending ? (
     <span title="Pending until indexing ends">…</span>
@@ -146,7 +148,11 @@ function SampleRow({ attempt, isPending }: { attempt: AttemptSummary; isPending:
       <span class="sample-name">
         <span class="sample-label">{label}</span>
         <span class="muted">{repeat}</span>
-        {marks[0] && <span class={`sample-mark ${flagTone(marks[0].name)}`}>{marks[0].name}</span>}
+        {marks[0] && (
+          <span class={`sample-mark ${marks[0].isOwn ? flagTone(marks[0].name) : "muted"}`}>
+            {marks[0].isOwn ? marks[0].name : marks[0].text}
+          </span>
+        )}
       </span>
       {rollouts.map(({ id: side, score }) => (
         <span key={side} class="number">

@@ -7,6 +7,7 @@ import {
   formatMargin,
   hasAudit,
   headline,
+  headlineInterval,
   points,
   shortId,
 } from "../../src/core/rollouts/wording";
@@ -50,7 +51,7 @@ export function VerdictTab({ run, revision, onOpenAttempt }: VerdictTabProps): V
 
 function Result({ card, margin, duel }: { card: RunCard; margin: number; duel: Duel | null }): VNode {
   const noise = duel && certainty(duel, card.bar);
-  const interval = duel?.interval ?? null;
+  const interval = duel && headlineInterval(duel);
   const figures = [
     ["Challenger", points(card.scoreChallenger, 2)],
     ["King", points(card.scoreKing, 2)],

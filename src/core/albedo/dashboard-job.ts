@@ -76,8 +76,7 @@ async function fetchMirror(http: HttpClient, mirror: URL): Promise<Snapshot> {
   const text = new TextDecoder().decode(await http.getBytes(fresh, MAX_DASHBOARD_BYTES));
   const parsed = parseDocument(text, dashboardSchema);
   if ("problem" in parsed) throw new TransientError(`What ${displayUrl(mirror)} sent ${parsed.problem}.`);
-  const source = displayUrl(mirror) + mirror.search;
-  return { source, fetchedAt: new Date().toISOString(), json: parsed.value };
+  return { source: displayUrl(mirror), fetchedAt: new Date().toISOString(), json: parsed.value };
 }
 
 function combine(failures: unknown[]): UserError {

@@ -1,4 +1,4 @@
-import { readdir } from "node:fs/promises";
+import { readdir, rename } from "node:fs/promises";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import * as z from "zod";
@@ -71,7 +71,7 @@ export function entriesInMeta(meta: Meta): [Entry, ...Entry[]] {
 }
 
 /** Null if the folder has none, or none that can be read. */
-export async function readMeta(folder: string): Promise<Meta | null> {
+async function readMeta(folder: string): Promise<Meta | null> {
   const text = await readText(join(folder, META_FILE)).catch(nullIfMissing);
   const parsed = text === null ? null : parseDocument(text, metaSchema);
   return parsed && "value" in parsed ? parsed.value : null;
@@ -88,12 +88,25 @@ export async function readPulled(parent: string): Promise<{ folder: string; meta
   return pulled.filter(isPresent);
 }
 
-/** A newer release may keep things there that this one would lose. */
-export function assertWritable(folder: string, meta: Meta | null): void {
-  if ((meta?.format_version ?? 0) <= FORMAT_VERSION) return;
-  throw new UserError(
-    `${join(folder, META_FILE)} was written by a newer Rollscope. Update Rollscope to pull this run again.`,
+/** This is the one file that cannot be fetched again, so nothing in it may be lost by writing it anew. */
+export async function readMetaForUpdate(
+  folder: string,
+  log: (message: string) => void,
+): Promise<Meta | null> {
+  const file = join(folder, META_FILE);
+  const text = await readText(file).catch(nullIfMissing);
+  if (text === null) return null;
+  const version = parseDocument(text, z.object({ format_version: shownNumber }));
+  if ("value" in version && (version.value.format_version ?? 0) > FORMAT_VERSION)
+    throw new UserError(`${file} was written by a newer Rollscope. Update Rollscope to pull this run again.`);
+  const parsed = parseDocument(text, metaSchema);
+  if ("value" in parsed) return parsed.value;
+  const backup = `${file}.${Date.now()}.bak`;
+  await rename(file, backup);
+  log(
+    `${file} ${parsed.problem} at line ${parsed.position.line}. It is kept as ${backup}, and written anew.`,
   );
+  return null;
 }
 
 export interface MetaContent {

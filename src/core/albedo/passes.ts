@@ -11,9 +11,13 @@ export function listPasses(entry: Entry, siblings: Entry[]): Omit<Pass, "path">[
     .map(({ fields }) => fields.pass_margins ?? [])
     .reduce((a, b) => (b.length > a.length ? b : a));
   const slots = margins.map((margin): { margin: number | null; entry?: Entry } => ({ margin }));
-  for (const run of all.filter((candidate) => marginOf(candidate) !== null)) {
+  const isListed = (run: Entry): boolean => margins.some((margin) => margin === marginOf(run));
+  const scored = all.filter((candidate) => marginOf(candidate) !== null);
+  for (const run of [...scored.filter(isListed), ...scored.filter((other) => !isListed(other))]) {
     const margin = marginOf(run);
-    const free = slots.filter((slot) => !slot.entry && slot.margin === margin);
+    // A run that lists its passes is one of them, even if an edited verdict gives it another margin.
+    const fitsAny = !isListed(run) && Boolean(run.fields.pass_margins?.length);
+    const free = slots.filter((slot) => !slot.entry && (fitsAny || slot.margin === margin));
     const slot = run.fields.coronated ? free.at(-1) : free[0];
     if (slot) slot.entry = run;
     else slots.push({ margin, entry: run });

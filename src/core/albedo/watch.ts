@@ -6,15 +6,19 @@ export interface Watch {
   submissionId: string;
   /** The results that it had already, such as a first pass. */
   knownResults: string[];
-  /** When the dashboard last showed it as queued or running, in epoch milliseconds. */
-  lastSeen: number;
+  /** When a poll first missed it, in epoch milliseconds. Time in which nobody looked does not count. */
+  missingSince: number | null;
 }
 
 // Between stages, and before a retry, the dashboard can leave a submission out for a while.
 const UNLISTED_GRACE_MS = 30 * 60_000;
 
-export function startWatch(listing: DashboardListing, submissionId: string, now: number = Date.now()): Watch {
-  return { submissionId, knownResults: resultsOf(listing, submissionId).map(({ id }) => id), lastSeen: now };
+export function startWatch(listing: DashboardListing, submissionId: string): Watch {
+  return {
+    submissionId,
+    knownResults: resultsOf(listing, submissionId).map(({ id }) => id),
+    missingSince: null,
+  };
 }
 
 export interface WatchUpdate {
@@ -31,11 +35,11 @@ export function advanceWatch(watch: Watch, listing: DashboardListing, now: numbe
   // A first win sends the submission back to the queue; any other result ends it.
   if (latest !== undefined && latest !== "won") return { landed, next: null };
   const isListed = [listing.running, ...listing.queue].some((card) => card?.submissionId === submissionId);
-  const lastSeen = isListed || latest === "won" ? now : watch.lastSeen;
-  if (now - lastSeen > UNLISTED_GRACE_MS) return { landed, next: null };
+  const missingSince = isListed || latest === "won" ? null : (watch.missingSince ?? now);
+  if (now - (missingSince ?? now) > UNLISTED_GRACE_MS) return { landed, next: null };
   return {
     landed,
-    next: { submissionId, knownResults: [...knownResults, ...landed.map(({ id }) => id)], lastSeen },
+    next: { submissionId, knownResults: [...knownResults, ...landed.map(({ id }) => id)], missingSince },
   };
 }
 

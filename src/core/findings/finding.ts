@@ -14,6 +14,7 @@ export const FINDING_SEVERITY = {
   "albedo-hash-mismatch": "error",
   "albedo-score-mismatch": "error",
   "albedo-verdict-mismatch": "error",
+  "albedo-record-mismatch": "error",
   "albedo-unknown-rule": "warning",
   "albedo-unpaired": "warning",
 } as const satisfies Record<string, Severity>;

@@ -9,7 +9,7 @@ const NUMBER = String.raw`\d{1,3}(?!\d|[.,]\d{3}|\.\d|\s*(?:%|(?:words?|char(?:a
 const ITEM = String.raw`${NUMBER}(?:\s*(?:[-–—]|through|thru|to)\s*(?:(?:candidate\s+)?output\s+)?${NUMBER})?`;
 const SEPARATOR = String.raw`\s*(?:,\s*(?:and|or)?|and|or|[/&])\s*#?`;
 const CITATION = new RegExp(
-  String.raw`\b(?:candidate[\s_]+)?outputs?[\s_]*[#(]?${ITEM}(?:${SEPARATOR}${ITEM})*`,
+  String.raw`\b(?:candidate[\s_]+)?outputs?(?:\s+(?:turns?|blocks?))?[\s_]*[#(]?${ITEM}(?:${SEPARATOR}${ITEM})*`,
   "gi",
 );
 

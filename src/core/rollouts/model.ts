@@ -7,7 +7,7 @@ import type { Place } from "../findings/finding";
 
 /** One try at a task, such as a duel row or an episode, without its text. Light enough to keep for all. */
 export interface AttemptSummary {
-  /** Unique in its run, and the same each time that the run is read. */
+  /** Unique in its run, and the same each time that the same files are read. */
   id: string;
   /** Attempts with the same task are repeats, and one cluster in any statistic. */
   task: string;
@@ -26,7 +26,7 @@ export interface AttemptSummary {
 }
 
 export interface RolloutSummary {
-  /** Unique in its attempt. With the ids of the run and the attempt, it names the rollout for good. */
+  /** Unique in its attempt. With the ids of the run and the attempt, it names the rollout. */
   id: string;
   /** Who produced it: a side of a duel, `reference`, or an agent's name. */
   side: string;

@@ -16,6 +16,8 @@ export interface LocatedRun {
   /** Reads only the run's small files. */
   card(): Promise<RunCard>;
   open(signal: AbortSignal): Promise<RunReader>;
+  /** Reads it all. `isPartial`: it has a result, but too few files to bear that out. */
+  check(signal: AbortSignal): Promise<{ findings: Finding[]; isPartial: boolean }>;
 }
 
 export interface RunReader {

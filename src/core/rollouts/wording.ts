@@ -50,7 +50,7 @@ export const AUDIT_WORDS: Record<Audit["status"], string> = {
 };
 
 export interface Certainty {
-  level: "within-noise" | "near-bar" | "clear";
+  level: "within-noise" | "near-bar" | "few-samples" | "beyond-noise";
   word: string;
   explanation: string;
 }
@@ -58,15 +58,26 @@ export interface Certainty {
 // Below this, resampling understates the noise badly.
 const FEW_TASKS = 10;
 
+/** The interval comes from the rows, so it cannot stand beside a published margin that they do not give. */
+export function headlineInterval({ interval, stated, recomputed }: Duel): Interval | null {
+  const differs = (side: "challenger" | "king"): boolean =>
+    stated?.[side] != null && Math.abs(stated[side] - (recomputed?.[side] ?? Infinity)) > 1e-4;
+  return differs("challenger") || differs("king") ? null : interval;
+}
+
 /** What the interval says about the result, for a reader who wants no statistics. */
-export function certainty({ interval, scoredTasks }: Duel, bar: number | null): Certainty | null {
+export function certainty(duel: Duel, bar: number | null): Certainty | null {
+  const { scoredTasks } = duel;
+  const interval = headlineInterval(duel);
   if (!interval) return null;
   const [low, high] = interval;
   const caveat =
     scoredTasks < FEW_TASKS ? ` With only ${scoredTasks} samples, the true interval is wider still.` : "";
   if (low <= 0 && high >= 0) {
-    const explanation = `The interval includes zero: this run cannot tell which model is better.${caveat}`;
-    return { level: "within-noise", word: "within noise", explanation };
+    const isShort = bar !== null && high < bar;
+    const loss = isShort ? " But it lies wholly below the bar, so the loss is not bad luck." : "";
+    const explanation = `The interval includes zero: this run cannot tell which model is better.${loss}${caveat}`;
+    return { level: "within-noise", word: isShort ? "within noise of a tie" : "within noise", explanation };
   }
   if (bar !== null && low < bar && high >= bar) {
     const explanation = `The challenger is ahead, but the interval includes the bar: a repeat could win or lose.${caveat}`;
@@ -74,14 +85,15 @@ export function certainty({ interval, scoredTasks }: Duel, bar: number | null): 
   }
   const side =
     high < 0 ? "below zero" : bar === null ? "above zero" : low >= bar ? "above the bar" : "below the bar";
-  const word = scoredTasks < FEW_TASKS ? "few samples" : "beyond noise";
-  return { level: "clear", word, explanation: `The whole interval lies ${side}.${caveat}` };
+  const level = scoredTasks < FEW_TASKS ? "few-samples" : "beyond-noise";
+  return { level, word: level.replace("-", " "), explanation: `The whole interval lies ${side}.${caveat}` };
 }
 
 /** Whether a run answers to every word of a filter. */
 export function cardMatches(card: RunCard, filter: string): boolean {
   const { id, submissionId, name, model, owner, outcome, status, reason } = card;
-  return matchesWords(filter, [id, submissionId, name, model, owner, outcome, status, reason]);
+  const result = outcome === "crowned" ? "crowned won" : outcome;
+  return matchesWords(filter, [id, submissionId, name, model, owner, result, status, reason]);
 }
 
 /** The published result, or the recomputed one for a run that has no verdict. */
@@ -94,7 +106,8 @@ export function headline({ card, duel }: RunOverview): RunCard {
 /** "margin +3.03 (95%: -0.7 to +6.7), bar 3.0" */
 export function describeMargin({ margin, bar }: RunCard, duel: Duel | null): string | null {
   if (margin === null) return null;
-  const interval = duel?.interval ? ` (95%: ${formatInterval(duel.interval)})` : "";
+  const bounds = duel && headlineInterval(duel);
+  const interval = bounds ? ` (95%: ${formatInterval(bounds)})` : "";
   return `margin ${formatMargin(margin, bar)}${interval}${bar === null ? "" : `, bar ${points(bar)}`}`;
 }
 

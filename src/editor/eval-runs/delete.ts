@@ -4,6 +4,7 @@ import { shortId } from "../../core/rollouts/wording";
 import { oneLine, plural } from "../../lib/text";
 import type { LocalRun } from "../../worker/protocol";
 import type { App } from "../app";
+import { runPathOf } from "../viewer/uris";
 import { pickLocalRun } from "./pick";
 import { contains } from "./workspace-runs";
 
@@ -17,10 +18,8 @@ export async function deleteRun(app: App, target?: unknown): Promise<void> {
   const paths = await pathsToDelete(run);
   const name = oneLine(`${run.card.name} (${shortId(run.card.id)})`);
   const folder = vscode.workspace.asRelativePath(run.folder);
-  const what =
-    paths[0] === run.folder
-      ? `The folder ${folder}`
-      : `${plural(paths.length, "file")} in ${folder} (${paths.map((path) => basename(path)).join(", ")})`;
+  const files = `${plural(run.files.length, "file")} (${run.files.map((path) => basename(path)).join(", ")})`;
+  const what = paths[0] === run.folder ? `The folder ${folder}, with its ${files},` : `${files} in ${folder}`;
   if (
     !(await confirm(`Delete the run ${name}?`, `${what} will go to the trash. ${FORGETS}`, "Move to Trash"))
   )
@@ -45,6 +44,14 @@ export async function deleteRun(app: App, target?: unknown): Promise<void> {
   } finally {
     await app.workspaceRuns.rescanFolders([run.folder]);
   }
+  await closeViewers([run.path, ...run.files]);
+}
+
+async function closeViewers(paths: string[]): Promise<void> {
+  const { tabGroups } = vscode.window;
+  const showsRun = ({ input }: vscode.Tab): boolean =>
+    input instanceof vscode.TabInputCustom && paths.includes(runPathOf(input.uri));
+  await tabGroups.close(tabGroups.all.flatMap(({ tabs }) => tabs).filter(showsRun));
 }
 
 /** The whole folder only if it holds nothing but the run: people keep notes and scripts beside their data. */

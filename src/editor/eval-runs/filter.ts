@@ -50,7 +50,7 @@ export class RunFilter extends Store {
     return (card) =>
       cardMatches(card, text) &&
       (wanted.length === 0 || wanted.includes(card.outcome)) &&
-      (!mine || hotkeys.includes(card.owner ?? ""));
+      (!mine || hotkeys.some((hotkey) => card.owner?.startsWith(hotkey)));
   }
 }
 

@@ -19,7 +19,7 @@ function cardItem(card: RunCard): vscode.QuickPickItem & { card: RunCard } {
     label: oneLine(card.name),
     iconPath: new vscode.ThemeIcon(OUTCOME_ICONS[card.outcome][0]),
     description: oneLine(joinParts([describeCard(card), card.isSample && "sample data"])),
-    detail: oneLine(joinParts([card.id, card.model])),
+    detail: oneLine(joinParts([card.id, card.model, card.owner])),
   };
 }
 

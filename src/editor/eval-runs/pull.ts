@@ -1,10 +1,11 @@
 import { basename, dirname } from "node:path";
 import * as vscode from "vscode";
+import type { DashboardListing } from "../../core/albedo/dashboard";
 import type { PullOptions, PullResult } from "../../core/albedo/pull/pull-job";
 import type { RunCard } from "../../core/rollouts/run";
 import { describeResult, shortId } from "../../core/rollouts/wording";
 import { isPresent } from "../../lib/collections";
-import { isAbort, UserError } from "../../lib/errors";
+import { describeError, isAbort, UserError } from "../../lib/errors";
 import { joinParts, plural } from "../../lib/text";
 import type { LocalRun } from "../../worker/protocol";
 import type { App } from "../app";
@@ -27,8 +28,14 @@ export async function pullRun(app: App, target?: unknown): Promise<string[]> {
         ? target
         : await pickReference(app);
   if (reference === undefined) return [];
-  const { listing } = app.dashboard;
-  if (typeof target !== "string" && listing && pendingCards(listing).some(({ id }) => id === reference)) {
+  const isPending = (listing: DashboardListing | null): boolean =>
+    listing !== null && pendingCards(listing).some(({ id }) => id === reference);
+  // Its verdict may have landed since the dashboard was loaded.
+  if (
+    typeof target !== "string" &&
+    isPending(app.dashboard.listing) &&
+    isPending(await app.dashboard.load())
+  ) {
     await watchRun(app, reference);
     return [];
   }
@@ -62,10 +69,11 @@ export async function pullAllRuns(app: App): Promise<string[]> {
 /** A watched submission has a result. */
 export async function announceVerdict(app: App, card: RunCard, out: string): Promise<void> {
   const news = `The verdict on ${card.name} is in: ${joinParts([describeResult(card), card.pass], ", ")}.`;
-  await pull(app, `${news} Pulling it`, { runs: [card.id], out }, news).catch((error: unknown) => {
-    app.messages.inform(news);
-    throw error;
-  });
+  await pull(app, `${news} Pulling it`, { runs: [card.id], out }, news).catch((error: unknown) =>
+    app.messages.warn(`${news} It could not be pulled: ${describeError(error)}`, {
+      Retry: () => announceVerdict(app, card, out),
+    }),
+  );
 }
 
 async function pull(app: App, title: string, request: Request, news: string = ""): Promise<string[]> {

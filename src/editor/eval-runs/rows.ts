@@ -64,7 +64,7 @@ export class RunRow extends Row {
         mark,
         !showsPulled && card.isSample && "sample data",
         reason,
-        shortId(card.id),
+        card.name !== shortId(card.id) && shortId(card.id),
       ]),
     );
     this.tooltip = tooltip(card, local);

@@ -14,6 +14,11 @@ export interface StoredWatch extends Watch {
   out: string;
 }
 
+interface OwedVerdict {
+  card: RunCard;
+  out: string;
+}
+
 const STATE_KEY = "watches.v1";
 
 /** Polls the dashboard while any submission is watched. Watches outlive a reload of the window. */
@@ -40,6 +45,10 @@ export class Watches extends Store {
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.sync()),
     );
     this.sync();
+  }
+
+  deliverOwed(): void {
+    if (vscode.workspace.isTrusted) for (const verdict of this.owed) this.deliver(verdict);
   }
 
   /** Those of the site in use. */
@@ -82,12 +91,31 @@ export class Watches extends Store {
     }));
     this.save(updates.flatMap(({ watch, next }) => (next ? [{ ...watch, ...next }] : [])));
     for (const { watch, landed, next } of updates) {
-      for (const card of landed) this.onVerdict(card, watch.out).catch(this.messages.reportError);
+      for (const card of landed) this.deliver({ card, out: watch.out });
       if (!next && landed.length === 0)
         this.messages.warn(
           `${watch.name} has left the dashboard without a verdict, and is no longer watched.`,
         );
     }
+  }
+
+  /** A verdict stays owed until its pull has ended, so that closing the window loses none. */
+  private deliver(verdict: OwedVerdict): void {
+    const others = (): OwedVerdict[] => this.owed.filter(({ card }) => card.id !== verdict.card.id);
+    void this.state.update(this.owedKey, [...others(), verdict]);
+    this.onVerdict(verdict.card, verdict.out)
+      .catch(this.messages.reportError)
+      .finally(() => {
+        if (!this.isDisposed) void this.state.update(this.owedKey, others());
+      });
+  }
+
+  private get owedKey(): string {
+    return `owed ${this.key}`;
+  }
+
+  private get owed(): OwedVerdict[] {
+    return this.state.get<OwedVerdict[]>(this.owedKey, []);
   }
 
   private save(watches: StoredWatch[]): void {

@@ -1,12 +1,24 @@
 import * as vscode from "vscode";
 import type { App } from "../app";
 import { RunPanel } from "./panel";
-import { RECORD_SCHEME, recordAddressOf, RUN_FILE_VIEW_TYPE, RUN_VIEW_TYPE, runPathOf } from "./uris";
+import {
+  RECORD_SCHEME,
+  recordAddressOf,
+  RUN_FILE_VIEW_TYPE,
+  RUN_SCHEME,
+  RUN_VIEW_TYPE,
+  runPathOf,
+} from "./uris";
 
 /** A read-only custom editor, because files over 50 MB never reach an extension as text documents. */
 export function registerViewer(app: App): vscode.Disposable[] {
   const provider: vscode.CustomReadonlyEditorProvider = {
-    openCustomDocument: (uri) => ({ uri, dispose: () => undefined }),
+    openCustomDocument: (uri) => {
+      // A revision from source control has the working copy's path, which is not what was asked for.
+      if (uri.scheme !== "file" && uri.scheme !== RUN_SCHEME)
+        throw new Error("The run viewer shows files on disk only. Reopen this one with the text editor.");
+      return { uri, dispose: () => undefined };
+    },
     resolveCustomEditor: ({ uri }, panel) => {
       const run = new RunPanel(app, panel, runPathOf(uri));
       panel.onDidDispose(() => run.dispose());

@@ -7,7 +7,7 @@ import type { LocalRun, RecordAddress } from "../../worker/protocol";
 export const RUN_VIEW_TYPE = "rollscope.run";
 export const RUN_FILE_VIEW_TYPE = "rollscope.runFile";
 
-const RUN_SCHEME = "rollscope-run";
+export const RUN_SCHEME = "rollscope-run";
 export const RECORD_SCHEME = "rollscope-record";
 
 /** A tab is named after its address, and every run's files have the same names. So a run gets an address of its own. */

@@ -62,7 +62,12 @@ export function parseLine<Value>(
   try {
     json = parseJson(text);
   } catch {
-    return { problem: describeNonJson(text) };
+    const isIndented = text === "{" || text === "[";
+    return {
+      problem: isIndented
+        ? "starts indented JSON, where one row a line is needed (`jq -c`)"
+        : describeNonJson(text),
+    };
   }
   const checked = schema.safeParse(json);
   return checked.success ? { value: checked.data } : { problem: describeMismatch(checked.error) };

@@ -72,6 +72,9 @@ export async function trimCache(limit: number): Promise<void> {
   let total = 0;
   for (const [rank, { file, stats }] of entries.entries()) {
     total += stats.size;
-    if (total > limit && rank > 0) await rm(file, { force: true });
+    if (total <= limit || rank === 0) continue;
+    await rm(file, { force: true });
+    // One large entry must not take all the small older ones with it.
+    total -= stats.size;
   }
 }

@@ -1,14 +1,9 @@
-import { createReadStream } from "node:fs";
-import { type FileHandle, open, rm } from "node:fs/promises";
-import { nullIfMissing } from "../errors";
 import { plural } from "../text";
 import { displayUrl } from "../urls";
-import { type Digest, Digester } from "./digest";
+import type { Digest } from "./digest";
 import { type HttpClient, type HttpResponse, HttpStatusError } from "./http";
+import { PartFile } from "./part-file";
 import { type RetryOptions, TransientError, withRetries } from "./retry";
-import { commit } from "./safe-write";
-
-export const PART_SUFFIX = ".part";
 
 export interface DownloadRequest {
   url: URL;
@@ -33,76 +28,57 @@ export async function download(
   request: DownloadRequest,
   retry: RetryOptions,
 ): Promise<Digest> {
-  const part = request.file + PART_SUFFIX;
+  const resumes = request.expected !== null;
+  const part = await PartFile.open(request.file, { resumes });
   let furthest = 0;
-  let reached = 0;
-  const onProgress = (bytes: number): void => {
-    reached = bytes;
-    request.onProgress(bytes);
-  };
   try {
     return await withRetries(retry, async () => {
       try {
-        const digest = await attempt(http, { ...request, onProgress }, part);
-        await commit(part, request.file);
+        const digest = await attempt(http, request, part);
+        await part.commit(request.file);
         return digest;
       } catch (error) {
-        const resumable = request.expected !== null && !(error instanceof CorruptDownloadError);
-        if (!resumable) await rm(part, { force: true });
+        const reached = part.bytes;
+        if (!resumes || error instanceof CorruptDownloadError) await part.empty();
         else if (error instanceof TransientError) error.madeProgress = reached > furthest;
         furthest = Math.max(furthest, reached);
         throw error;
       }
     });
-  } catch (error) {
-    if (reached === 0) await rm(part, { force: true });
-    throw error;
+  } finally {
+    await part.close();
   }
 }
 
-async function attempt(http: HttpClient, request: DownloadRequest, part: string): Promise<Digest> {
+async function attempt(http: HttpClient, request: DownloadRequest, part: PartFile): Promise<Digest> {
   const { url, expected } = request;
-  const kept = expected ? await digestPart(part) : new Digester();
-  const keptBytes = kept.bytes;
-  request.onProgress(keptBytes);
-  const isComplete = keptBytes > 0 && keptBytes >= (expected?.bytes ?? Infinity);
-  const digester = isComplete ? kept : await receive(http, request, part, kept);
-  const digest = digester.finish();
-  const fault = expected ? describeDifference(digest, expected) : await request.inspect(part);
+  const kept = part.bytes > 0 ? part.digester : null;
+  request.onProgress(part.bytes);
+  if (!kept || part.bytes < (expected?.bytes ?? Infinity)) await receive(http, request, part);
+  const digest = part.digester.finish();
+  const fault = expected ? describeDifference(digest, expected) : await request.inspect(part.path);
   if (fault === null) return digest;
-  if (digester === kept && keptBytes > 0) {
-    // The bytes kept from before may be the wrong ones, so the server gets a fresh start.
-    await rm(part, { force: true });
-    return attempt(http, request, part);
-  }
-  throw new CorruptDownloadError(`What ${displayUrl(url)} sent ${fault}.`);
+  if (part.digester !== kept) throw new CorruptDownloadError(`What ${displayUrl(url)} sent ${fault}.`);
+  // The bytes kept from before may be the wrong ones, so the server gets a fresh start.
+  await part.empty();
+  return attempt(http, request, part);
 }
 
-/** Adds to the part if the server resumes it, and otherwise writes it anew. Gives the digester of its content. */
-async function receive(
-  http: HttpClient,
-  request: DownloadRequest,
-  part: string,
-  kept: Digester,
-): Promise<Digester> {
-  const rest = kept.bytes > 0 ? await getFrom(http, request.url, kept.bytes) : null;
+/** Adds to the part if the server resumes it, and otherwise writes it anew. */
+async function receive(http: HttpClient, request: DownloadRequest, part: PartFile): Promise<void> {
+  const rest = part.bytes > 0 ? await getFrom(http, request.url, part.bytes) : null;
   const response = rest ?? (await http.get(request.url));
-  const digester = rest?.status === 206 ? kept : new Digester();
-  let handle: FileHandle | undefined;
   try {
-    handle = await open(part, digester === kept ? "a" : "w");
+    if (rest?.status !== 206) await part.empty();
     for await (const chunk of response.body) {
-      await handle.appendFile(chunk);
-      digester.add(chunk);
-      request.onProgress(digester.bytes);
+      await part.append(chunk);
+      request.onProgress(part.bytes);
       // The check will fail now, and a body without end must not fill the disk.
-      if (digester.bytes > (request.expected?.bytes ?? Infinity)) break;
+      if (part.bytes > (request.expected?.bytes ?? Infinity)) break;
     }
   } finally {
     response.discard();
-    await handle?.close();
   }
-  return digester;
 }
 
 /** The rest of the file (206), all of it (200), or null if the server's idea of the range is of no use. */
@@ -118,16 +94,6 @@ async function getFrom(http: HttpClient, url: URL, offset: number): Promise<Http
     if (error instanceof HttpStatusError && error.status === 416) return null;
     throw error;
   }
-}
-
-async function digestPart(part: string): Promise<Digester> {
-  const digester = new Digester();
-  try {
-    for await (const chunk of createReadStream(part) as AsyncIterable<Buffer>) digester.add(chunk);
-  } catch (error) {
-    nullIfMissing(error);
-  }
-  return digester;
 }
 
 function describeDifference(

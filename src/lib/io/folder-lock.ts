@@ -6,6 +6,7 @@ import { errorCode, nullIfMissing } from "../errors";
 
 export const LOCK_FILE = ".rollscope-lock";
 
+const HOLDER = `${process.pid}@${hostname()}`;
 const HEARTBEAT_MS = 2000;
 // For a holder on another machine of a shared file system, whose process cannot be asked.
 const STALE_MS = 30_000;
@@ -34,13 +35,14 @@ export async function withFolderLock<Result>(
     return await work();
   } finally {
     clearInterval(heartbeat);
-    await rm(lock, { force: true });
+    // After a long suspension, the lock may be another's by now.
+    if ((await readFile(lock, "utf8").catch(nullIfMissing)) === HOLDER) await rm(lock, { force: true });
   }
 }
 
 async function tryToTake(lock: string): Promise<boolean> {
   try {
-    await writeFile(lock, `${process.pid}@${hostname()}`, { flag: "wx" });
+    await writeFile(lock, HOLDER, { flag: "wx" });
     return true;
   } catch (error) {
     if (errorCode(error) === "EEXIST") return false;

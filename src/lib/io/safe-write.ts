@@ -18,7 +18,7 @@ export async function writeSafely(
 }
 
 /** Gives a finished file its final name. Flushing first keeps a power cut from leaving an empty file there. */
-export async function commit(finished: string, file: string): Promise<void> {
+async function commit(finished: string, file: string): Promise<void> {
   const handle = await open(finished, "r+");
   try {
     await handle.datasync();

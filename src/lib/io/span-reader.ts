@@ -19,7 +19,10 @@ export class SpanReader {
     if (offset > COPY_BEYOND_BYTES) {
       const copy = cacheFile("plain", [await fileIdentity(this.file)]);
       if (await markUsed(copy)) return decodeLine(await readRange(copy, offset, length));
-      this.copying ??= writeCached(copy, plainChunks(this.file, { signal: this.signal }));
+      this.copying ??= writeCached(copy, plainChunks(this.file, { signal: this.signal })).then(async () => {
+        // A copy that was made and later evicted is made again; one that could not be made is not.
+        if (await markUsed(copy)) this.copying = null;
+      });
     }
     return decodeLine(await this.unpackRange(offset, offset + length));
   }

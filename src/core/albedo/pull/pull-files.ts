@@ -23,6 +23,8 @@ export interface FileOutcome {
   digest: Digest | null;
   /** Whether it has the SHA-256 that the verdict publishes. */
   verified: boolean;
+  /** Nothing has vouched for this copy, so its hash must not be recorded for a later pull to trust. */
+  isUnconfirmed?: boolean;
   error: string | null;
 }
 
@@ -53,10 +55,9 @@ export async function pullFiles(
     verdictFile && wanted.length > 0 ? await obtainVerdict(context, verdictFile, isVerdictWanted) : null;
   const verdict = source?.verdict ?? null;
   const lacksVerdict = source !== null && verdict === null;
-  // A site that no longer gives the verdict will not give the request beside it.
-  const others = wanted.filter(
-    (file) => file !== verdictFile && !(file.kind === "REQUEST" && source?.isSiteGone),
-  );
+  // The hashes will be back, and without them a file that ends early could pass for whole.
+  if (source?.mayReturn) return [source.outcome];
+  const others = wanted.filter((file) => file !== verdictFile);
 
   for (const { kind, name } of others)
     context.onBytes(name, 0, publishedDigest(verdict, kind, name)?.bytes ?? 0);
@@ -69,7 +70,8 @@ export async function pullFiles(
 interface ObtainedVerdict {
   verdict: Verdict | null;
   outcome: FileOutcome;
-  isSiteGone?: boolean;
+  /** It failed in a way that passes. */
+  mayReturn?: boolean;
 }
 
 /** The verdict comes first and is always needed, since it holds the hashes. It is saved only if wanted. */
@@ -82,7 +84,9 @@ async function obtainVerdict(
   const local = context.force ? null : await readLocalVerdict(context, file);
   if (local?.outcome.digest?.sha256 === recorded) return local;
   try {
-    const { bytes, verdict } = await fetchVerdict(context, addressOf(file));
+    const { bytes, verdict } = await context.limit(() =>
+      fetchVerdict(context.http, context.retry, context.entry, addressOf(file)),
+    );
     if (!isWanted) return { verdict, outcome: blank(file, "absent") };
     const digest = digestBytes(bytes);
     if (local?.outcome.digest?.sha256 === digest.sha256) return local;
@@ -90,17 +94,24 @@ async function obtainVerdict(
     return { verdict, outcome: { ...blank(file, "downloaded"), digest } };
   } catch (error) {
     // The Python puller records no hash, so its copy can be checked only against the site's.
-    if (local && recorded === null && !context.retry.signal.aborted) return { ...local, isSiteGone: true };
-    return { verdict: null, outcome: failure(context, file, error) };
+    if (local && recorded === null && !context.retry.signal.aborted)
+      return { ...local, outcome: { ...local.outcome, isUnconfirmed: true } };
+    return {
+      verdict: null,
+      outcome: failure(context, file, error),
+      mayReturn: error instanceof TransientError,
+    };
   }
 }
 
-function fetchVerdict(
-  { http, retry, limit, entry }: FileContext,
+export function fetchVerdict(
+  http: HttpClient,
+  retry: RetryOptions,
+  entry: Entry,
   url: URL,
 ): Promise<{ bytes: Buffer; verdict: Verdict }> {
   return withRetries(retry, async () => {
-    const bytes = await limit(() => http.getBytes(url, MAX_VERDICT_BYTES));
+    const bytes = await http.getBytes(url, MAX_VERDICT_BYTES);
     const checked = inspectVerdict(new TextDecoder().decode(bytes), entry);
     if ("problem" in checked) throw new TransientError(`What ${displayUrl(url)} sent ${checked.problem}.`);
     return { bytes, ...checked };
@@ -146,7 +157,8 @@ async function pullFile(
     return { ...blank(file, "downloaded"), digest, verified };
   } catch (error) {
     // The dashboard never promised this one.
-    if (kind === "REQUEST" && error instanceof HttpStatusError) return blank(file, "absent");
+    if (kind === "REQUEST" && (error instanceof HttpStatusError || error instanceof TransientError))
+      return blank(file, "absent");
     throw error;
   }
 }

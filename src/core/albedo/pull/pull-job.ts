@@ -1,4 +1,5 @@
 import pLimit from "p-limit";
+import type { HttpClient } from "../../../lib/io/http";
 import { sum } from "../../../lib/stats/basic";
 import { formatBytes, joinParts, plural } from "../../../lib/text";
 import type { JobContext } from "../../jobs/job";
@@ -6,7 +7,7 @@ import { DEFAULT_RETRIES, type SiteOptions, withHttp } from "../dashboard-job";
 import { siblingsOf } from "../entry";
 import { resolveOnly } from "./plan";
 import { type PulledRun, pullRun } from "./pull-run";
-import { findTargets } from "./targets";
+import { findTargets, type Targets } from "./targets";
 
 export interface PullOptions extends SiteOptions {
   /** Ids, starts of ids, or links. */
@@ -30,36 +31,49 @@ const DOWNLOADS_AT_ONCE = 12;
 const RUNS_AT_ONCE = 8;
 
 export async function pullJob(options: PullOptions, context: JobContext): Promise<PullResult> {
-  const { signal, log } = context;
   return withHttp(options, context, async (http) => {
-    const { chosen, known, errors } = await findTargets(http, options, context);
-    const shared = {
-      http,
-      log,
-      limit: pLimit(DOWNLOADS_AT_ONCE),
-      out: options.out,
-      only: resolveOnly(options.only ?? [], known),
-      mustHaveFiles: !options.all,
-      force: options.force ?? false,
-      retry: {
-        signal,
-        retries: options.retries ?? DEFAULT_RETRIES,
-        onRetry: (error: Error, waitMs: number): void =>
-          log(`${error.message} Trying again in ${(waitMs / 1000).toFixed(1)} s.`),
-      },
-    };
-    const meter = new PullMeter(chosen.length, context.progress);
-    const runs = await pLimit(RUNS_AT_ONCE).map(chosen, async (entry) => {
-      if (signal.aborted) return [];
-      const { onBytes, finish } = meter.startRun();
-      return [
-        await pullRun({ ...shared, entry, siblings: siblingsOf(entry, known), onBytes }).finally(finish),
-      ];
-    });
-    // Only now, when every download has stopped and every folder has its record.
-    signal.throwIfAborted();
-    return { runs: runs.flat(), errors };
+    const result: PullResult = { runs: [], errors: [] };
+    for await (const targets of findTargets(http, options, context)) {
+      result.runs.push(...(await pullTargets(http, options, context, targets)));
+      result.errors.push(...targets.errors);
+    }
+    // An earlier pass can come again with the next, and the later outcome is the one that holds.
+    const latest = new Map(result.runs.map((run) => [run.card.id, run]));
+    return { runs: [...latest.values()], errors: [...new Set(result.errors)] };
   });
+}
+
+async function pullTargets(
+  http: HttpClient,
+  options: PullOptions,
+  context: JobContext,
+  { chosen, known }: Targets,
+): Promise<PulledRun[]> {
+  const { signal, log } = context;
+  const shared = {
+    http,
+    log,
+    limit: pLimit(DOWNLOADS_AT_ONCE),
+    out: options.out,
+    only: resolveOnly(options.only ?? [], known),
+    mustHaveFiles: !options.all,
+    force: options.force ?? false,
+    retry: {
+      signal,
+      retries: options.retries ?? DEFAULT_RETRIES,
+      onRetry: (error: Error, waitMs: number): void =>
+        log(`${error.message} Trying again in ${(waitMs / 1000).toFixed(1)} s.`),
+    },
+  };
+  const meter = new PullMeter(chosen.length, context.progress);
+  const runs = await pLimit(RUNS_AT_ONCE).map(chosen, async (entry) => {
+    if (signal.aborted) return [];
+    const { onBytes, finish } = meter.startRun();
+    return [await pullRun({ ...shared, entry, siblings: siblingsOf(entry, known), onBytes }).finally(finish)];
+  });
+  // Only now, when every download has stopped and every folder has its record.
+  signal.throwIfAborted();
+  return runs.flat();
 }
 
 /** Each run is an equal share of the whole, since its size is unknown until its verdict arrives. */

@@ -8,7 +8,7 @@ import type { RunCard } from "../../rollouts/run";
 import { shortId } from "../../rollouts/wording";
 import { ARTIFACTS } from "../artifacts";
 import { type Entry, entryId, toCard } from "../entry";
-import { assertWritable, type Downloaded, entriesInMeta, readMeta, writeMeta } from "../meta";
+import { type Downloaded, entriesInMeta, readMetaForUpdate, writeMeta } from "../meta";
 import { passLabel } from "../passes";
 import { countRows } from "./inspect";
 import { folderName, planFiles, type PlannedFile } from "./plan";
@@ -71,8 +71,7 @@ async function updateFolder(
   wanted: PlannedFile[],
 ): Promise<Pick<PulledRun, "files" | "rows">> {
   const { entry } = context;
-  const earlier = await readMeta(folder);
-  assertWritable(folder, earlier);
+  const earlier = await readMetaForUpdate(folder, context.log);
   const recorded = earlier?.downloaded ?? [];
   // The dashboard forgets a first pass before it forgets the second.
   const siblings = uniqueBy(
@@ -111,7 +110,7 @@ async function describeFile(
     skipped: status === "kept",
     url: url ? displayUrl(url) + url.search : null,
     rollout_count: hasRows ? (known ?? (await countRows(join(folder, path)))) : null,
-    sha256: digest?.sha256 ?? null,
+    sha256: file.isUnconfirmed ? null : (digest?.sha256 ?? null),
     verified,
   };
 }

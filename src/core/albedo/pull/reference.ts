@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import { UsageError } from "../../../lib/errors";
 import { idsInAddress } from "../artifacts";
 
@@ -36,5 +37,6 @@ export function parseReference(input: string): RunReference {
   if (/:\/\/|[?=]/.test(text)) {
     throw new UsageError(`The link ${text} names no run. Use one with eval_run_id= or submission_id= in it.`);
   }
-  return { id: text.toLowerCase(), of: "either", artifactPath: null };
+  // A pulled run's folder is named by its id.
+  return { id: (basename(text) || text).toLowerCase(), of: "either", artifactPath: null };
 }

@@ -1,7 +1,8 @@
 import { isPresent, uniqueBy } from "../../../lib/collections";
 import { UserError } from "../../../lib/errors";
-import { ARTIFACTS, idsInAddress } from "../artifacts";
+import { ARTIFACT_KEYS, type ArtifactKey, ARTIFACTS, idsInAddress } from "../artifacts";
 import { type Entry, entryId, isFinished, oldestFirst, type Provenance, siblingsOf, toEntry } from "../entry";
+import type { Verdict } from "../verdict";
 import type { RunReference } from "./reference";
 
 /** Which records a reference means. A run id means that run; a submission id means all its runs. */
@@ -48,17 +49,41 @@ export function separateRuns(entry: Entry, entries: Entry[]): Entry[] {
   return [...earlier, { ...entry, artifacts: artifactsOf(entry.runId) }];
 }
 
-/** A run that the dashboard has forgotten, from a link to one of its files, on the dashboard's own site. */
-export function entryFromLink({ id, artifactPath }: RunReference, provenance: Provenance): Entry | null {
+/**
+ * A run that the dashboard has forgotten, from a link to one of its files, on the dashboard's own site.
+ * Its verdict stands in for its record, and proves that the link is right before any folder is made.
+ */
+export async function entryFromLink(
+  { id, artifactPath }: RunReference,
+  provenance: Provenance,
+  fetchVerdict: (entry: Entry, url: URL) => Promise<Verdict>,
+): Promise<Entry | null> {
   if (artifactPath === null) return null;
-  const keys = [
+  const address = (key: ArtifactKey): URL => new URL(artifactPath + ARTIFACTS[key].name, provenance.source);
+  const verdict = await fetchVerdict(
+    toEntry("eval_run", { eval_run_id: id }, provenance),
+    address("EVAL_VERDICT"),
+  );
+  const listed = ARTIFACT_KEYS.filter(
+    (key) => key !== "REQUEST" && (ARTIFACTS[key].inVerdict ?? "") in verdict.artifact_metadata,
+  );
+  const keys: ArtifactKey[] = [
     "EVAL_VERDICT",
-    "GENERATED_SAMPLES",
-    "SCORING_RESULTS",
-    "REMOTE_PROGRESS",
-    "REMOTE_LOGS",
-  ] as const;
-  const address = (name: string): string => new URL(artifactPath + name, provenance.source).href;
-  const artifacts = Object.fromEntries(keys.map((key) => [key, address(ARTIFACTS[key].name)]));
-  return toEntry("eval_run", { eval_run_id: id, artifacts }, provenance);
+    ...(listed.length > 0 ? listed : (["GENERATED_SAMPLES", "SCORING_RESULTS"] as const)),
+  ];
+  const {
+    challenger_won,
+    score_challenger,
+    score_king,
+    required_win_margin,
+    fault_class,
+    fault_code,
+    fault_message,
+  } = verdict;
+  const record = {
+    ...{ eval_run_id: id, challenger_won, score_challenger, score_king, required_win_margin },
+    ...{ fault_class, fault_code, fault_message },
+    artifacts: Object.fromEntries(keys.map((key) => [key, address(key).href])),
+  };
+  return toEntry(verdict.state === "failed" ? "fail" : "eval_run", record, provenance);
 }

@@ -6,10 +6,11 @@ import { plural } from "../../../lib/text";
 import type { JobContext } from "../../jobs/job";
 import { describeResult, shortId } from "../../rollouts/wording";
 import { entriesOf, type Snapshot, toListing } from "../dashboard";
-import { fetchDashboard } from "../dashboard-job";
+import { DEFAULT_RETRIES, fetchDashboard } from "../dashboard-job";
 import { type Entry, entryId, isFinished, oldestFirst, toCard } from "../entry";
 import { entriesInMeta, readPulled } from "../meta";
 import { advanceWatch, startWatch, type Watch } from "../watch";
+import { fetchVerdict } from "./pull-files";
 import type { PullOptions } from "./pull-job";
 import { parseReference, type RunReference } from "./reference";
 import { entryFromLink, selectEntries, separateRuns, withSiblings } from "./select";
@@ -25,17 +26,29 @@ export interface Targets {
 
 const DEFAULT_POLL_SECONDS = 30;
 
-/** Works out which runs a pull is about, waiting for unfinished ones if asked to. */
-export async function findTargets(
+/** The runs that a pull is about: first those that have ended, then with `wait`, the others as they end. */
+export async function* findTargets(
   http: HttpClient,
   options: PullOptions,
   context: JobContext,
-): Promise<Targets> {
+): AsyncGenerator<Targets> {
   const references = options.runs.map(parseReference);
   if (references.length === 0 && !options.all)
     throw new UsageError("Name a run to pull, or pass --all for every listed run.");
   const finder = new TargetFinder(http, options, context);
   await finder.load();
+  const targets = (named: Entry[], listed: Entry[], errors: string[]): Targets => {
+    const known = finder.known();
+    const chosen = [...(options.siblingPasses ? withSiblings(named, known) : named), ...listed];
+    return {
+      chosen: uniqueBy(
+        chosen.flatMap((entry) => separateRuns(entry, known)),
+        entryId,
+      ),
+      known,
+      errors,
+    };
+  };
 
   const errors: string[] = [];
   const named: Entry[] = [];
@@ -47,24 +60,14 @@ export async function findTargets(
       errors.push(describeError(error));
     }
   }
-  const known = finder.known();
-  const chosen = [
-    ...(options.siblingPasses ? withSiblings(named, known) : named),
-    ...(options.all ? finder.allListed() : []),
-  ];
-  return {
-    chosen: uniqueBy(
-      chosen.flatMap((entry) => separateRuns(entry, known)),
-      entryId,
-    ),
-    known,
-    errors: [...new Set(errors)],
-  };
+  yield targets(named, options.all ? finder.allListed() : [], errors);
+  for await (const { landed, vanished } of finder.waitForVerdicts()) yield targets(landed, [], vanished);
 }
 
 class TargetFinder {
   private dashboard: Snapshot | UserError = new UserError("The dashboard was not loaded.");
   private pulled: Entry[] = [];
+  private awaited: { watch: Watch; endsAtFirst: boolean }[] = [];
 
   constructor(
     private readonly http: HttpClient,
@@ -107,7 +110,7 @@ class TargetFinder {
       this.context.log(`${dashboard.message} Using the record that an earlier pull kept.`);
       return entries;
     }
-    if (entries.length === 0) return [this.unlisted(reference, dashboard)];
+    if (entries.length === 0) return [await this.unlisted(reference, dashboard)];
 
     const finished = entries.filter(isFinished);
     const pending = entries.find((entry) => !isFinished(entry));
@@ -115,8 +118,8 @@ class TargetFinder {
     if (this.options.wait && pending.submissionId !== null) {
       const isOneRun = pending.runId?.toLowerCase().startsWith(reference.id) ?? false;
       const watch = startWatch(toListing(dashboard), pending.submissionId);
-      const landed = await this.waitFor(watch, isOneRun && !this.options.siblingPasses);
-      return [...finished, ...this.known().filter((entry) => landed.includes(entryId(entry)))];
+      this.awaited.push({ watch, endsAtFirst: isOneRun && !this.options.siblingPasses });
+      return finished;
     }
     const state = `${shortId(entryId(pending))} has no verdict yet (${describeResult(toCard(pending, null))}).`;
     const message = `${state} Pass --wait, or use Watch in the editor, to pull it when it ends.`;
@@ -125,38 +128,50 @@ class TargetFinder {
     return finished;
   }
 
-  private unlisted(reference: RunReference, { source, json }: Snapshot): Entry {
-    const linked = entryFromLink(reference, { source, isSample: json.rollscope_sample ?? false });
-    if (linked) return linked;
-    const listed = `${plural(json.eval_runs.length, "run")} and ${plural(json.fails.length, "fail")}`;
-    throw new UserError(
-      `No run or submission "${reference.id}" is on the dashboard (${listed}) or in ${this.options.out}. ` +
-        "Check the id. The dashboard forgets a run after about ten days; a link to one of its files may still work.",
-    );
-  }
-
-  /** The ids of the results that came, up to the first or up to the submission's last. */
-  private async waitFor(started: Watch, stopAtFirst: boolean): Promise<string[]> {
+  async *waitForVerdicts(): AsyncGenerator<{ landed: Entry[]; vanished: string[] }> {
     const { signal, progress, log } = this.context;
-    const name = `submission ${shortId(started.submissionId)}`;
-    const ids: string[] = [];
-    log(`Waiting for the verdict on ${name}.`);
-    for (let watch: Watch | null = started; watch && !(stopAtFirst && ids.length > 0);) {
-      progress({ message: `Waiting for ${name}`, fraction: null });
+    const nameOf = ({ submissionId }: Watch): string => `submission ${shortId(submissionId)}`;
+    for (const { watch } of this.awaited) log(`Waiting for the verdict on ${nameOf(watch)}.`);
+    while (this.awaited.length > 0) {
+      const names = this.awaited.map(({ watch }) => nameOf(watch)).join(", ");
+      progress({ message: `Waiting for the verdict on ${names}`, fraction: null });
       await sleep((this.options.pollSeconds ?? DEFAULT_POLL_SECONDS) * 1000, undefined, { signal });
       try {
         this.dashboard = await fetchDashboard(this.http, this.options, this.context);
       } catch (error) {
-        if (!(error instanceof UserError)) throw error;
-        log(`${error.message} Still waiting.`);
+        signal.throwIfAborted();
+        log(`${describeError(error)} Still waiting.`);
         continue;
       }
-      const { landed, next } = advanceWatch(watch, toListing(this.dashboard));
-      ids.push(...landed.map(({ id }) => id));
-      watch = next;
+      const listing = toListing(this.dashboard);
+      const updates = this.awaited.map((awaited) => ({
+        ...awaited,
+        ...advanceWatch(awaited.watch, listing),
+      }));
+      this.awaited = updates.flatMap(({ next, landed, endsAtFirst }) =>
+        next && !(endsAtFirst && landed.length > 0) ? [{ watch: next, endsAtFirst }] : [],
+      );
+      const ids = updates.flatMap(({ landed }) => landed.map(({ id }) => id));
+      const vanished = updates
+        .filter(({ next, landed }) => !next && landed.length === 0)
+        .map(({ watch }) => `The ${nameOf(watch)} has left the dashboard without a verdict.`);
+      yield { landed: oldestFirst(this.known().filter((entry) => ids.includes(entryId(entry)))), vanished };
     }
-    if (ids.length === 0)
-      throw new UserError(`The dashboard no longer lists ${name}, and gave no verdict on it.`);
-    return ids;
+  }
+
+  private async unlisted(reference: RunReference, { source, json }: Snapshot): Promise<Entry> {
+    const provenance = { source, isSample: json.rollscope_sample ?? false };
+    const retry = { signal: this.context.signal, retries: this.options.retries ?? DEFAULT_RETRIES };
+    const linked = await entryFromLink(
+      reference,
+      provenance,
+      async (entry, url) => (await fetchVerdict(this.http, retry, entry, url)).verdict,
+    );
+    if (linked) return linked;
+    const listed = `${plural(json.eval_runs.length, "run")} and ${plural(json.fails.length, "fail")}`;
+    throw new UserError(
+      `No run or submission "${reference.id}" is on the dashboard (${listed}) or in ${this.options.out}. ` +
+        "Check the id: `rollscope runs` finds it by a hotkey or a name. The dashboard forgets a run after about ten days; a link to one of its files may still work.",
+    );
   }
 }

@@ -107,7 +107,7 @@ export function toAttempt(
     const turns = generated ? chain(conversationOf(generated, side)) : [];
     const absence = generated
       ? joinParts(["It produced no rollout", generated[side].error], ": ")
-      : "Its text is not here: generated-samples.jsonl is missing, or has no row for this score.";
+      : "Its text is not here. The Files tab says what this copy of the run lacks, and can pull it.";
     const label = side === "king" ? "King" : "Challenger";
     return [{ ...rollout, label, role: "policy", turns, absence: turns.length === 0 ? absence : null }];
   });

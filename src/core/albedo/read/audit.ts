@@ -128,7 +128,7 @@ function checkRows(file: string, { rows, rule, era }: Recomputed): Checked {
   const tally = (label: string, total: number, wrong: number): AuditCheck => ({
     label,
     stated: plural(total, "figure"),
-    recomputed: wrong === 0 ? "all the same" : `${wrong} differ`,
+    recomputed: wrong === 0 ? "all agree" : `${wrong} differ`,
     matches: wrong === 0,
   });
   const rateCount = countWhere(
@@ -234,11 +234,18 @@ function conclude(
       status: "incomplete",
       summary: "The rows add up, but there is no verdict file to compare them with.",
     };
-  if (verdict.value.state !== "failed")
-    return { status: "matches", summary: "Every score and the result follow from the judges' answers." };
-  return checks.some(({ matches }) => matches === null)
-    ? { status: "incomplete", summary: "The run failed for a reason that the files here cannot confirm." }
-    : { status: "matches", summary: "The failure follows from the rows." };
+  const unchecked = checks.find(({ matches }) => matches === null);
+  if (verdict.value.state === "failed") {
+    return unchecked
+      ? { status: "incomplete", summary: "The run failed for a reason that the files here cannot confirm." }
+      : { status: "matches", summary: "The failure follows from the rows." };
+  }
+  return unchecked
+    ? {
+        status: "incomplete",
+        summary: `The scores add up, but the files say too little to check "${unchecked.label}".`,
+      }
+    : { status: "matches", summary: "Every score and the result follow from the judges' answers." };
 }
 
 function show(value: number | null): string {

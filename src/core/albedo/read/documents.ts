@@ -2,13 +2,14 @@ import { basename, dirname } from "node:path";
 import * as z from "zod";
 import { describeError } from "../../../lib/errors";
 import { incidental, list, shownNumber, shownText, yesNo } from "../../../lib/formats/fields";
-import { parseDocument } from "../../../lib/formats/json";
+import { parseDocument, positionOf } from "../../../lib/formats/json";
 import { readText } from "../../../lib/io/plain-text";
 import { type Finding, finding, placeAt } from "../../findings/finding";
 import { type Entry, toEntry } from "../entry";
 import { entriesInMeta, metaSchema } from "../meta";
 import { submissionOf, type Verdict, verdictSchema } from "../verdict";
 import type { RunFiles } from "./locate";
+import { agrees } from "./scoring-rules";
 
 /** A run's small JSON files, and the record that they add up to. */
 
@@ -69,6 +70,8 @@ export interface Documents {
   entry: Entry;
   siblings: Entry[];
   verdict: { file: string; text: string; value: Verdict } | null;
+  /** The result in the dashboard's record, for the audit of a run that lacks its verdict. */
+  recordedVerdict: Documents["verdict"];
   request: z.infer<typeof requestSchema> | null;
   sanity: Sanity | null;
   findings: Finding[];
@@ -123,7 +126,28 @@ export async function readDocuments(path: string, files: RunFiles): Promise<Docu
     stored ?? { source: "", isSample: false },
   );
   if (entry.runId === null && entry.submissionId === null) entry.runId = nameFromPath(path, files);
-  return { entry, siblings, verdict, request, sanity, findings };
+  const recordedVerdict = meta && stored ? asVerdict(meta, stored) : null;
+  if (verdict && recordedVerdict) findings.push(...compareRecord(recordedVerdict, verdict.value));
+  return { entry, siblings, verdict, recordedVerdict, request, sanity, findings };
+}
+
+const RESULT_KEYS = ["challenger_won", "score_challenger", "score_king"] as const;
+
+function asVerdict({ file, text }: { file: string; text: string }, { fields }: Entry): Documents["verdict"] {
+  const { data } = verdictSchema.safeParse(Object.fromEntries(RESULT_KEYS.map((key) => [key, fields[key]])));
+  return data && RESULT_KEYS.every((key) => data[key] !== null) ? { file, text, value: data } : null;
+}
+
+function compareRecord(
+  { file, text, value }: NonNullable<Documents["verdict"]>,
+  verdict: Verdict,
+): Finding[] {
+  const key = RESULT_KEYS.find(
+    (key) => verdict[key] === null || !agrees(Number(value[key]), Number(verdict[key])),
+  );
+  if (!key) return [];
+  const message = `The dashboard's record has ${key} ${String(value[key])}, but the verdict has ${String(verdict[key])}. Pull the run again.`;
+  return [finding("albedo-record-mismatch", { file, ...positionOf(text, [key]) }, message)];
 }
 
 /** The verdict is what the audit checks, so its figures go before the dashboard's copy of them. */

@@ -3,6 +3,7 @@ import { basename } from "node:path";
 import { isPresent } from "../../../lib/collections";
 import { isAbort } from "../../../lib/errors";
 import { digestCleanLines, digestFile } from "../../../lib/io/digest";
+import { DamagedArchiveError } from "../../../lib/io/plain-text";
 import { type Finding, finding, placeAt } from "../../findings/finding";
 import type { RunFile } from "../../rollouts/run";
 import { ARTIFACT_KEYS, ARTIFACTS, META_FILE } from "../artifacts";
@@ -64,6 +65,9 @@ export async function checkFile(
     return settled("changed", [finding("albedo-hash-mismatch", place, message)]);
   } catch (error) {
     if (isAbort(error)) throw error;
-    return settled("unchecked");
+    if (!(error instanceof DamagedArchiveError)) return settled("unchecked");
+    const message =
+      "This gzip file is cut or damaged, so it lacks the verdict's SHA-256. Pull the run again to restore it.";
+    return settled("changed", [finding("albedo-hash-mismatch", place, message)]);
   }
 }

@@ -1,7 +1,10 @@
-import { join } from "node:path";
+import { stat } from "node:fs/promises";
+import { basename, join } from "node:path";
 import { groupBy } from "../../../lib/collections";
+import { parseDocument } from "../../../lib/formats/json";
 import { readStart } from "../../../lib/io/plain-text";
 import { ARTIFACT_KEYS, type ArtifactKey, ARTIFACTS, META_FILE } from "../artifacts";
+import { publishedDigest, verdictSchema } from "../verdict";
 
 export type Role = ArtifactKey | "META";
 
@@ -37,11 +40,15 @@ interface Candidate {
   prefix: string;
 }
 
+export interface FileGroup {
+  files: RunFiles;
+  /** With the gzipped copies that plain files stand before. */
+  all: string[];
+  ownsFolder: boolean;
+}
+
 /** Sorts a folder's files into runs. The one under the usual names owns the folder. */
-export async function groupRunFiles(
-  folder: string,
-  names: string[],
-): Promise<{ files: RunFiles; ownsFolder: boolean }[]> {
+export async function groupRunFiles(folder: string, names: string[]): Promise<FileGroup[]> {
   const named: Candidate[] = [];
   const renamed: Candidate[] = [];
   // Sorted, so that a plain file goes before its gzip.
@@ -59,8 +66,9 @@ export async function groupRunFiles(
   const usual = groups.get("");
   for (const [role, candidates] of groupBy(renamed, (candidate) => candidate.role)) {
     // A renamed file fills the one gap that it fits. Otherwise it is an extract, and a run of its own.
-    if (usual && candidates.length === 1 && !usual.some((other) => other.role === role))
-      usual.push(...candidates);
+    const [only] = candidates.length === 1 ? candidates : [];
+    if (usual && only && !usual.some((other) => other.role === role) && (await mayBelong(only, usual)))
+      usual.push(only);
     else for (const candidate of candidates) groups.set(candidate.prefix, [candidate]);
   }
 
@@ -69,9 +77,20 @@ export async function groupRunFiles(
     if (!(await isAlbedo(candidates))) continue;
     const files: RunFiles = {};
     for (const { role, file } of candidates) files[role] ??= file;
-    runs.push({ files, ownsFolder: prefix === "" });
+    runs.push({ files, all: candidates.map(({ file }) => file), ownsFolder: prefix === "" });
   }
   return runs;
+}
+
+/** A verdict gives its files' sizes, which tell a renamed file from somebody's choice of its rows. */
+async function mayBelong({ file, role }: Candidate, run: Candidate[]): Promise<boolean> {
+  const verdictFile = run.find((other) => other.role === "EVAL_VERDICT")?.file;
+  if (role === "META" || verdictFile === undefined) return true;
+  const { name } = ARTIFACTS[role];
+  if (basename(file).toLowerCase().startsWith(name.replace(/\..*/, ""))) return true;
+  const verdict = parseDocument(await sniff(verdictFile, DEEP_SNIFF_BYTES), verdictSchema);
+  const bytes = "value" in verdict ? publishedDigest(verdict.value, role, name)?.bytes : null;
+  return bytes == null || bytes === (await stat(file).catch(() => null))?.size;
 }
 
 function classifyName(name: string): Omit<Candidate, "file"> | null {

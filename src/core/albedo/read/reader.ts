@@ -51,6 +51,8 @@ export interface RunParts {
   files: RunFiles;
   documents: Documents;
   listed: ListedFile[];
+  /** Whether to look for other passes in the folders beside it, which is slow among hundreds. */
+  findsPasses: boolean;
 }
 
 /** An Albedo run as the Rollout model. */
@@ -81,7 +83,8 @@ export class AlbedoReader implements RunReader {
 
   async index(): Promise<void> {
     const { generated, scoring, signal } = this;
-    const { entry, verdict } = this.parts.documents;
+    const { entry } = this.parts.documents;
+    const verdict = this.parts.documents.verdict ?? this.parts.documents.recordedVerdict;
     await generated?.build();
     await scoring?.build();
     const known = new Map([generated, scoring].map((index) => [index?.file, index?.sha256]));
@@ -217,7 +220,9 @@ export class AlbedoReader implements RunReader {
   private async findPasses(): Promise<{ siblings: Entry[]; passes: Pass[] }> {
     const { folder, documents } = this.parts;
     const { entry } = documents;
-    const pulled = (entry.submissionId === null ? [] : await readPulled(dirname(folder))).map((run) => ({
+    const pulled = (
+      entry.submissionId === null || !this.parts.findsPasses ? [] : await readPulled(dirname(folder))
+    ).map((run) => ({
       folder: run.folder,
       entry: entriesInMeta(run.meta)[0],
     }));

@@ -3,19 +3,23 @@ import { toCard } from "../entry";
 import { passLabel } from "../passes";
 import { readDocuments } from "./documents";
 import { listFiles } from "./integrity";
-import { groupRunFiles, type RunFiles } from "./locate";
+import { type FileGroup, groupRunFiles } from "./locate";
 import { AlbedoReader } from "./reader";
 
 export const albedoSource: RunSource = {
   async locate(folder, names) {
     const runs = await groupRunFiles(folder, names);
-    return runs.map(({ files, ownsFolder }) => locatedRun(folder, files, ownsFolder));
+    return runs.map((run) => locatedRun(folder, run));
   },
 };
 
-function locatedRun(folder: string, files: RunFiles, ownsFolder: boolean): LocatedRun {
-  const all = Object.values(files);
+function locatedRun(folder: string, { files, all, ownsFolder }: FileGroup): LocatedRun {
   const path = ownsFolder ? folder : (all[0] ?? folder);
+  const open = async (signal: AbortSignal, options: { findsPasses: boolean }): Promise<AlbedoReader> => {
+    const documents = await readDocuments(path, files);
+    const listed = await listFiles(files, documents.verdict?.value ?? null);
+    return new AlbedoReader({ folder, files, documents, listed, ...options }, signal);
+  };
   return {
     path,
     folder,
@@ -24,10 +28,12 @@ function locatedRun(folder: string, files: RunFiles, ownsFolder: boolean): Locat
       const { entry, siblings } = await readDocuments(path, files);
       return toCard(entry, passLabel(entry, siblings));
     },
-    async open(signal) {
-      const documents = await readDocuments(path, files);
-      const listed = await listFiles(files, documents.verdict?.value ?? null);
-      return new AlbedoReader({ folder, files, documents, listed }, signal);
+    open: (signal) => open(signal, { findsPasses: true }),
+    async check(signal) {
+      const reader = await open(signal, { findsPasses: false });
+      await reader.index();
+      const { findings, duel, card } = reader.overview();
+      return { findings, isPartial: card.outcome !== "failed" && duel?.audit.status === "incomplete" };
     },
   };
 }

@@ -1,0 +1,61 @@
+import { createReadStream } from "node:fs";
+import { type FileHandle, lstat, open, rename, rm } from "node:fs/promises";
+import { nullIfMissing, UserError } from "../errors";
+import { Digester } from "./digest";
+import { writeSafely } from "./safe-write";
+
+/**
+ * `<file>.part`, on its way to being the file. It is always an inode of our own making, so that a process
+ * that wakes from a suspension, or a link that was left under the name, can reach no other file through it.
+ */
+export class PartFile {
+  private constructor(
+    readonly path: string,
+    private readonly handle: FileHandle,
+    /** Of all that it holds. */
+    public digester: Digester,
+  ) {}
+
+  /** With `resumes`, it starts with the bytes that an earlier download left. */
+  static async open(file: string, { resumes }: { resumes: boolean }): Promise<PartFile> {
+    const path = `${file}.part`;
+    const digester = new Digester();
+    const isKept = resumes && ((await lstat(path).catch(nullIfMissing))?.isFile() ?? false);
+    if (isKept) await writeSafely(path, digester.through(createReadStream(path)));
+    else await rm(path, { force: true });
+    return new PartFile(path, await open(path, isKept ? "r+" : "wx"), digester);
+  }
+
+  get bytes(): number {
+    return this.digester.bytes;
+  }
+
+  async append(chunk: Buffer): Promise<void> {
+    for (let done = 0; done < chunk.length;)
+      done += (await this.handle.write(chunk, done, chunk.length - done, this.bytes + done)).bytesWritten;
+    this.digester.add(chunk);
+  }
+
+  async empty(): Promise<void> {
+    await this.handle.truncate(0);
+    this.digester = new Digester();
+  }
+
+  async commit(file: string): Promise<void> {
+    await this.handle.datasync();
+    if (!(await this.isOurs())) throw new UserError("Another process took this download over. Run again.");
+    await rename(this.path, file);
+  }
+
+  /** What it holds stays for the next download. */
+  async close(): Promise<void> {
+    const isJunk = this.bytes === 0 && (await this.isOurs());
+    await this.handle.close();
+    if (isJunk) await rm(this.path, { force: true });
+  }
+
+  private async isOurs(): Promise<boolean> {
+    const named = await lstat(this.path, { bigint: true }).catch(nullIfMissing);
+    return named?.ino === (await this.handle.stat({ bigint: true })).ino;
+  }
+}
