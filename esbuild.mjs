@@ -1,6 +1,7 @@
 // Builds dist/. `--watch` rebuilds on change and keeps source maps for the debugger.
 import { rm } from "node:fs/promises";
 import process from "node:process";
+import asc from "assemblyscript/asc";
 import * as esbuild from "esbuild";
 
 const watch = process.argv.includes("--watch");
@@ -28,7 +29,12 @@ const builds = [
   {
     // Split into chunks, so that a command loads only its own code.
     ...node,
-    entryPoints: { cli: "src/cli/main.ts", "data-worker": "src/worker/main.ts" },
+    entryPoints: {
+      cli: "src/cli/main.ts",
+      "data-worker": "src/worker/main.ts",
+      // Beside the chunk that starts it, as the kernel is.
+      "chunks/scoring-thread": "src/core/replay/threads/main.ts",
+    },
     format: "esm",
     splitting: true,
     chunkNames: "chunks/[name]-[hash]",
@@ -47,7 +53,17 @@ const builds = [
   },
 ];
 
+async function compileKernel() {
+  const { error, stderr } = await asc.main([
+    ...["kernel/replay.ts", "--baseDir", import.meta.dirname, "--outFile", "dist/chunks/replay.wasm"],
+    ...["-O3", "--noAssert", "--enable", "simd,threads", "--runtime", "stub"],
+    ...["--importMemory", "--sharedMemory", "--maximumMemory", "65536"],
+  ]);
+  if (error) throw new Error(`The kernel does not compile:\n${stderr.toString()}`);
+}
+
 await rm(new URL("dist", import.meta.url), { recursive: true, force: true });
+await compileKernel();
 if (watch) {
   for (const build of builds) await (await esbuild.context(build)).watch();
 } else {

@@ -17,10 +17,11 @@ const onlyPure = (modules, message) => ({
   message,
 });
 const PURE = [
-  "lib/(errors|text|debounce|collections|rpc|urls|stats/basic)",
+  "lib/(errors|text|debounce|collections|rpc|urls|paths|scopes|stats/basic)",
   "core/rollouts/(wording|citations|checklist|attempt-list)",
   "core/albedo/(site|watch)",
-  "core/jobs/protocol",
+  "core/jobs/(protocol|progress-line)",
+  "core/replay/(splits|gates/check|results/wording)",
 ];
 
 const layer = (files, patterns) => ({
@@ -38,7 +39,7 @@ export default defineConfig(
     rules: { "@typescript-eslint/no-explicit-any": "off" },
   },
   {
-    files: ["{src,webviews,scripts}/**/*.{ts,tsx}"],
+    files: ["{src,webviews,scripts,kernel}/**/*.{ts,tsx}"],
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
     rules: {
@@ -67,7 +68,7 @@ export default defineConfig(
   { files: ["src/{core,lib,editor}/**"], rules: { "no-console": "error" } },
   layer(["src/lib/**/*.ts"], [noEditor, notAbove("core", "cli", "worker", "server", "editor", "webviews")]),
   layer(["src/core/**/*.ts"], [noEditor, notAbove("cli", "worker", "server", "editor", "webviews")]),
-  layer(["src/cli/**/*.ts"], [noEditor, notAbove("worker", "server", "editor", "webviews")]),
+  layer(["src/cli/**/*.ts"], [noEditor, notAbove("worker", "editor", "webviews")]),
   layer(["src/{worker,server}/**/*.ts"], [noEditor, notAbove("cli", "editor", "webviews")]),
   layer(
     ["src/editor/**/*.ts", "src/extension.ts"],

@@ -1,11 +1,14 @@
 import { stat } from "node:fs/promises";
+import { resolve } from "node:path";
+import { discover, type Discovered } from "../core/discovery";
 import { type Finding, formatFinding } from "../core/findings/finding";
-import type { LocatedRun } from "../core/rollouts/run";
-import { discoverRuns, locateRun } from "../core/rollouts/sources";
+import { readReplayFiles, readResultsBeside } from "../core/replay/results/files";
+import { replayFindings } from "../core/replay/results/findings";
+import { locateRun } from "../core/rollouts/sources";
 import { countWhere, uniqueBy } from "../lib/collections";
 import { describeError, UserError } from "../lib/errors";
-import { oneLine, plural } from "../lib/text";
-import { displayPath, type Terminal } from "./terminal";
+import { joinParts, oneLine, plural } from "../lib/text";
+import { displayPath, findingJson, type Terminal } from "./terminal";
 
 export interface CheckFlags {
   json?: boolean;
@@ -14,17 +17,23 @@ export interface CheckFlags {
 
 export async function check(terminal: Terminal, paths: string[], flags: CheckFlags): Promise<void> {
   const { signal, progress } = terminal.jobContext();
-  const found: LocatedRun[] = [];
+  const found: Discovered[] = [];
   for (const path of paths) {
     try {
-      found.push(...(await runsAt(path)));
+      found.push(await discoverAt(path));
     } catch (error) {
       terminal.fail(describeError(error));
     }
   }
 
-  const runs = uniqueBy(found, ({ path }) => path).sort((one, other) => one.path.localeCompare(other.path));
-  const findings: Finding[] = [];
+  const replayPaths = found.flatMap(({ replayFiles }) => replayFiles);
+  const replayFiles = await readReplayFiles(replayPaths);
+  const context = uniqueBy([...replayFiles, ...(await readResultsBeside(replayPaths))], ({ path }) => path);
+  const findings: Finding[] = replayFindings(replayFiles, context);
+  const runs = uniqueBy(
+    found.flatMap((place) => place.runs),
+    ({ path }) => path,
+  ).sort((one, other) => one.path.localeCompare(other.path));
   const partial: string[] = [];
   for (const [done, run] of runs.entries()) {
     progress({ message: displayPath(run.path), fraction: done / runs.length });
@@ -38,8 +47,17 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
     for (const finding of findings)
       terminal.print(oneLine(formatFinding(finding, displayPath(finding.place.file))));
   const errors = countWhere(findings, ({ severity }) => severity === "error");
+  const gates = countWhere(replayFiles, ({ kind }) => kind === "g2" || kind === "packaging");
+  const checked = joinParts(
+    [
+      (runs.length > 0 || replayFiles.length === 0) && plural(runs.length, "run"),
+      replayFiles.length > 0 &&
+        `${plural(replayFiles.length, "replay file")} with ${plural(gates, "gate result")}`,
+    ],
+    " and ",
+  );
   terminal.note(
-    `Checked ${plural(runs.length, "run")}: ${plural(errors, "error")}, ${plural(findings.length - errors, "warning")}.`,
+    `Checked ${checked}: ${plural(errors, "error")}, ${plural(findings.length - errors, "warning")}.`,
   );
   if (partial[0] !== undefined)
     terminal.note(
@@ -49,13 +67,16 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
 }
 
 /** A gate that was pointed at nothing must not pass. */
-async function runsAt(path: string): Promise<LocatedRun[]> {
-  const runs = (await stat(path)).isDirectory() ? await discoverRuns(path) : [await locateRun(path)];
-  if (runs.length === 0)
-    throw new UserError(`${path} holds nothing that Rollscope can check. Check the path.`);
-  return runs;
-}
-
-export function findingJson({ place, severity, code, message }: Finding): Record<string, unknown> {
-  return { file: place.file, line: place.line, column: place.column, severity, code, message };
+async function discoverAt(given: string): Promise<Discovered> {
+  const path = resolve(given);
+  const nothing = new UserError(
+    `${given} holds nothing that Rollscope can check. Give an eval run, a replay result, or a folder of them.`,
+  );
+  if (!(await stat(given)).isDirectory()) {
+    if ((await readReplayFiles([path])).length > 0) return { runs: [], replayFiles: [path] };
+    return { runs: [await locateRun(path).catch(() => Promise.reject(nothing))], replayFiles: [] };
+  }
+  const found = await discover([{ root: path, folder: path, exclude: [], deep: true }]);
+  if (found.runs.length + found.replayFiles.length === 0) throw nothing;
+  return found;
 }

@@ -1,6 +1,6 @@
 import type { Job, JobContext } from "../core/jobs/job";
-import type { FromJob, ToJob } from "../core/jobs/protocol";
-import { type JobName, JOBS } from "../core/jobs/registry";
+import type { FromJob, OutputStream, ToJob } from "../core/jobs/protocol";
+import { JOBS } from "../core/jobs/registry";
 import { describeError, isAbort, UserError } from "../lib/errors";
 import { thinProgress } from "./progress";
 
@@ -11,11 +11,11 @@ export function hostJob(): void {
   process.on("disconnect", () => controller.abort());
   process.on("message", (message: ToJob) => {
     if (message.type === "cancel") controller.abort();
-    else void runJob(message.name, message.options, controller.signal);
+    else void serve(message, controller.signal);
   });
 }
 
-async function runJob(name: JobName, options: unknown, signal: AbortSignal): Promise<void> {
+async function serve(request: Exclude<ToJob, { type: "cancel" }>, signal: AbortSignal): Promise<void> {
   const progress = thinProgress((latest) => void send({ type: "progress", progress: latest }));
   const context: JobContext = {
     signal,
@@ -23,8 +23,17 @@ async function runJob(name: JobName, options: unknown, signal: AbortSignal): Pro
     log: (message) => void send({ type: "log", message }),
   };
   try {
-    const job = (await JOBS[name]()) as Job<unknown, unknown>;
-    await send({ type: "result", result: await job(options, context) });
+    if (request.type === "task") {
+      const write = (stream: OutputStream, text: string): void => {
+        progress.drop();
+        void send({ type: "output", stream, text });
+      };
+      const { runTask } = await import("./program");
+      await send({ type: "result", result: await runTask(request.definition, { ...context, write }) });
+    } else {
+      const job = (await JOBS[request.name]()) as Job<unknown, unknown>;
+      await send({ type: "result", result: await job(request.options, context) });
+    }
   } catch (error) {
     if (!(error instanceof UserError) && !isAbort(error)) console.error(error);
     await send({ type: "error", message: describeError(error) });

@@ -1,35 +1,53 @@
-import { Command, CommanderError, InvalidArgumentError } from "commander";
+import { Command, CommanderError, Option } from "commander";
 import { version } from "../../package.json";
-import { describeError, isAbort, UsageError } from "../lib/errors";
+import { CancelledError, describeError, isAbort, UsageError } from "../lib/errors";
+import { printable } from "../lib/text";
+import { collect, count, seconds } from "./arguments";
 import type { CheckFlags } from "./check";
 import type { PullFlags } from "./pull";
+import { defineReplay } from "./replay-commands";
 import type { RunsFlags } from "./runs";
 import type { ShowFlags } from "./show";
-import { Terminal } from "./terminal";
+import { type TaskHost, Terminal } from "./terminal";
+
+export async function runProgram(argv: string[]): Promise<void> {
+  await run(new Terminal(), () => argv.slice(2));
+}
+
+export async function runTask(definition: Record<string, unknown>, host: TaskHost): Promise<number> {
+  const { taskArguments } = await import("./task");
+  await run(new Terminal(host), (program) => taskArguments(program, definition));
+  return Number(process.exitCode ?? 0);
+}
 
 /** Exit codes: 0 for success, 1 for a refusal or a failure, 2 for bad usage. */
-export async function runProgram(argv: string[]): Promise<void> {
-  const terminal = new Terminal();
+async function run(terminal: Terminal, argumentsFor: (program: Command) => string[]): Promise<void> {
   try {
-    await defineProgram(terminal).parseAsync(argv);
+    const program = defineProgram(terminal);
+    await program.parseAsync(argumentsFor(program), { from: "user" });
   } catch (error) {
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? 0 : 2;
       return;
     }
+    const isPlainCancel = isAbort(error) && !(error instanceof CancelledError);
     terminal.fail(
-      isAbort(error) ? "Cancelled. Run the same command again to carry on." : describeError(error),
+      isPlainCancel ? "Cancelled. Run the same command again to carry on." : describeError(error),
     );
     if (error instanceof UsageError) process.exitCode = 2;
     if (process.env.ROLLSCOPE_DEBUG) console.error(error);
   }
 }
 
-function defineProgram(terminal: Terminal): Command {
+export function defineProgram(terminal: Terminal): Command {
   const program = new Command("rollscope")
-    .description("Pull evals, read their rollouts and check their verdicts.")
+    .description("Pull evals, read their rollouts, score drafters and check release gates.")
     .version(version)
     .showHelpAfterError("Add --help to see the usage.")
+    .configureOutput({
+      writeOut: (text) => terminal.write("stdout", text),
+      writeErr: (text) => terminal.write("stderr", printable(text)),
+    })
     .exitOverride();
 
   withSiteOptions(
@@ -48,7 +66,7 @@ function defineProgram(terminal: Terminal): Command {
     program
       .command("pull")
       .description("download Albedo eval runs, and check each file against the verdict's SHA-256")
-      .argument("[run...]", "a run id, a submission id, the start of either, or a link")
+      .argument("[runs...]", "a run id, a submission id, the start of either, or a link")
       .option("--out <folder>", "where each run gets its folder", "evals")
       .option("--sibling-passes", "also pull the submission's other passes")
       .option("--only <key>", "pull only this file, such as GENERATED_SAMPLES (repeatable)", collect)
@@ -66,15 +84,26 @@ function defineProgram(terminal: Terminal): Command {
     .option("--json", "print JSON")
     .action(async (path: string, flags: ShowFlags) => (await import("./show")).show(terminal, path, flags));
 
+  defineReplay(program, terminal);
+
   program
     .command("check")
-    .description("print the findings of every run under these paths, and exit with 1 if any is an error")
-    .argument("<path...>", "files or folders")
+    .description(
+      "print the findings of every run and gate under these paths, and exit with 1 if any is an error",
+    )
+    .argument("<paths...>", "files or folders")
     .option("--strict", "also exit with 1 for a warning, or a run with too few files to audit")
     .option("--json", "print JSON")
     .action(async (paths: string[], flags: CheckFlags) =>
       (await import("./check")).check(terminal, paths, flags),
     );
+
+  program
+    .command("lsp")
+    .description("run the language server, which reports the same findings in any editor")
+    .option("--stdio", "talk over standard input and output, as it does by default")
+    .addOption(new Option("--clientProcessId <pid>").hideHelp())
+    .action(async () => (await import("../server/main")).serve());
 
   return program;
 }
@@ -96,18 +125,4 @@ function withSiteOptions(command: Command): Command {
       "further attempts after a failure (default: 4; for the dashboard, 2)",
       count,
     );
-}
-
-function collect(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
-
-function seconds(text: string): number {
-  if (Number(text) > 0 && Number(text) <= 86_400) return Number(text);
-  throw new InvalidArgumentError("Give a number of seconds, above 0 and up to 86400.");
-}
-
-function count(text: string): number {
-  if (/^\d+$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Give a whole number, 0 or more.");
 }

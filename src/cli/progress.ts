@@ -1,17 +1,32 @@
 import type { Progress } from "../core/jobs/job";
 import { Debounce } from "../lib/debounce";
+import { formatDuration } from "../lib/text";
 
 const SHOW_EVERY_MS = 100;
+// A rate that is measured over less than this is a guess.
+const MEASURE_MS = 1000;
 
-/** Passes on the latest report ten times a second. The last one before a stall is never lost. */
-export function thinProgress(show: (progress: Progress) => void): {
-  report: (progress: Progress) => void;
-  drop: () => void;
-} {
-  let latest: Progress;
-  const due = new Debounce(SHOW_EVERY_MS, () => show(latest));
+/** Passes on the latest report ten times a second, with the time left. The last one before a stall is never lost. */
+export function thinProgress(
+  show: (progress: Progress) => void,
+  now: () => number = () => performance.now(),
+): { report: (progress: Progress) => void; drop: () => void } {
+  let latest: Progress = { message: "", fraction: null };
+  let stage = { time: 0, fraction: 0 };
+  const due = new Debounce(SHOW_EVERY_MS, () => {
+    const { message, fraction } = latest;
+    const [elapsed, gained] = [now() - stage.time, (fraction ?? 0) - stage.fraction];
+    const isKnown = fraction !== null && fraction < 1 && gained > 0 && elapsed >= MEASURE_MS;
+    show({
+      fraction,
+      message: isKnown ? `${message}, ${formatDuration((elapsed * (1 - fraction)) / gained)} left` : message,
+    });
+  });
   return {
     report(progress) {
+      // A fraction that falls is the start of another stage, with a pace of its own.
+      if (latest.fraction === null || (progress.fraction ?? 0) < latest.fraction)
+        stage = { time: now(), fraction: progress.fraction ?? 0 };
       latest = progress;
       due.request();
     },

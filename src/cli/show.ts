@@ -18,9 +18,8 @@ import {
   shortId,
 } from "../core/rollouts/wording";
 import { joinParts, oneLine, plural, signed } from "../lib/text";
-import { findingJson } from "./check";
 import { idsJson, SAMPLE_NOTICE, slug } from "./site";
-import { displayPath, type Terminal } from "./terminal";
+import { displayPath, findingJson, type Terminal } from "./terminal";
 
 export interface ShowFlags {
   json?: boolean;

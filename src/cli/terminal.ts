@@ -1,17 +1,23 @@
 import { isAbsolute, relative } from "node:path";
+import type { Finding } from "../core/findings/finding";
 import type { JobContext, Progress } from "../core/jobs/job";
+import { CLEAR_LINE, progressLine } from "../core/jobs/progress-line";
+import type { OutputStream } from "../core/jobs/protocol";
 import { errorCode } from "../lib/errors";
 import { oneLine, printable } from "../lib/text";
 import { thinProgress } from "./progress";
 
-const BAR_WIDTH = 24;
+/** The editor, where a command runs as one of its tasks. */
+export interface TaskHost extends Pick<JobContext, "signal" | "progress"> {
+  write: (stream: OutputStream, text: string) => void;
+}
 
 /** Results go to stdout, and progress and messages to stderr. No text from a file can steer the terminal. */
 export class Terminal {
   private isBarShown = false;
   private readonly progress = thinProgress((latest) => this.drawProgress(latest));
 
-  constructor() {
+  constructor(private readonly host?: TaskHost) {
     // `rollscope runs | head` closes the pipe early, which is no failure.
     process.stdout.on("error", (error) => {
       if (errorCode(error) !== "EPIPE") throw error;
@@ -19,18 +25,22 @@ export class Terminal {
   }
 
   print(text: string = ""): void {
+    this.write("stdout", `${printable(text)}\n`);
+  }
+
+  write(stream: OutputStream, text: string): void {
     this.clearProgress();
-    process.stdout.write(`${printable(text)}\n`);
+    if (this.host) this.host.write(stream, text);
+    else process[stream].write(text);
   }
 
   printJson(value: unknown): void {
-    this.clearProgress();
     // JSON.stringify leaves these control characters raw.
     const text = JSON.stringify(value, null, 2).replace(
       /[\u007f-\u009f]/g,
       (raw) => `\\u00${raw.charCodeAt(0).toString(16)}`,
     );
-    process.stdout.write(`${text}\n`);
+    this.write("stdout", `${text}\n`);
   }
 
   /** Columns padded to their widest cell. Those in `rightAligned` hold numbers. */
@@ -46,8 +56,7 @@ export class Terminal {
   }
 
   note(message: string): void {
-    this.clearProgress();
-    process.stderr.write(`${oneLine(message)}\n`);
+    this.write("stderr", `${oneLine(message)}\n`);
   }
 
   /** Reports a failure and sets the exit code, but lets the command go on. */
@@ -58,29 +67,22 @@ export class Terminal {
 
   /** The first Ctrl+C asks the job to stop cleanly. The second has its usual effect. */
   jobContext(): JobContext {
+    const log = (message: string): void => this.note(message);
+    if (this.host) return { signal: this.host.signal, progress: this.host.progress, log };
     const controller = new AbortController();
     for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => controller.abort());
-    return {
-      signal: controller.signal,
-      progress: this.progress.report,
-      log: (message) => this.note(message),
-    };
+    return { signal: controller.signal, progress: this.progress.report, log };
   }
 
-  private drawProgress({ message, fraction }: Progress): void {
+  private drawProgress(progress: Progress): void {
     if (!process.stderr.isTTY) return;
     this.isBarShown = true;
-    const filled = Math.round((fraction ?? 0) * BAR_WIDTH);
-    const bar =
-      fraction === null
-        ? ""
-        : `${"█".repeat(filled)}${"░".repeat(BAR_WIDTH - filled)} ${Math.floor(fraction * 100)}% `;
-    process.stderr.write(`\r${oneLine(bar + message, (process.stderr.columns || 80) - 1)}\x1b[K`);
+    process.stderr.write(progressLine(progress, process.stderr.columns));
   }
 
   private clearProgress(): void {
     this.progress.drop();
-    if (this.isBarShown) process.stderr.write("\r\x1b[K");
+    if (this.isBarShown) process.stderr.write(CLEAR_LINE);
     this.isBarShown = false;
   }
 }
@@ -89,4 +91,8 @@ export class Terminal {
 export function displayPath(path: string): string {
   const inside = relative(process.cwd(), path);
   return inside.startsWith("..") || isAbsolute(inside) ? path : inside || ".";
+}
+
+export function findingJson({ place, severity, code, message }: Finding): Record<string, unknown> {
+  return { file: place.file, line: place.line, column: place.column, severity, code, message };
 }

@@ -5,7 +5,7 @@ import { RunFilter } from "./eval-runs/filter";
 import { announceVerdict } from "./eval-runs/pull";
 import { EvalRunsTree } from "./eval-runs/tree";
 import { Watches } from "./eval-runs/watches";
-import { WorkspaceRuns } from "./eval-runs/workspace-runs";
+import { WorkspaceFiles } from "./workspace-files";
 import { JobRunner } from "./job-runner";
 import { Messages } from "./messages";
 
@@ -15,7 +15,7 @@ export interface App {
   messages: Messages;
   jobs: JobRunner;
   data: DataWorker;
-  workspaceRuns: WorkspaceRuns;
+  files: WorkspaceFiles;
   dashboard: Dashboard;
   watches: Watches;
   filter: RunFilter;
@@ -31,13 +31,13 @@ export function createApp(context: vscode.ExtensionContext): App {
   const messages = own(new Messages());
   const jobs = own(new JobRunner(context.asAbsolutePath("dist/cli.js"), messages));
   const data = own(new DataWorker(context.asAbsolutePath("dist/data-worker.js"), messages));
-  const workspaceRuns = own(new WorkspaceRuns(data, messages));
+  const files = own(new WorkspaceFiles(data, messages));
   const dashboard = own(new Dashboard(workspaceState, jobs, data, messages));
   const watches = own(
     new Watches(workspaceState, dashboard, messages, (card, out) => announceVerdict(app, card, out)),
   );
   const filter = own(new RunFilter(workspaceState));
-  const app: App = { extensionUri, messages, jobs, data, workspaceRuns, dashboard, watches, filter };
+  const app: App = { extensionUri, messages, jobs, data, files, dashboard, watches, filter };
   own(new EvalRunsTree(app));
   watches.deliverOwed();
   return app;

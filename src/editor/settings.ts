@@ -2,6 +2,7 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import * as vscode from "vscode";
 import { dashboardUrlsOr } from "../core/albedo/site";
+import type { Scope } from "../lib/scopes";
 
 /** Settings are typed by hand, so a string stands for a list of one, and anything else for none. */
 function strings(section: string, key: string, scope?: vscode.Uri): string[] {
@@ -29,8 +30,31 @@ export function watchIntervalMs(): number {
   return 1000 * (typeof seconds === "number" ? Math.max(1, seconds) : 30);
 }
 
+/** Each workspace folder, and its pull folder, which may be excluded or lie outside. */
+export function searchRoots(): Scope[] {
+  return (vscode.workspace.workspaceFolders ?? []).flatMap((folder) => {
+    const [root, pulled] = [folder.uri.fsPath, pullFolder(folder)];
+    const whole = { root, folder: root, exclude: excludedGlobs(folder), deep: true };
+    return pulled === root ? [whole] : [whole, { ...whole, root: pulled, folder: pulled }];
+  });
+}
+
+export function onDidChangeSearchRoots(listener: () => void): vscode.Disposable {
+  const keys = ["rollscope.discovery", "rollscope.albedo.pullFolder", "files.exclude"];
+  return vscode.Disposable.from(
+    vscode.workspace.onDidChangeWorkspaceFolders(listener),
+    vscode.workspace.onDidChangeConfiguration(
+      (event) => keys.some((key) => event.affectsConfiguration(key)) && listener(),
+    ),
+  );
+}
+
+export function reportsProblems(): boolean {
+  return vscode.workspace.getConfiguration("rollscope").get("problems.enabled") !== false;
+}
+
 /** Not `search.exclude` or .gitignore: big eval files are just what people list there. */
-export function excludedGlobs({ uri }: vscode.WorkspaceFolder): string[] {
+function excludedGlobs({ uri }: vscode.WorkspaceFolder): string[] {
   const hidden =
     vscode.workspace.getConfiguration("files", uri).get<Record<string, unknown>>("exclude") ?? {};
   return [

@@ -4,6 +4,11 @@ export class UserError extends Error {}
 /** The request itself was malformed. The command line exits with 2. */
 export class UsageError extends UserError {}
 
+/** A cancel that has something to say, such as what it has cost. */
+export class CancelledError extends Error {
+  override name = "AbortError";
+}
+
 export function errorCode(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
@@ -20,6 +25,7 @@ const FILE_FAULTS: Record<string, string> = {
   ENOSPC: "cannot be written: the disk is full. Free some space and run again",
   EDQUOT: "cannot be written: the disk quota is used up. Free some space and run again",
   EISDIR: "is a folder where a file is needed. Move it away or choose another place",
+  ENAMETOOLONG: "is too long a name. Choose a shorter one",
   ENOTDIR: "lies under a file, not a folder. Choose another place",
   EEXIST: "is a file where a folder is needed. Move it away or choose another place",
 };

@@ -1,7 +1,7 @@
 import { describeError, UserError } from "./errors";
 
 /** Calls across a message channel. One interface types both ends, and a method's name fixes its reply. */
-type Methods<Api> = { [Name in keyof Api]: (parameters: never) => unknown };
+export type Methods<Api> = { [Name in keyof Api]: (parameters: never) => unknown };
 type ParametersOf<Method> = Method extends (parameters: infer P) => unknown ? P : never;
 type ReplyOf<Method> = Method extends (parameters: never) => infer R ? Awaited<R> : never;
 

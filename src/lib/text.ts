@@ -17,6 +17,12 @@ export function formatAge(time: string | null, now: number = Date.now()): string
   return minutes < 48 * 60 ? `${Math.floor(minutes / 60)}h ago` : `${Math.floor(minutes / 1440)}d ago`;
 }
 
+export function formatDuration(milliseconds: number): string {
+  const seconds = Math.ceil(milliseconds / 1000);
+  if (seconds < 90) return `${seconds} s`;
+  return seconds < 90 * 60 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
 export function formatTime(time: string | null): string | null {
   const date = new Date(time ?? NaN);
   return Number.isNaN(date.getTime()) ? time : `${date.toISOString().slice(0, 16).replace("T", " ")} UTC`;
@@ -53,4 +59,17 @@ export function matchesWords(filter: string, texts: (string | null)[]): boolean 
     .toLowerCase()
     .split(/\s+/)
     .every((word) => haystack.includes(word));
+}
+
+/** Orders as Python orders strings. JavaScript's own order misplaces characters past U+FFFF. */
+export function byCodePoint(one: string, other: string): number {
+  for (let at = 0; at < one.length && at < other.length; at++) {
+    const difference = (one.codePointAt(at) ?? 0) - (other.codePointAt(at) ?? 0);
+    if (difference !== 0) return difference;
+  }
+  return one.length - other.length;
+}
+
+export function shortHash(sha256: string): string {
+  return sha256.length > 12 ? `${sha256.slice(0, 12)}…` : sha256;
 }

@@ -1,25 +1,28 @@
 import { parentPort } from "node:worker_threads";
 import pLimit from "p-limit";
 import { loadSnapshot, toListing } from "../core/albedo/dashboard";
+import { discover } from "../core/discovery";
+import { buildExperiments } from "../core/replay/results/experiments";
+import { readReplayFiles } from "../core/replay/results/files";
 import type { LocatedRun } from "../core/rollouts/run";
-import { discoverRuns, locateRun } from "../core/rollouts/sources";
-import { uniqueBy } from "../lib/collections";
+import { locateRun } from "../core/rollouts/sources";
 import { isAbort } from "../lib/errors";
 import { indentJson } from "../lib/formats/indent-json";
 import { answer, type Handlers, type RpcRequest } from "../lib/rpc";
 import type { DataApi, LocalRun } from "./protocol";
 import { Sessions } from "./sessions";
+import { withTask } from "./tasks-file";
 
 const sessions = new Sessions();
 
 const handlers: Handlers<DataApi> = {
-  async findRuns({ scopes }) {
-    const found = await pLimit(4).map(scopes, ({ folder, ...options }) => discoverRuns(folder, options));
-    return pLimit(16).map(
-      uniqueBy(found.flat(), ({ path }) => path),
-      describe,
-    );
+  async discover({ scopes }) {
+    const { runs, replayFiles } = await discover(scopes);
+    return { runs: await pLimit(16).map(runs, describe), replayFiles };
   },
+  readExperiments: async ({ files, selections }) =>
+    buildExperiments(await readReplayFiles(files), selections),
+  withTask: ({ text, task }) => withTask(text, task),
   describeRun: async ({ path }) => describe(await locateRun(path)),
   async lastDashboard({ dashboardUrls }) {
     const snapshot = await loadSnapshot(dashboardUrls);

@@ -1,11 +1,17 @@
 import type { DashboardListing } from "../core/albedo/dashboard";
+import type { Experiment } from "../core/replay/results/experiment";
 import type { AttemptSummary } from "../core/rollouts/model";
 import type { RunCard } from "../core/rollouts/run";
 import type { RpcReply, RpcRequest } from "../lib/rpc";
+import type { Scope } from "../lib/scopes";
 
 /** What the extension host asks of the data worker. Each call stands alone, so a new worker can take over. */
 export interface DataApi {
-  findRuns(parameters: { scopes: Scope[] }): LocalRun[];
+  discover(parameters: { scopes: Scope[] }): { runs: LocalRun[]; replayFiles: string[] };
+  /** `selections` are the files that tasks use as one. */
+  readExperiments(parameters: { files: string[]; selections: string[] }): Experiment[];
+  /** The text of a tasks.json with one more task, and its comments kept. */
+  withTask(parameters: { text: string; task: Record<string, unknown> }): string;
   describeRun(parameters: { path: string }): LocalRun;
   /** The dashboard as it was last loaded, without touching the network. */
   lastDashboard(parameters: { dashboardUrls: string[] }): DashboardListing | null;
@@ -16,14 +22,6 @@ export interface DataApi {
   closeRun(parameters: Session): void;
   /** One line of a run, indented. */
   readRecord(parameters: RecordAddress): string;
-}
-
-/** Where to look for runs: in `folder`, and if `deep`, under it. `exclude` holds globs relative to `root`. */
-export interface Scope {
-  root: string;
-  exclude: string[];
-  folder: string;
-  deep: boolean;
 }
 
 export interface LocalRun {

@@ -1,8 +1,8 @@
 import { servePages } from "../core/rollouts/pages";
-import type { LocatedRun, RunReader } from "../core/rollouts/run";
+import type { RunReader } from "../core/rollouts/run";
 import { locateRun } from "../core/rollouts/sources";
 import type { RunPages } from "../core/rollouts/viewer-api";
-import { fileIdentity } from "../lib/io/cache";
+import { filesIdentity } from "../lib/io/cache";
 import type { Handlers } from "../lib/rpc";
 import type { Session } from "./protocol";
 
@@ -40,7 +40,7 @@ export class Sessions {
   async refresh({ session, path }: Session): Promise<boolean> {
     const before = await this.open.get(session)?.run.catch(() => null);
     const now = await locateRun(path)
-      .then(fingerprintOf)
+      .then(({ files }) => filesIdentity(files))
       .catch(() => null);
     if (before?.fingerprint === now) return false;
     this.close(session);
@@ -55,11 +55,7 @@ export class Sessions {
 
 async function openRun(path: string, signal: AbortSignal): Promise<OpenRun> {
   const located = await locateRun(path);
-  const fingerprint = await fingerprintOf(located);
+  const fingerprint = await filesIdentity(located.files);
   const reader = await located.open(signal);
   return { reader, pages: servePages(reader), fingerprint };
-}
-
-async function fingerprintOf({ files }: LocatedRun): Promise<string> {
-  return (await Promise.all(files.map(fileIdentity))).join("\n");
 }

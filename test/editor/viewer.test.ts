@@ -165,7 +165,7 @@ test("a file opens from the Explorer, and the view follows changes on disk", asy
   editJson(join(folder, "verdict.json"), (verdict) => (verdict.challenger_won = true));
   rmSync(join(folder, "progress.jsonl"));
   await expectText(viewer.locator("header")).toContain("audit: does not match");
-  await viewer.getByRole("button", { name: "1 problem" }).click();
+  await viewer.getByRole("button", { name: "2 problems" }).click();
   await expectText(viewer.getByRole("region", { name: "Problems" })).toContain(
     "the verdict says won, but the rows give lost",
   );

@@ -3,11 +3,13 @@ export interface Place {
   file: string;
   line: number;
   column: number;
+  /** Of the value that starts there, if it is known. */
+  length?: number;
 }
 
 export type Severity = "error" | "warning";
 
-/** An error is data that contradicts itself; a warning is input that was skipped or cannot be checked. */
+/** An error is a failed gate, or data that contradicts itself; a warning is input that was skipped or cannot be checked. */
 export const FINDING_SEVERITY = {
   "bad-line": "warning",
   "bad-file": "warning",
@@ -17,6 +19,18 @@ export const FINDING_SEVERITY = {
   "albedo-record-mismatch": "error",
   "albedo-unknown-rule": "warning",
   "albedo-unpaired": "warning",
+  "g2-requests": "error",
+  "g2-gain": "error",
+  "g2-interval": "error",
+  "g2-worst-request": "error",
+  "g2-kl": "error",
+  "packaging-gain": "error",
+  "packaging-classes": "error",
+  "packaging-layers": "error",
+  "packaging-classification": "error",
+  "gate-contradiction": "error",
+  "gate-unreadable": "error",
+  "gate-custom-thresholds": "warning",
 } as const satisfies Record<string, Severity>;
 
 export type FindingCode = keyof typeof FINDING_SEVERITY;
@@ -27,6 +41,8 @@ export interface Finding {
   /** Gives the observed and the required value, where there are any. */
   message: string;
   place: Place;
+  /** Further values that fail in the same way. */
+  related?: { place: Place; message: string }[];
 }
 
 export function finding(code: FindingCode, place: Place, message: string): Finding {

@@ -11,6 +11,6 @@ export interface JobContext {
 
 export interface Progress {
   message: string;
-  /** From 0 to 1, or null while the amount of work is unknown. */
+  /** From 0 to 1, or null while the amount of work is unknown. A job with stages starts each from 0. */
   fraction: number | null;
 }

@@ -1,9 +1,11 @@
 import type { Job } from "./job";
 
-/** The jobs that the editor can start. Each loads its code only when it runs. */
+/** The jobs whose results the editor uses itself. Any other it runs as a task. Each loads its code only when it runs. */
 export const JOBS = {
   dashboard: async () => (await import("../albedo/dashboard-job")).dashboardJob,
   pull: async () => (await import("../albedo/pull/pull-job")).pullJob,
+  "find-replay-inputs": async () => (await import("../replay/inputs/find-job")).findInputsJob,
+  "find-adapter": async () => (await import("../replay/inputs/find-job")).findAdapterJob,
 } satisfies Record<string, () => Promise<Job<never, unknown>>>;
 
 export type JobName = keyof typeof JOBS;

@@ -7,7 +7,7 @@ import type { LocatedRun, RunSource } from "./run";
 
 const SOURCES: RunSource[] = [albedoSource];
 
-async function runsIn(folder: string, files: string[]): Promise<LocatedRun[]> {
+export async function runsIn(folder: string, files: string[]): Promise<LocatedRun[]> {
   return (await Promise.all(SOURCES.map((source) => source.locate(folder, files)))).flat();
 }
 

@@ -75,7 +75,7 @@ export async function stopWatching({ watches }: App, target?: unknown): Promise<
 /** Looks through the workspace again, and reloads the dashboard if it is on show. */
 export async function refreshRuns(app: App): Promise<void> {
   await Promise.all([
-    app.workspaceRuns.refresh(),
+    app.files.refresh(),
     app.dashboard.listing && vscode.workspace.isTrusted ? refreshDashboard(app) : null,
   ]);
 }

@@ -1,12 +1,12 @@
 import { basename, join } from "node:path";
 import * as vscode from "vscode";
 import { shortId } from "../../core/rollouts/wording";
+import { contains } from "../../lib/paths";
 import { oneLine, plural } from "../../lib/text";
 import type { LocalRun } from "../../worker/protocol";
 import type { App } from "../app";
 import { runPathOf } from "../viewer/uris";
 import { pickLocalRun } from "./pick";
-import { contains } from "./workspace-runs";
 
 const FORGETS =
   "The dashboard forgets a run after about ten days, so it may not be possible to pull it again.";
@@ -42,7 +42,7 @@ export async function deleteRun(app: App, target?: unknown): Promise<void> {
       return;
     for (const path of paths) await vscode.workspace.fs.delete(vscode.Uri.file(path), { recursive: true });
   } finally {
-    await app.workspaceRuns.rescanFolders([run.folder]);
+    await app.files.rescanFolders([run.folder]);
   }
   await closeViewers([run.path, ...run.files]);
 }

@@ -29,7 +29,7 @@ export async function pickLocalRun(app: App, target: unknown, title: string): Pr
   if (target instanceof RunRow && target.local) return target.local;
   const path = target instanceof vscode.Uri ? runPathOf(target) : target;
   if (typeof path === "string") return app.data.call("describeRun", { path });
-  const runs = await app.workspaceRuns.all();
+  const runs = await app.files.allRuns();
   if (runs.length === 0)
     throw new UserError("There is no eval run in this workspace yet. Get one with Rollscope: Pull Eval Run.");
   const items = runs.map((run) => ({
@@ -46,7 +46,7 @@ export async function pickAnyRun(app: App, target: unknown, title: string): Prom
   if (target instanceof vscode.Uri || typeof target === "string")
     return (await pickLocalRun(app, target, title))?.card;
   const { listing } = app.dashboard;
-  const local = (await app.workspaceRuns.all()).map(({ card }) => card);
+  const local = (await app.files.allRuns()).map(({ card }) => card);
   const cards = uniqueBy(
     [...local, ...(listing ? [...pendingCards(listing), ...listing.runs, ...listing.fails] : [])],
     ({ id }) => id,

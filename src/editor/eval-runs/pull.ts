@@ -83,7 +83,7 @@ async function pull(app: App, title: string, request: Request, news: string = ""
       dashboardUrls: dashboardUrls(),
     });
     const folders = result.runs.map(({ folder }) => folder).filter(isPresent);
-    await app.workspaceRuns.rescanFolders(folders);
+    await app.files.rescanFolders(folders);
     report(app, result, news, () => pull(app, title, request));
     return folders;
   } catch (error) {

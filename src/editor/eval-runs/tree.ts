@@ -18,7 +18,7 @@ export class EvalRunsTree extends Store implements vscode.TreeDataProvider<Row> 
     super();
     const redraw = new Debounce(30, () => this.changed());
     const ages = setInterval(() => this.view.visible && redraw.request(), AGE_REFRESH_MS);
-    const stores = [app.workspaceRuns, app.dashboard, app.watches, app.filter];
+    const stores = [app.files, app.dashboard, app.watches, app.filter];
     this.own(
       this.view,
       redraw,
@@ -33,8 +33,8 @@ export class EvalRunsTree extends Store implements vscode.TreeDataProvider<Row> 
 
   async getChildren(parent?: Row): Promise<Row[]> {
     if (parent) return parent.children;
-    const { workspaceRuns, dashboard, filter } = this.app;
-    const runs = workspaceRuns.runs ?? (await workspaceRuns.all());
+    const { files, dashboard, filter } = this.app;
+    const runs = files.runs ?? (await files.allRuns());
     const isFiltered = filter.description !== "";
     this.view.message = isFiltered ? `Filter: ${filter.description}` : "";
     setContext("isFiltered", isFiltered);

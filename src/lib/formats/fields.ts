@@ -29,6 +29,12 @@ export const numeric: z.ZodType<number> = z.preprocess(
   z.number(),
 );
 
+/** For figures that decide a gate, where nothing is guessed. */
+export const finite: z.ZodType<number> = z.number({
+  error: ({ input }) =>
+    `expected a finite number, received ${input === undefined ? "nothing" : JSON.stringify(input).slice(0, 40)}`,
+});
+
 /** A boolean, also when a tool has written it as a word or a digit. */
 export const yesNo: z.ZodType<boolean> = z.preprocess((value) => {
   if (typeof value !== "string" && typeof value !== "number") return value;

@@ -4,35 +4,43 @@ import type * as z from "zod";
 export interface Position {
   line: number;
   column: number;
+  /** Of the value that starts there, if it ends on the same line. */
+  length?: number;
 }
 
-export type Parsed<Value> = { value: Value } | { problem: string; position: Position };
+export type Parsed<Value> = { value: Value; json: unknown } | { problem: string; position: Position };
+
+/** What becomes of the bare NaN and Infinity that Python writes: null, or a string that no number's schema takes. */
+export type NonFinite = "null" | "text";
 
 const START: Position = { line: 1, column: 1 };
 
-/** `JSON.parse`, which also reads the bare NaN and Infinity that Python writes, as null. */
-export function parseJson(text: string): unknown {
+export function parseJson(text: string, nonFinite: NonFinite = "null"): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
     if (!/NaN|Infinity/.test(text)) throw error;
-    return JSON.parse(nullNonFinite(text));
+    return JSON.parse(replaceNonFinite(text, nonFinite));
   }
 }
 
-function nullNonFinite(text: string): string {
+function replaceNonFinite(text: string, nonFinite: NonFinite): string {
   let inString = false;
   return text.replace(/\\.|"|NaN|-?Infinity/g, (token) => {
     if (token === '"') inString = !inString;
-    return inString || token === '"' ? token : "null";
+    return inString || token === '"' ? token : nonFinite === "null" ? "null" : `"${token}"`;
   });
 }
 
 /** Reads a whole document against a schema. A problem comes with its place in the text. */
-export function parseDocument<Value>(text: string, schema: z.ZodType<Value>): Parsed<Value> {
+export function parseDocument<Value>(
+  text: string,
+  schema: z.ZodType<Value>,
+  nonFinite: NonFinite = "null",
+): Parsed<Value> {
   let json: unknown;
   try {
-    json = parseJson(text);
+    json = parseJson(text, nonFinite);
   } catch {
     // Files that people edit gain comments and trailing commas, which change no value.
     const errors: ParseError[] = [];
@@ -40,9 +48,18 @@ export function parseDocument<Value>(text: string, schema: z.ZodType<Value>): Pa
     if (errors[0]) return { problem: describeNonJson(text), position: positionAt(text, errors[0].offset) };
   }
   const checked = schema.safeParse(json);
-  if (checked.success) return { value: checked.data };
+  if (checked.success) return { value: checked.data, json };
   const path = checked.error.issues[0]?.path.filter((key) => typeof key !== "symbol") ?? [];
   return { problem: describeMismatch(checked.error), position: positionOf(text, path) };
+}
+
+/** As Python's `json.dumps(value, indent=2)` writes it, in ASCII, with a final line feed. */
+export function asciiJson(value: unknown): string {
+  return `${escapeBeyondAscii(JSON.stringify(value, null, 2))}\n`;
+}
+
+export function escapeBeyondAscii(json: string): string {
+  return json.replace(/[^\n -~]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 /** What a text that failed to parse appears to be. Completes "The file …" or "The line …". */
@@ -67,11 +84,16 @@ export function describeMismatch(error: z.ZodError): string {
     : `has the wrong shape (${detail})`;
 }
 
-/** Where the value at `path` starts, or the start of the text if it is not there. */
+/** Where the value at `path` is; if it is missing, where the nearest thing that should hold it is. */
 export function positionOf(text: string, path: JSONPath): Position {
   const root = parseTree(text);
-  const node = root && findNodeAtLocation(root, path);
-  return node ? positionAt(text, node.offset) : START;
+  for (let steps = path; root && steps.length > 0; steps = steps.slice(0, -1)) {
+    const node = findNodeAtLocation(root, steps);
+    if (!node) continue;
+    const isOneLine = !text.slice(node.offset, node.offset + node.length).includes("\n");
+    return { ...positionAt(text, node.offset), ...(isOneLine && { length: node.length }) };
+  }
+  return START;
 }
 
 function positionAt(text: string, offset: number): Position {

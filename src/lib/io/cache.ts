@@ -3,6 +3,7 @@ import { readdir, readFile, rm, stat, utimes } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import type * as z from "zod";
+import { stampOf } from "./range-file";
 import { writeSafely } from "./safe-write";
 
 /**
@@ -27,10 +28,14 @@ export function cacheFile(kind: string, key: unknown[]): string {
   return join(cacheFolder(), `${kind}-${digest.slice(0, 32)}`);
 }
 
-/** Changes whenever the file's content may have. The change time catches tools that restore the other. */
+/** Changes whenever the file's content may have. */
 export async function fileIdentity(file: string): Promise<string> {
-  const { size, mtimeMs, ctimeMs } = await stat(file);
-  return [resolve(file), size, mtimeMs, ctimeMs].join("\n");
+  return `${resolve(file)}\n${stampOf(await stat(file))}`;
+}
+
+/** The same for several, of which any may be gone. */
+export async function filesIdentity(files: string[]): Promise<string> {
+  return (await Promise.all(files.map((file) => fileIdentity(file).catch(() => "")))).join("\n");
 }
 
 export async function readCached<Value>(file: string, schema: z.ZodType<Value>): Promise<Value | null> {

@@ -29,8 +29,12 @@ export class Digester {
   }
 }
 
+export function sha256Of(content: Buffer | string): string {
+  return createHash("sha256").update(content).digest("hex");
+}
+
 export function digestBytes(bytes: Buffer): Digest {
-  return { sha256: createHash("sha256").update(bytes).digest("hex"), bytes: bytes.length };
+  return { sha256: sha256Of(bytes), bytes: bytes.length };
 }
 
 /** The digest of a file's plain text: for a gzipped file, that of its content. */

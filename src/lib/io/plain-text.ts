@@ -74,6 +74,15 @@ export async function readStart(file: string, limit: number): Promise<{ text: st
   return { text, isWhole: length <= limit };
 }
 
+/** The first few stored bytes as text, in one read: for telling many files apart. */
+export async function readHead(file: string, length: number): Promise<string> {
+  return decodeText(await readRange(file, 0, length));
+}
+
+export function decodeText(bytes: Buffer): string {
+  return new TextDecoder(utf16Encoding(bytes) ?? "utf-8").decode(bytes);
+}
+
 /** Stored bytes; fewer than asked for where the file ends. */
 export async function readRange(file: string, offset: number, length: number): Promise<Buffer> {
   const handle = await open(file);

@@ -4,6 +4,7 @@ import { isPresent } from "../../../lib/collections";
 import { isAbort } from "../../../lib/errors";
 import { digestCleanLines, digestFile } from "../../../lib/io/digest";
 import { DamagedArchiveError } from "../../../lib/io/plain-text";
+import { shortHash } from "../../../lib/text";
 import { type Finding, finding, placeAt } from "../../findings/finding";
 import type { RunFile } from "../../rollouts/run";
 import { ARTIFACT_KEYS, ARTIFACTS, META_FILE } from "../artifacts";
@@ -60,7 +61,7 @@ export async function checkFile(
     // Git on Windows rewrites line ends, which changes no data.
     if ((await digestCleanLines(place.file, signal)) === published) return settled("reformatted");
     const message =
-      `This file's SHA-256 is ${actual.slice(0, 12)}…, but the verdict published ${published.slice(0, 12)}…, ` +
+      `This file's SHA-256 is ${shortHash(actual)}, but the verdict published ${shortHash(published)}, ` +
       "so it has been changed or cut. Pull the run again to restore it.";
     return settled("changed", [finding("albedo-hash-mismatch", place, message)]);
   } catch (error) {

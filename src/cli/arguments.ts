@@ -1,0 +1,28 @@
+import { InvalidArgumentError } from "commander";
+
+/** Parsers of option values. */
+
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function seconds(text: string): number {
+  if (Number(text) > 0 && Number(text) <= 86_400) return Number(text);
+  throw new InvalidArgumentError("Give a number of seconds, above 0 and up to 86400.");
+}
+
+export function count(text: string): number {
+  if (/^\d+$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a whole number, 0 or more.");
+}
+
+export function threadCount(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= 64) return Number(text);
+  throw new InvalidArgumentError("Give a whole number from 1 to 64.");
+}
+
+export function finiteNumber(text: string): number {
+  if (/^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i.test(text) && Number.isFinite(Number(text)))
+    return Number(text);
+  throw new InvalidArgumentError("Give a finite number with a decimal point, such as 0.25.");
+}

@@ -1,0 +1,24 @@
+import { resolve } from "node:path";
+import { uniqueBy } from "../lib/collections";
+import { walkFolders } from "../lib/io/walk";
+import type { Scope } from "../lib/scopes";
+import { findReplayFiles } from "./replay/results/files";
+import type { LocatedRun } from "./rollouts/run";
+import { runsIn } from "./rollouts/sources";
+
+export interface Discovered {
+  runs: LocatedRun[];
+  replayFiles: string[];
+}
+
+/** All that Rollscope knows in these places, from one walk. */
+export async function discover(scopes: Scope[]): Promise<Discovered> {
+  const found: Discovered = { runs: [], replayFiles: [] };
+  for (const { folder: start, ...options } of scopes) {
+    for await (const { folder, files } of walkFolders(resolve(start), options)) {
+      found.runs.push(...(await runsIn(folder, files)));
+      found.replayFiles.push(...(await findReplayFiles(folder, files)));
+    }
+  }
+  return { runs: uniqueBy(found.runs, ({ path }) => path), replayFiles: [...new Set(found.replayFiles)] };
+}

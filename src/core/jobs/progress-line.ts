@@ -1,0 +1,16 @@
+import { oneLine } from "../../lib/text";
+import type { Progress } from "./job";
+
+const BAR_WIDTH = 24;
+
+export const CLEAR_LINE = "\r\x1b[K";
+
+/** Draws itself over the terminal's current line. */
+export function progressLine({ message, fraction }: Progress, columns: number): string {
+  const filled = Math.round(Math.min(1, fraction ?? 0) * BAR_WIDTH);
+  const bar =
+    fraction === null
+      ? ""
+      : `${"█".repeat(filled)}${"░".repeat(BAR_WIDTH - filled)} ${Math.floor(fraction * 100)}% `;
+  return `\r${oneLine(bar + message, (columns || 80) - 1)}\x1b[K`;
+}

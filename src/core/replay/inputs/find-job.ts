@@ -1,0 +1,208 @@
+import { stat } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { uniqueBy } from "../../../lib/collections";
+import { JsonFile } from "../../../lib/formats/json-file";
+import { readHead } from "../../../lib/io/plain-text";
+import { currentVersion } from "../../../lib/io/range-file";
+import { listFolder, walkFolders } from "../../../lib/io/walk";
+import { nearest, sharedDepth } from "../../../lib/paths";
+import type { Scope } from "../../../lib/scopes";
+import type { JobContext } from "../../jobs/job";
+import { type FileOf, findReplayFiles, ofKind, readReplayFiles } from "../results/files";
+import { SCORED_SPLITS, type ScoredSplit } from "../splits";
+import { Threads } from "../threads/threads";
+import { Dump, DUMP_NAME } from "./dump";
+import { sidecarSchema } from "./manifest";
+import { RECEIPT } from "./package";
+import { adapterTables, MODEL_INDEX, modelIndexSchema } from "./weights";
+
+/** Finds what could be scored, by what the files say of each other, so that nobody types nine paths. */
+
+/** A folder of a candidate's dumps, and everything that could go with it. */
+export interface Scoring {
+  candidate: string;
+  manifest: string;
+  split: ScoredSplit;
+  checkpointSha256: string;
+  packageIdentity: string | null;
+  choices: Record<"baseline" | "k2" | "native" | "packageRoot", string[]>;
+}
+
+export interface FoundInputs {
+  scorings: Scoring[];
+  /** Candidates' dumps whose requests no manifest here has. */
+  orphans: string[];
+  /** Files that may be adapters. Telling which is whose takes their hashes. */
+  checkpoints: string[];
+}
+
+/** Drafts of one request, which tells their split. */
+interface Drafts {
+  path: string;
+  request: string | null;
+  role: "candidate" | "baseline" | "k2";
+  adapterSha256?: string | null;
+  packageIdentity?: string | null;
+}
+
+/** `extras` are files and folders that the user has pointed to, which may lie outside the workspace. */
+export async function findInputsJob(
+  { scopes, extras }: { scopes: Scope[]; extras: string[] },
+  { signal, progress }: JobContext,
+): Promise<FoundInputs> {
+  progress({ message: "Looking for datasets, dumps and adapters", fraction: null });
+  const found = {
+    json: [] as string[],
+    drafts: [] as Drafts[],
+    natives: [] as string[],
+    checkpoints: [] as string[],
+  };
+  const seen = new Set<string>();
+  const look = async (folder: string, files: string[]): Promise<void> => {
+    signal.throwIfAborted();
+    if (seen.has(folder)) return;
+    seen.add(folder);
+    found.json.push(...(await findReplayFiles(folder, files)));
+    found.drafts.push(...dumpsIn(folder, files), ...(await k2LinesIn(folder, files)));
+    found.checkpoints.push(
+      ...files
+        .filter((name) => /\.(pt|pth|ckpt)$/i.test(name) && !DUMP_NAME.test(name))
+        .map((name) => join(folder, name)),
+    );
+    if (files.includes(MODEL_INDEX) && !files.includes(RECEIPT) && (await hasMarkovHead(folder)))
+      found.natives.push(folder);
+  };
+  for (const { folder: start, ...options } of scopes)
+    for await (const { folder, files } of walkFolders(start, options)) await look(folder, files);
+  for (const extra of extras) {
+    const stats = await stat(extra).catch(() => null);
+    if (stats?.isDirectory())
+      for await (const { folder, files } of walkFolders(extra)) await look(folder, files);
+    else if (stats) await look(dirname(extra), (await listFolder(dirname(extra))).files);
+  }
+
+  const files = await readReplayFiles(found.json);
+  const datasets = await Promise.all(
+    ofKind(files, "manifest").map(async (file) => ({ path: file.path, splits: await splitsByRequest(file) })),
+  );
+  const candidates = found.drafts.filter(({ role }) => role === "candidate");
+  const scorings = candidates.flatMap(
+    ({ path: candidate, request, adapterSha256, packageIdentity = null }) => {
+      const fitting = datasets.filter(({ splits }) => splits.has(request));
+      return nearest(fitting, candidate, ({ path }) => [path]).flatMap(
+        ({ path: manifest, splits }): Scoring[] => {
+          const split = splits.get(request);
+          if (!split || !adapterSha256) return [];
+          // What lies nearer to another dataset is that experiment's, unless nothing else is left.
+          const ours = (paths: string[]): string[] => {
+            const own = paths.filter((path) =>
+              datasets.every((other) => sharedDepth(other.path, path) <= sharedDepth(manifest, path)),
+            );
+            return (own.length > 0 ? own : paths).sort();
+          };
+          const drafts = (role: Drafts["role"]): string[] =>
+            ours(
+              found.drafts
+                .filter((other) => other.role === role && splits.get(other.request) === split)
+                .map(({ path }) => path),
+            );
+          const packages = ofKind(files, "receipt").filter(
+            ({ value }) => value.drafter_identity === packageIdentity,
+          );
+          const choices = {
+            baseline: drafts("baseline"),
+            k2: drafts("k2"),
+            native: ours(found.natives),
+            packageRoot: ours(packages.map(({ path }) => dirname(path))),
+          };
+          return [{ candidate, manifest, split, checkpointSha256: adapterSha256, packageIdentity, choices }];
+        },
+      );
+    },
+  );
+  const orphans = candidates
+    .map(({ path }) => path)
+    .filter((path) => !scorings.some(({ candidate }) => candidate === path));
+  return { scorings, orphans, checkpoints: found.checkpoints };
+}
+
+/** Hashes the likeliest first, and stops at the match, since each can be a gigabyte. */
+export function findAdapterJob(
+  {
+    checkpoints,
+    candidate,
+    checkpointSha256,
+  }: Pick<FoundInputs, "checkpoints"> & Pick<Scoring, "candidate" | "checkpointSha256">,
+  { signal, progress }: JobContext,
+): Promise<string | null> {
+  const likeness = (path: string): number =>
+    (candidate.includes(basename(path).replace(/\.\w+$/, "")) ? 1000 : 0) + sharedDepth(path, candidate);
+  return Threads.during({ signal, count: 1 }, async (threads) => {
+    for (const [done, path] of checkpoints
+      .toSorted((one, other) => likeness(other) - likeness(one))
+      .entries()) {
+      progress({
+        message: `Comparing ${basename(path)} with the dumps`,
+        fraction: done / checkpoints.length,
+      });
+      const file = orNull(() => adapterTables(currentVersion(path)).embed.file);
+      if (file && (await threads.sha256(file)) === checkpointSha256) return path;
+    }
+    return null;
+  });
+}
+
+function dumpsIn(folder: string, files: string[]): Drafts[] {
+  // One damaged dump must not hide its folder: scoring will name it.
+  for (const name of files.filter((file) => DUMP_NAME.test(file)).slice(0, 3)) {
+    const drafts = orNull(() =>
+      Dump.with(join(folder, name), ({ request, adapterSha256, packageIdentity, isK2 }): Drafts => {
+        const role = adapterSha256 !== null ? "candidate" : isK2 ? "k2" : "baseline";
+        return { path: folder, request, role, adapterSha256, packageIdentity };
+      }),
+    );
+    if (drafts) return [drafts];
+  }
+  return [];
+}
+
+async function k2LinesIn(folder: string, files: string[]): Promise<Drafts[]> {
+  const found: Drafts[] = [];
+  for (const path of files
+    .filter((name) => /\.(jsonl|ndjson)$/i.test(name))
+    .map((name) => join(folder, name))) {
+    const start = await readHead(path, 4096).catch(() => "");
+    if (!/"drafts"\s*:\s*\{\s*"\d+"\s*:\s*\[/.test(start)) continue;
+    // With sorted keys, the name comes after all the drafts.
+    const text = start.includes('"seq_id"') ? start : await readHead(path, 4_000_000);
+    const name = /"seq_id"\s*:\s*("(?:[^"\\]|\\.)*")/.exec(text)?.[1];
+    if (name !== undefined) found.push({ path, role: "k2", request: orNull(() => String(JSON.parse(name))) });
+  }
+  return found;
+}
+
+async function hasMarkovHead(folder: string): Promise<boolean> {
+  return (await JsonFile.read(join(folder, MODEL_INDEX), modelIndexSchema, "").catch(() => null)) !== null;
+}
+
+async function splitsByRequest({
+  path,
+  value,
+}: FileOf<"manifest">): Promise<Map<string | null, ScoredSplit>> {
+  const splits = new Map<string | null, ScoredSplit>();
+  for (const split of SCORED_SPLITS) {
+    for (const { sidecar } of uniqueBy(value.splits[split]?.files ?? [], (entry) => entry.sidecar)) {
+      const read = await JsonFile.read(join(dirname(path), sidecar), sidecarSchema, "").catch(() => null);
+      for (const { seq_id } of read?.value.sequences ?? []) splits.set(seq_id, split);
+    }
+  }
+  return splits;
+}
+
+function orNull<Value>(read: () => Value): Value | null {
+  try {
+    return read();
+  } catch {
+    return null;
+  }
+}

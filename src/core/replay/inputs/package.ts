@@ -1,0 +1,107 @@
+import { realpath } from "node:fs/promises";
+import { basename, dirname, isAbsolute, join, relative } from "node:path";
+import * as z from "zod";
+import { JsonFile } from "../../../lib/formats/json-file";
+import { sha256Of } from "../../../lib/io/digest";
+import { currentVersion } from "../../../lib/io/range-file";
+import { byCodePoint, shortHash } from "../../../lib/text";
+import type { Threads } from "../threads/threads";
+import { type MarkovTables, MODEL_INDEX, MODEL_MANIFEST, modelTables } from "./weights";
+
+export const RECEIPT = "PACKAGE_RECEIPT.json";
+const TOP_TOKENS_FILE = "markov_top_tokens.json";
+const MEND = "Build the package again.";
+
+export const receiptSchema = z.object({
+  schema: z.literal("d2.native-package.v1"),
+  arm: z.literal("native-fp8"),
+  publish: z
+    .unknown()
+    .refine((value) => value !== undefined && isFalsy(value), "it must be present and false"),
+  files: z.array(z.object({ file: z.string(), sha256: z.string(), source: z.string().optional() })),
+  identity_files: z.array(z.string()).min(1),
+  drafter_identity: z.string(),
+  markov_identity: z.string(),
+  adapter_sha256: z.string().nullable().default(null),
+});
+
+export type Receipt = JsonFile<z.infer<typeof receiptSchema>>;
+
+/** As Python judges a value. */
+export function isFalsy(value: unknown): boolean {
+  if (value instanceof Map) return value.size === 0;
+  const isPlain = Array.isArray(value) || (typeof value === "object" && value?.constructor === Object);
+  return isPlain ? Object.keys(value).length === 0 : !value;
+}
+
+/** Checks every file that the receipt lists, and the identities that it derives from them. */
+export async function verifyPackage(threads: Threads, root: string): Promise<Receipt> {
+  const receipt = await JsonFile.read(join(root, RECEIPT), receiptSchema, "a package's receipt");
+  const { files, identity_files: names, drafter_identity, markov_identity } = receipt.value;
+  const folder = await realpath(root);
+  const digests = [];
+  for (const [row, { file }] of files.entries()) {
+    const path = isAbsolute(file) ? file : join(root, file);
+    if (dirname(await realpath(path)) !== folder)
+      throw receipt.refusal(["files", row, "file"], `${file} does not lie directly in ${root}. ${MEND}`);
+    digests.push(threads.sha256(currentVersion(path)));
+  }
+  const hashes = new Map<string, string>();
+  for (const [row, { file, sha256, source }] of files.entries()) {
+    const found = (await digests[row]) ?? "";
+    if (found !== sha256)
+      throw receipt.refusal(
+        ["files", row, "sha256"],
+        `${file} has the SHA-256 ${shortHash(found)}, but the receipt says ${shortHash(sha256)}. ${MEND}`,
+      );
+    hashes.set(basename(source ?? file), sha256);
+  }
+
+  const stray = names.findIndex((name, row) => !hashes.has(name) || names.indexOf(name) !== row);
+  if (stray >= 0)
+    throw receipt.refusal(
+      ["identity_files", stray],
+      `${names[stray] ?? ""} is repeated, or is not among the receipt's files. ${MEND}`,
+    );
+  const identities = [
+    [
+      "drafter_identity",
+      drafter_identity,
+      sha256Of(
+        names
+          .toSorted(byCodePoint)
+          .map((name) => `${name} ${hashes.get(name) ?? ""}\n`)
+          .join(""),
+      ),
+    ],
+    ["markov_identity", markov_identity, hashes.get(TOP_TOKENS_FILE) ?? "0".repeat(64)],
+  ] as const;
+  for (const [key, stated, derived] of identities) {
+    if (stated !== derived)
+      throw receipt.refusal(
+        [key],
+        `${key} is ${shortHash(stated)}, but the files give ${shortHash(derived)}. ${MEND}`,
+      );
+  }
+  return receipt;
+}
+
+/** The identity must cover all that scoring reads, or two different drafters could share it. */
+export async function packageTables(threads: Threads, receipt: Receipt): Promise<MarkovTables> {
+  const root = dirname(receipt.path);
+  const { files, identity_files: names } = receipt.value;
+  const covered = files
+    .filter(({ file, source }) => names.includes(basename(source ?? file)))
+    .map(({ file }) => basename(file));
+  const assertCovered = (name: string): void => {
+    if (covered.includes(name)) return;
+    throw receipt.refusal(
+      ["identity_files"],
+      `Scoring reads ${name}, but identity_files does not list it. ${MEND}`,
+    );
+  };
+  [MODEL_INDEX, MODEL_MANIFEST].forEach(assertCovered);
+  const tables = await modelTables(threads, root, join(root, MODEL_MANIFEST));
+  for (const { file } of [tables.embed, tables.head]) assertCovered(relative(root, file.path));
+  return tables;
+}

@@ -1,0 +1,102 @@
+import { readFile } from "node:fs/promises";
+import { UserError } from "../../../lib/errors";
+import type { MarkovTables } from "../inputs/weights";
+import { type Arm, logitsOf, type Round } from "../score/walk";
+import { DRAFTS } from "../splits";
+import type { Threads } from "../threads/threads";
+import type { Batch, Draft } from "./batch";
+import { allocateMemory, BATCH_TOKENS, type KernelSpace, PACK_ROWS, TILE_TOKENS } from "./kernel";
+
+// A batch's matrix product takes about as long for each token as reading and summing this many rows of logits.
+const DRAFTS_A_TOKEN = 10;
+const ROWS_A_TASK = 32 * PACK_ROWS;
+
+/**
+ * The KL of every draft, round after round, for each of these arms. A draft's correction depends only on the
+ * token before it, so drafts are scored by that token and not by round, and each correction is computed once.
+ */
+export async function scoreArms(
+  { pool }: Threads,
+  rounds: Round[],
+  arms: Map<Arm, MarkovTables>,
+  onProgress: (fraction: number) => void,
+): Promise<Map<Arm, Float64Array>> {
+  const module = await WebAssembly.compile(await readFile(new URL("replay.wasm", import.meta.url)));
+  const memory = allocateMemory([...arms.values()], pool.size);
+  const batches = planBatches(rounds);
+  const costOf = (batch: PlannedBatch): number =>
+    batch.reduce((cost, [, drafts]) => cost + DRAFTS_A_TOKEN + drafts.length, 0);
+  const total = arms.size * costOf(batches.flat());
+  const scores = new Map<Arm, Float64Array>();
+  let done = 0;
+
+  for (const [arm, { embed, head, vocabulary, rank }] of arms) {
+    const spaceOf = (thread: number): KernelSpace => ({ module, memory, thread, vocabulary, rank });
+    await Promise.all(
+      Array.from({ length: Math.ceil(vocabulary / ROWS_A_TASK) }, (_, task) => {
+        const first = task * ROWS_A_TASK;
+        const rows = { head, first, count: Math.min(ROWS_A_TASK, vocabulary - first) };
+        return pool.use(({ call, index }) => call("packHead", { ...rows, space: spaceOf(index) }));
+      }),
+    );
+    const kl = new Float64Array(rounds.length * DRAFTS);
+    await Promise.all(
+      batches.map((batch) =>
+        pool.use(async ({ call, index }) => {
+          const tokens: Batch["tokens"] = batch.map(([token, drafts]) => ({
+            token,
+            drafts: drafts.map((draft) => describeDraft(rounds, arm, draft)),
+          }));
+          const values = await call("scoreBatch", { embed, tokens, space: spaceOf(index) });
+          for (const [at, draft] of batch.flatMap(([, drafts]) => drafts).entries())
+            kl[draft] = values[at] ?? NaN;
+          onProgress((done += costOf(batch)) / total);
+        }),
+      ),
+    );
+    assertFinite(rounds, arm, kl);
+    scores.set(arm, kl);
+  }
+  return scores;
+}
+
+/** Previous tokens, each with its drafts. A draft is its round's index times five, plus its position. */
+type PlannedBatch = [token: number, drafts: number[]][];
+
+/** Deals the tokens out like cards, commonest first, so that batches take about equally long. */
+function planBatches(rounds: Round[]): PlannedBatch[] {
+  const byToken = new Map<number, number[]>();
+  for (const [index, { sequence, block }] of rounds.entries()) {
+    for (const [position, token] of sequence.tokens.subarray(block + 1, block + 1 + DRAFTS).entries()) {
+      if (!byToken.has(token)) byToken.set(token, []);
+      byToken.get(token)?.push(index * DRAFTS + position);
+    }
+  }
+  const batches = Array.from({ length: Math.ceil(byToken.size / BATCH_TOKENS) }, (): PlannedBatch => []);
+  const ranked = [...byToken].sort(([, one], [, other]) => other.length - one.length);
+  // The last few go a tile at a time, since part of a tile costs as much as all of it.
+  const dealt = ranked.length - (ranked.length % (batches.length * TILE_TOKENS));
+  for (const [rank, entry] of ranked.entries())
+    batches[rank < dealt ? rank % batches.length : Math.floor((rank - dealt) / TILE_TOKENS)]?.push(entry);
+  return batches;
+}
+
+function describeDraft(rounds: Round[], arm: Arm, draft: number): Draft {
+  const [round, position] = [rounds[Math.floor(draft / DRAFTS)], draft % DRAFTS];
+  if (!round) throw new RangeError(`There is no draft ${draft}.`);
+  const { teacher, firstTeacherRow, promptLength } = round.sequence;
+  const teacherRow = firstTeacherRow + round.block + 2 + position - promptLength;
+  return { logits: logitsOf(round, arm), position, teacher, teacherRow };
+}
+
+function assertFinite(rounds: Round[], arm: Arm, kl: Float64Array): void {
+  const draft = kl.findIndex((value) => !Number.isFinite(value));
+  if (draft < 0) return;
+  const { logits, position } = describeDraft(rounds, arm, draft);
+  const cause = Number.isNaN(kl[draft])
+    ? `base_logits or the ${arm}'s Markov tables hold a NaN or an infinity`
+    : "base_logits is -inf where the target has mass";
+  throw new UserError(
+    `${logits.file.path}: The KL at position ${position + 1} of ${DRAFTS} is ${kl[draft] ?? NaN}: ${cause}. Write the dump again.`,
+  );
+}

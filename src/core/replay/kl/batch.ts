@@ -1,0 +1,87 @@
+import { readTensor, readValues, slice, type TensorView } from "../../../lib/formats/tensor";
+import { type FileVersion, type RangeFile, withFile } from "../../../lib/io/range-file";
+import { bucketKl, bucketKlOfRow, takeTop, type Teacher } from "./bucket-kl";
+import { type Kernel, PACK_ROWS } from "./kernel";
+
+/** One thread's share of an arm. It reads what it needs as it goes, so memory does not grow with the split. */
+
+export interface StoredTensor {
+  file: FileVersion;
+  view: TensorView;
+}
+
+export interface TeacherTensors {
+  file: FileVersion;
+  ids: TensorView;
+  logProbabilities: TensorView;
+  tails: TensorView;
+}
+
+export interface HeadRows {
+  head: StoredTensor;
+  first: number;
+  count: number;
+}
+
+export interface Batch {
+  embed: StoredTensor;
+  /** Previous tokens, each with every draft that follows it. */
+  tokens: { token: number; drafts: Draft[] }[];
+}
+
+export interface Draft {
+  /** The round's five rows of base logits. */
+  logits: StoredTensor;
+  position: number;
+  teacher: TeacherTensors;
+  teacherRow: number;
+}
+
+export function packHead(kernel: Kernel, { head, first, count }: HeadRows): void {
+  withFile(head.file, (file) => {
+    for (let row = first; row < first + count; row += PACK_ROWS) {
+      const rows = Math.min(PACK_ROWS, first + count - row);
+      readTensor(file, slice(head.view, row, rows), kernel.rows);
+      kernel.packRows(row, rows);
+    }
+    file.assertUnchanged();
+  });
+}
+
+/** The KL of each draft, in their order. */
+export function scoreBatch(kernel: Kernel, { embed, tokens }: Batch): number[] {
+  withFile(embed.file, (file) => {
+    for (const [slot, { token }] of tokens.entries())
+      readTensor(file, slice(embed.view, token, 1), kernel.rows.subarray(slot * kernel.rank));
+    file.assertUnchanged();
+  });
+  kernel.multiply(tokens.length);
+  return tokens.flatMap(({ drafts }, slot) => drafts.map((draft) => scoreDraft(kernel, slot, draft)));
+}
+
+function scoreDraft(kernel: Kernel, slot: number, draft: Draft): number {
+  const teacher = withFile(draft.teacher.file, (file) => readTeacher(file, draft.teacher, draft.teacherRow));
+  const row = slice(draft.logits.view, draft.position, 1);
+  const correction = kernel.correction(slot);
+  if (row.dtype === "float64") {
+    const base = withFile(draft.logits.file, (file) => readValues(file, row));
+    return bucketKlOfRow(
+      teacher,
+      base.map((logit, id) => logit + (correction[id] ?? NaN)),
+    );
+  }
+  withFile(draft.logits.file, (file) => readTensor(file, row, kernel.logits));
+  const top = takeTop(teacher, kernel.logits.subarray(0, kernel.vocabulary)).map((logit, rank) =>
+    Math.fround(logit + (correction[teacher.ids[rank] ?? -1] ?? NaN)),
+  );
+  return bucketKl(teacher, top, kernel.logSumExp(slot));
+}
+
+export function readTeacher(file: RangeFile, tensors: TeacherTensors, row: number): Teacher {
+  const read = (view: TensorView): number[] => [...readValues(file, slice(view, row, 1))];
+  return {
+    ids: read(tensors.ids),
+    logProbabilities: read(tensors.logProbabilities),
+    tail: read(tensors.tails)[0] ?? NaN,
+  };
+}

@@ -1,0 +1,68 @@
+import type { Place } from "../../findings/finding";
+import type { G2Thresholds } from "../gates/thresholds";
+import type { G2Key, HeldOutSplit } from "../splits";
+import type { GateView } from "./gate-view";
+import type { Metrics, Summary } from "./schemas";
+
+/** All that the files of a workspace say about the checkpoints scored on one dataset. */
+export interface Experiment {
+  /** Its manifest's path, or failing that, what else holds it together. */
+  id: string;
+  /** The folder that holds all its files. */
+  folder: string;
+  manifest: string | null;
+  files: string[];
+  /** The adapters' scores, ranked by the selection rule. */
+  dev: Score[];
+  packageDev: Score[];
+  chosen: Chosen | null;
+  /** Each held-out split for the adapter, then those that a package has had. */
+  attempts: HeldOutAttempt[];
+  /** The results of G2, then of the packaging gate. */
+  gates: PlacedGate[];
+  /** What to chart for the held-out splits: G2's numbers, or failing that, the summaries'. */
+  heldOut: Partial<Record<G2Key, Metrics>>;
+  thresholds: G2Thresholds;
+  packages: { root: string; identity: string; adapterSha256: string | null }[];
+  classifications: { path: string; identity: string | null }[];
+  thresholdFiles: string[];
+  next: Step | null;
+}
+
+export type Step = "score-dev" | "select" | "score-held-out" | "g2" | "packaging";
+
+export interface Score {
+  /** The checkpoint's, from its file's name. */
+  name: string;
+  /** Every file that holds this summary. A selection is one more copy. */
+  files: [string, ...string[]];
+  summary: Summary;
+  weightedKl: number | null;
+  worstRequest: string | null;
+}
+
+export interface Chosen {
+  name: string;
+  checkpointSha256: string;
+  knownFrom: "a ledger" | "the G2 result" | "a held-out score" | "a task's selection";
+  /** Known only from a task. */
+  selectionFile: string | null;
+  /** Sentences on how it stands against the other checkpoints. */
+  remarks: string[];
+}
+
+export interface HeldOutAttempt {
+  split: HeldOutSplit;
+  packageIdentity: string | null;
+  /** `unknown`: the dataset, and so its ledger, is not in the workspace. */
+  state: "unspent" | "spent" | "unknown";
+  ledger: string | null;
+  score: Score | null;
+  /** What does not add up about it, if anything. */
+  remark: string | null;
+}
+
+export interface PlacedGate extends GateView {
+  /** Of each check, in their order. */
+  places: Place[];
+}

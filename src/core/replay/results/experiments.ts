@@ -1,0 +1,196 @@
+import { basename, dirname, sep } from "node:path";
+import { groupBy, uniqueBy } from "../../../lib/collections";
+import { sharedDepth } from "../../../lib/paths";
+import { shortHash } from "../../../lib/text";
+import { rankByKl, weightedKl } from "../gates/selection";
+import { STANDARD } from "../gates/thresholds";
+import { G2_KEYS, HELD_OUT_SPLITS } from "../splits";
+import type { Chosen, Experiment, HeldOutAttempt, Score, Step } from "./experiment";
+import { type FileOf, ofKind, type ReplayFile } from "./files";
+import { placeOfCheck } from "./findings";
+import { viewGate, worstRequest } from "./gate-view";
+import { groupByDataset } from "./grouping";
+import { checkpointName, remarksOnChoice } from "./wording";
+
+/** `selections` are the files that tasks use or write as a selection, which nothing in the files themselves tells. */
+export function buildExperiments(all: ReplayFile[], selections: string[]): Experiment[] {
+  return groupByDataset(all).map(({ id, files }) => {
+    const [manifest] = ofKind(files, "manifest");
+    const scores = scoresIn(files, all, selections);
+    const onDev = rankByKl(
+      scores.filter(({ summary }) => summary.split === "dev"),
+      ({ summary }) => summary.metrics.kl_candidate,
+    );
+    const dev = onDev.filter(({ summary }) => summary.package_identity === null);
+    const attempts = attemptsIn(files, scores, manifest);
+    const results = ofKind(files, "g2");
+    const g2 = (results.find(({ value }) => !value.thresholds) ?? results[0])?.value;
+    const scored = attempts.flatMap(({ split, score, packageIdentity }) =>
+      score && packageIdentity === null ? [[G2_KEYS[split], score.summary.metrics] as const] : [],
+    );
+    const experiment = {
+      id,
+      folder: commonFolder(
+        files.filter(({ kind }) => kind !== "thresholds").map(({ path }) => dirname(path)),
+      ),
+      manifest: manifest?.path ?? null,
+      files: files.map(({ path }) => path),
+      dev,
+      packageDev: onDev.filter((score) => !dev.includes(score)),
+      chosen: chosenIn(files, scores, dev, selections),
+      attempts,
+      gates: [...results, ...ofKind(files, "packaging")].map((file) => {
+        const view = viewGate(file, all);
+        return { ...view, places: view.checks.map((check) => placeOfCheck(file, check)) };
+      }),
+      heldOut: g2 ? { legal: g2.legal, general: g2.general, acap: g2.acap } : Object.fromEntries(scored),
+      thresholds: (g2?.thresholds ?? STANDARD).g2,
+      packages: ofKind(all, "receipt").map(({ path, value }) => ({
+        root: dirname(path),
+        identity: value.drafter_identity,
+        adapterSha256: value.adapter_sha256,
+      })),
+      classifications: ofKind(all, "classification").map(({ path, value }) => ({
+        path,
+        identity: value.candidate_reference_identity,
+      })),
+      thresholdFiles: ofKind(all, "thresholds").map(({ path }) => path),
+    };
+    return { ...experiment, next: nextStep(experiment) };
+  });
+}
+
+function scoresIn(files: ReplayFile[], context: ReplayFile[], selections: string[]): Score[] {
+  const isSelection = (path: string): number =>
+    Number(selections.includes(path) || /select/i.test(basename(path)));
+  // The K2 source and the adapter's path may differ between two runs of one score. KL may too, in its last digits.
+  const copies = groupBy(
+    ofKind(files, "summary"),
+    ({ value: { split, checkpoint_sha256, package_identity, metrics } }) =>
+      JSON.stringify([
+        split,
+        checkpoint_sha256,
+        package_identity,
+        metrics.rounds,
+        metrics.gain,
+        metrics.kl_candidate.map((kl) => kl?.toFixed(5)),
+      ]),
+  );
+  return [...copies.values()].flatMap((group) => {
+    const [first, ...others] = group.toSorted(
+      (one, other) => isSelection(one.path) - isSelection(other.path),
+    );
+    if (!first) return [];
+    const loss = weightedKl(first.value.metrics.kl_candidate);
+    return {
+      name: checkpointName(first.value),
+      files: [first.path, ...others.map(({ path }) => path)] as Score["files"],
+      summary: first.value,
+      weightedKl: Number.isNaN(loss) ? null : loss,
+      worstRequest: worstRequest(first.value, context),
+    };
+  });
+}
+
+function attemptsIn(
+  files: ReplayFile[],
+  scores: Score[],
+  manifest: FileOf<"manifest"> | undefined,
+): HeldOutAttempt[] {
+  const ledgers = ofKind(files, "ledger");
+  const keys = [
+    ...HELD_OUT_SPLITS.filter((split) => !manifest || manifest.value.splits[split]).map((split) => ({
+      split,
+      packageIdentity: null,
+    })),
+    ...ledgers,
+    ...scores.flatMap(({ summary: { split, package_identity } }) =>
+      split === "dev" ? [] : [{ split, packageIdentity: package_identity }],
+    ),
+  ];
+  return uniqueBy(keys, ({ split, packageIdentity }) => `${split} ${packageIdentity ?? ""}`).map(
+    ({ split, packageIdentity }) => {
+      const ledger = ledgers.find((file) => file.split === split && file.packageIdentity === packageIdentity);
+      const own = scores.filter(
+        ({ summary }) => summary.split === split && summary.package_identity === packageIdentity,
+      );
+      const score =
+        own.find(({ summary }) => summary.checkpoint_sha256 === ledger?.checkpointSha256) ?? own[0] ?? null;
+      const remarks = [
+        own.length > 1 && `It has ${own.length} different scores, though it may be scored once.`,
+        ledger &&
+          !score &&
+          "Its summary is not in the workspace: the run did not finish, or the file is elsewhere.",
+        manifest &&
+          score &&
+          !ledger &&
+          "It was scored, but its ledger is not beside the manifest. Was the dataset copied without it?",
+      ];
+      return {
+        ...{ split, packageIdentity, score },
+        state: ledger || score ? "spent" : manifest ? "unspent" : "unknown",
+        ledger: ledger?.path ?? null,
+        remark: remarks.find((remark) => typeof remark === "string") ?? null,
+      };
+    },
+  );
+}
+
+/** What was spent goes before what is planned. */
+function chosenIn(files: ReplayFile[], scores: Score[], dev: Score[], selections: string[]): Chosen | null {
+  const selected = selections.flatMap((path) => {
+    const score = scores.find(
+      (candidate) => candidate.summary.split === "dev" && candidate.files.includes(path),
+    );
+    return score ? [{ path, sha256: score.summary.checkpoint_sha256 }] : [];
+  });
+  const clues: [Chosen["knownFrom"], (string | null)[]][] = [
+    [
+      "a ledger",
+      ofKind(files, "ledger")
+        .toSorted(
+          (one, other) => Number(one.packageIdentity !== null) - Number(other.packageIdentity !== null),
+        )
+        .map((ledger) => ledger.checkpointSha256),
+    ],
+    ["the G2 result", ofKind(files, "g2").map(({ value }) => value.checkpoint_sha256)],
+    [
+      "a held-out score",
+      scores.filter(({ summary }) => summary.split !== "dev").map(({ summary }) => summary.checkpoint_sha256),
+    ],
+    ["a task's selection", selected.map(({ sha256 }) => sha256)],
+  ];
+  for (const [knownFrom, digests] of clues) {
+    const checkpointSha256 = digests.find((digest) => digest !== null);
+    if (checkpointSha256 === undefined) continue;
+    const isChosen = ({ summary }: Score): boolean => summary.checkpoint_sha256 === checkpointSha256;
+    const own = dev.find(isChosen);
+    return {
+      name: scores.find(isChosen)?.name ?? shortHash(checkpointSha256),
+      checkpointSha256,
+      knownFrom,
+      selectionFile: selected.find(({ sha256 }) => sha256 === checkpointSha256)?.path ?? null,
+      remarks: own
+        ? remarksOnChoice(
+            own.summary,
+            dev.map(({ summary }) => summary),
+          )
+        : [],
+    };
+  }
+  return null;
+}
+
+function nextStep({ dev, chosen, attempts, gates, heldOut }: Omit<Experiment, "next">): Step | null {
+  const ran = (gate: string): typeof gates => gates.filter((result) => result.gate === gate);
+  if (ran("g2").length > 0)
+    return ran("g2").some(({ passes }) => passes) && ran("packaging").length === 0 ? "packaging" : null;
+  if (Object.keys(heldOut).length === HELD_OUT_SPLITS.length) return "g2";
+  if (chosen) return attempts.some(({ state }) => state === "unspent") ? "score-held-out" : null;
+  return dev.length > 0 ? "select" : gates.length > 0 ? null : "score-dev";
+}
+
+function commonFolder([first = "", ...others]: string[]): string {
+  const depth = Math.min(Infinity, ...others.map((other) => sharedDepth(first, other)));
+  return first.split(sep).slice(0, depth).join(sep) || sep;
+}

@@ -1,0 +1,56 @@
+import { positionOf } from "../../../lib/formats/json";
+import { type Finding, finding, type Place } from "../../findings/finding";
+import { type Check, describeCheck } from "../gates/check";
+import type { ReplayFile } from "./files";
+import { type GateFile, viewGate } from "./gate-view";
+
+/** One error for each failed check, and one wherever a result contradicts its own numbers. */
+export function replayFindings(files: ReplayFile[], context: ReplayFile[] = files): Finding[] {
+  return files.flatMap((file) => {
+    if (file.kind === "unreadable") return [file.finding];
+    return file.kind === "g2" || file.kind === "packaging" ? gateFindings(file, context) : [];
+  });
+}
+
+function gateFindings(file: GateFile, context: ReplayFile[]): Finding[] {
+  const { checks, contradictions, belowStandard, passes } = viewGate(file, context);
+  const failures = checks
+    .filter((check) => !check.passes)
+    .map((check) => {
+      const [, ...others] = check.observations.filter(({ holds }) => !holds);
+      const related = others.flatMap(({ path, statement }) =>
+        path ? [{ place: placeIn(file, path), message: statement }] : [],
+      );
+      return {
+        ...finding(check.code, placeOfCheck(file, check), describeCheck(check)),
+        ...(related.length > 0 && { related }),
+      };
+    });
+  const lenient = passes && belowStandard.length > 0;
+  const message = `This passes only by thresholds of its own. By the standard ones: ${belowStandard.map(describeCheck).join(". ")}`;
+  return [
+    ...contradictions.map(({ path, message }) => finding("gate-contradiction", placeIn(file, path), message)),
+    ...failures,
+    ...(lenient
+      ? [
+          finding(
+            "gate-custom-thresholds",
+            placeIn(file, [file.kind === "g2" ? "verdict" : "custom_pass"]),
+            message,
+          ),
+        ]
+      : []),
+  ];
+}
+
+/** The first value that fails it, or the closest call. Where the file keeps no number, the check's own true or false. */
+export function placeOfCheck(file: GateFile, { key, observations }: Check): Place {
+  const [closest] = observations.toSorted(
+    (one, other) => (one.headroom ?? Infinity) - (other.headroom ?? Infinity),
+  );
+  return placeIn(file, (observations.find(({ holds }) => !holds) ?? closest)?.path ?? ["checks", key]);
+}
+
+function placeIn({ path, text }: GateFile, at: (string | number)[]): Place {
+  return { file: path, ...positionOf(text, at) };
+}

@@ -1,0 +1,143 @@
+import { basename } from "node:path";
+import { uniqueBy } from "../../../lib/collections";
+import type { Check } from "../gates/check";
+import { g2Checks, g2Verdict } from "../gates/g2";
+import { packagingChecks } from "../gates/packaging";
+import { isStandard, STANDARD, type Thresholds } from "../gates/thresholds";
+import { G2_KEYS, type G2Key, HELD_OUT_SPLITS, type ScoredSplit } from "../splits";
+import { type FileOf, ofKind, type ReplayFile } from "./files";
+import type { Classification, Metrics } from "./schemas";
+
+/** A stored result of a gate, worked out again from its own numbers. */
+export interface GateView {
+  gate: keyof Thresholds;
+  file: string;
+  /** As the numbers give them. Where the file keeps no number, as it states them. */
+  checks: Check[];
+  passes: boolean;
+  isStandard: boolean;
+  /** The checks that pass only because the thresholds are not the standard ones. */
+  belowStandard: Check[];
+  /** Where what the file states is not what its numbers give. */
+  contradictions: { path: string[]; message: string }[];
+}
+
+export type GateFile = FileOf<"g2" | "packaging">;
+
+/** `context` is the other files at hand, which can put names and numbers to a failure. */
+export function viewGate(file: GateFile, context: ReplayFile[]): GateView {
+  return file.kind === "g2" ? viewG2(file, context) : viewPackaging(file, context);
+}
+
+function viewG2({ path, value }: FileOf<"g2">, context: ReplayFile[]): GateView {
+  const thresholds = (value.thresholds ?? STANDARD).g2;
+  const checks = g2Checks(value, thresholds, worstRequests(value, context));
+  const verdict = g2Verdict(checks, thresholds);
+  return {
+    ...conclude(checks, g2Checks(value, STANDARD.g2)),
+    gate: "g2",
+    file: path,
+    isStandard: isStandard("g2", thresholds),
+    contradictions: [
+      ...contradict(["verdict"], value.verdict, verdict),
+      ...contradictChecks(checks, value.checks),
+    ],
+  };
+}
+
+function viewPackaging({ path, value }: FileOf<"packaging">, context: ReplayFile[]): GateView {
+  const thresholds = (value.thresholds ?? STANDARD).packaging;
+  const checksBy = (classification: Classification | null, by = thresholds): Check[] =>
+    packagingChecks(
+      { gainBefore: value.gain_before, gainAfter: value.gain_after, classification, drafterIdentity: null },
+      by,
+    );
+  // The result does not name its classification. The only one at hand that gives the same outcomes is taken for it.
+  const fitting = uniqueBy(ofKind(context, "classification"), ({ sha256 }) => sha256).filter((candidate) =>
+    checksBy(candidate.value).every(
+      ({ key, passes, observations: [first] }) => first?.path !== null || passes === value.checks[key],
+    ),
+  );
+  const source = fitting.length === 1 ? fitting[0] : undefined;
+  const checks = checksBy(source?.value ?? null).map((check) => ({
+    ...check,
+    passes: check.observations.length > 0 ? check.passes : value.checks[check.key] === true,
+    observations: check.observations.map((seen) =>
+      seen.path || !source ? seen : { ...seen, statement: `${seen.statement} (in ${basename(source.path)})` },
+    ),
+  }));
+  const outcome = conclude(checks, checksBy(source?.value ?? null, STANDARD.packaging));
+  const standard = isStandard("packaging", thresholds);
+  const [ownKey, otherKey] = standard
+    ? (["pass", "custom_pass"] as const)
+    : (["custom_pass", "pass"] as const);
+  return {
+    ...outcome,
+    gate: "packaging",
+    file: path,
+    isStandard: standard,
+    contradictions: [
+      ...contradict([ownKey], value[ownKey], outcome.passes),
+      ...contradict([otherKey], value[otherKey], undefined),
+      ...contradictChecks(checks, value.checks),
+    ],
+  };
+}
+
+function conclude(
+  checks: Check[],
+  standardChecks: Check[],
+): Pick<GateView, "checks" | "passes" | "belowStandard"> {
+  const belowStandard = standardChecks.filter(({ passes }, index) => !passes && checks[index]?.passes);
+  return { checks, passes: checks.every(({ passes }) => passes), belowStandard };
+}
+
+function contradictChecks(checks: Check[], stored: Record<string, boolean>): GateView["contradictions"] {
+  return checks.flatMap(({ key, passes }) => contradict(["checks", key], stored[key], passes));
+}
+
+function contradict(
+  path: string[],
+  stored: string | boolean | undefined,
+  derived: string | boolean | undefined,
+): GateView["contradictions"] {
+  if (stored === derived) return [];
+  const message = `${path.at(-1) ?? ""} is ${String(stored ?? "missing")}, but the file's own numbers and thresholds give ${String(derived ?? "no such key")}. Run the gate again.`;
+  return [{ path, message }];
+}
+
+export function worstRequests(
+  result: Record<G2Key, Metrics> & { checkpoint_sha256: string | null },
+  context: ReplayFile[],
+): Partial<Record<G2Key, string>> {
+  return Object.fromEntries(
+    HELD_OUT_SPLITS.flatMap((split) => {
+      const request = worstRequest(
+        { split, checkpoint_sha256: result.checkpoint_sha256, metrics: result[G2_KEYS[split]] },
+        context,
+      );
+      return request === null ? [] : [[G2_KEYS[split], request]];
+    }),
+  );
+}
+
+/** From the details of that very score, if they were kept. */
+export function worstRequest(
+  score: { split: ScoredSplit; checkpoint_sha256: string | null; metrics: Metrics },
+  context: ReplayFile[],
+): string | null {
+  const { split, checkpoint_sha256, metrics } = score;
+  for (const { value } of ofKind(context, "details")) {
+    if (
+      value.split !== split ||
+      value.checkpoint_sha256 !== checkpoint_sha256 ||
+      value.requests.length !== metrics.requests
+    )
+      continue;
+    const [worst] = value.requests.toSorted((one, other) => one.gain - other.gain);
+    const lead = value.requests.reduce((total, { gain, rounds }) => total + Math.round(gain * rounds), 0);
+    if (worst?.gain === metrics.worst_request_gain && lead / (metrics.rounds ?? NaN) === metrics.gain)
+      return worst.request;
+  }
+  return null;
+}

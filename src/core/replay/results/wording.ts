@@ -1,0 +1,87 @@
+import { shortHash, signed } from "../../../lib/text";
+import { figure } from "../gates/check";
+import { weightedKl } from "../gates/selection";
+import type { HeldOutAttempt, Step } from "./experiment";
+import type { GateView } from "./gate-view";
+import type { Identity, Metrics } from "./schemas";
+
+/** How replay results are put into words, so that the tree, the report and the command line agree. */
+
+export const STEPS: Record<Step, { title: string; command: string }> = {
+  "score-dev": { title: "Score a checkpoint on dev", command: "rollscope.scoreReplay" },
+  select: { title: "Select the checkpoint", command: "rollscope.selectCheckpoint" },
+  "score-held-out": { title: "Score a held-out split", command: "rollscope.scoreReplay" },
+  g2: { title: "Run G2", command: "rollscope.runG2" },
+  packaging: { title: "Run the packaging gate", command: "rollscope.runPackagingGate" },
+};
+
+export function checkpointName({
+  checkpoint,
+  checkpoint_sha256,
+}: Pick<Identity, "checkpoint" | "checkpoint_sha256">): string {
+  const [file = "", folder] = (checkpoint ?? "").split(/[\\/]/).reverse();
+  const stem = file.replace(/\.(pt|pth|ckpt|bin)$/i, "");
+  // Some trainers give every checkpoint the same name, each in a folder of its own.
+  return (folder && !/\d/.test(stem) ? `${folder}/${stem}` : stem) || shortHash(checkpoint_sha256);
+}
+
+export function formatGain(gain: number): string {
+  return signed(gain, 3);
+}
+
+/** "gain +0.440 (95%: +0.295 to +0.577)" */
+export function describeGain({ gain, ci95_request_cluster: [low, high] }: Metrics): string {
+  return `gain ${formatGain(gain)} (95%: ${formatGain(low)} to ${formatGain(high)})`;
+}
+
+export function formatKl(kl: number | null): string {
+  return kl === null ? "–" : kl.toFixed(4);
+}
+
+export function gateTitle(gate: GateView["gate"]): string {
+  return gate === "g2" ? "G2" : "Packaging gate";
+}
+
+/** "FAIL, 2 of 8 checks" */
+export function describeGate({
+  passes,
+  isStandard,
+  checks,
+}: Pick<GateView, "passes" | "isStandard" | "checks">): string {
+  const failed = checks.filter((check) => !check.passes).length;
+  return `${passes ? "PASS" : `FAIL on ${failed} of ${checks.length} checks`}${isStandard ? "" : ", by custom thresholds"}`;
+}
+
+export function attemptTitle({
+  split,
+  packageIdentity,
+}: Pick<HeldOutAttempt, "split" | "packageIdentity">): string {
+  return packageIdentity === null ? split : `${split}, package ${packageIdentity.slice(0, 8)}`;
+}
+
+export const ATTEMPT_WORDS: Record<HeldOutAttempt["state"], string> = {
+  spent: "spent",
+  unspent: "not spent",
+  unknown: "dataset not in the workspace",
+};
+
+type Candidate = Pick<Identity, "checkpoint" | "checkpoint_sha256"> & {
+  metrics: Pick<Metrics, "gain" | "kl_candidate">;
+};
+
+/** `ranked` is by the selection rule. */
+export function remarksOnChoice(chosen: Candidate, ranked: Candidate[]): string[] {
+  const loss = ({ metrics }: Candidate): number => weightedKl(metrics.kl_candidate);
+  const [first] = ranked;
+  const [richest] = ranked.toSorted((one, other) => other.metrics.gain - one.metrics.gain);
+  const remarks = [];
+  if (first && loss(first) < loss(chosen) && first.checkpoint_sha256 !== chosen.checkpoint_sha256)
+    remarks.push(
+      `The selection rule prefers ${checkpointName(first)}: its weighted KL is ${figure(loss(first), loss(chosen))}, against ${figure(loss(chosen), loss(first))}.`,
+    );
+  if (richest && richest.metrics.gain > chosen.metrics.gain)
+    remarks.push(
+      `${checkpointName(richest)} has a better gain, ${formatGain(richest.metrics.gain)} against ${formatGain(chosen.metrics.gain)}. The selection rule goes by KL alone.`,
+    );
+  return remarks;
+}

@@ -1,0 +1,156 @@
+import { rm } from "node:fs/promises";
+import { resolve } from "node:path";
+import * as z from "zod";
+import { CancelledError, describeError, isAbort, UsageError, UserError } from "../../../lib/errors";
+import { asciiJson } from "../../../lib/formats/json";
+import { cacheFile, readCached, writeCached } from "../../../lib/io/cache";
+import { withFile } from "../../../lib/io/range-file";
+import { createSafely } from "../../../lib/io/safe-write";
+import { tidyPath } from "../../../lib/paths";
+import { plural } from "../../../lib/text";
+import type { JobContext } from "../../jobs/job";
+import { requestShortfall } from "../gates/g2";
+import { readThresholds } from "../gates/thresholds-file";
+import { fingerprint } from "../inputs/manifest";
+import { scoreArms } from "../kl/arms";
+import { DETAILS_HEADER, type Summary } from "../results/schemas";
+import { DRAFTS, HELD_OUT_SPLITS, type ScoredSplit } from "../splits";
+import { Threads } from "../threads/threads";
+import { SpentError, spendOn } from "./ledger";
+import { acceptance, meansByPosition, type RequestGain, requestGains } from "./metrics";
+import { prepare, type Prepared } from "./prepare";
+import type { Arm } from "./walk";
+
+export interface ScoreOptions {
+  manifest: string;
+  split: ScoredSplit;
+  candidate: string;
+  baseline: string;
+  k2: string;
+  adapter: string;
+  native: string;
+  nativeManifest?: string;
+  packageRoot?: string;
+  selection?: string;
+  /** Only a dry run can do without. */
+  out?: string;
+  details?: string;
+  thresholds?: string;
+  dryRun?: boolean;
+  threads?: number;
+}
+
+export interface ScoreResult {
+  rounds: number;
+  requests: number;
+  /** The ledger that was written, or that a real run would write. Null for dev. */
+  ledger: string | null;
+  /** Why G2 must fail whatever the scores are, for each held-out split where that is so. */
+  shortfalls: { split: ScoredSplit; message: string }[];
+  /** Null after a dry run. */
+  summary: Summary | null;
+  /** Only where details were asked for. */
+  worst: RequestGain | null;
+}
+
+const PROXY = "V1 committed-trajectory paired vs explicit K2";
+/** Changes with anything that could move a KL value. */
+const KERNEL_VERSION = 1;
+
+/** The attempt is spent last, once the result is ready and before any of it can be seen, so a failure costs nothing. */
+export async function scoreJob(options: ScoreOptions, context: JobContext): Promise<ScoreResult> {
+  if (options.out === undefined && !options.dryRun)
+    throw new UsageError("Give --out, the file to write the summary to.");
+  try {
+    return await Threads.during({ count: options.threads, signal: context.signal }, (threads) =>
+      score(threads, options, context),
+    );
+  } catch (error) {
+    const unspent =
+      options.split === "dev" ? "" : ` This run did not spend the one attempt at ${options.split}.`;
+    if (isAbort(error)) throw new CancelledError(`Cancelled. Nothing was written.${unspent}`);
+    if (error instanceof SpentError || error instanceof UsageError || unspent === "") throw error;
+    throw new UserError(describeError(error) + unspent, { cause: error });
+  }
+}
+
+async function score(threads: Threads, options: ScoreOptions, context: JobContext): Promise<ScoreResult> {
+  const { split, out, details } = options;
+  const { g2 } = await readThresholds(options.thresholds);
+  const prepared = await prepare(threads, options, context);
+  const { manifest, rounds, ledger } = prepared;
+  const shortfalls = HELD_OUT_SPLITS.flatMap((heldOut) => {
+    const isRelevant = split !== "dev" || manifest.file.value.splits[heldOut] !== undefined;
+    const message = isRelevant ? requestShortfall(g2, heldOut, prepared.requests[heldOut]) : null;
+    return message === null ? [] : [{ split: heldOut, message }];
+  });
+  const checked = { rounds: rounds.length, requests: prepared.requests[split], ledger, shortfalls };
+  if (options.dryRun || out === undefined) {
+    await prepared.confirmAdapter();
+    return { ...checked, summary: null, worst: null };
+  }
+
+  const [checkpoint, { kl, remember }] = await Promise.all([
+    prepared.confirmAdapter(),
+    meanKl(threads, prepared, context),
+  ]);
+  const outcomes = rounds.map(({ sequence, accepted }) => ({ request: sequence.request, ...accepted }));
+  const identity = {
+    split,
+    dataset: fingerprint(manifest, split),
+    checkpoint: tidyPath(options.adapter),
+    checkpoint_sha256: checkpoint,
+  };
+  const summary = {
+    ...identity,
+    metrics: { ...acceptance(outcomes), kl_candidate: kl.candidate, kl_baseline: kl.baseline },
+    proxy: PROXY,
+    k2_source: tidyPath(options.k2),
+    k2_jsonl_sha256: prepared.k2Sha256,
+    target_manifest_sha256: manifest.sha256,
+    package_identity: prepared.packageIdentity,
+  };
+  const requests = details === undefined ? [] : requestGains(outcomes);
+  const publish = async (): Promise<void> => {
+    if (details !== undefined)
+      await createSafely(
+        details,
+        asciiJson({ ...DETAILS_HEADER, ...identity, package_identity: prepared.packageIdentity, requests }),
+      );
+    await createSafely(out, asciiJson(summary)).catch(async (error: unknown) => {
+      if (details !== undefined) await rm(details, { force: true });
+      throw error;
+    });
+  };
+
+  withFile(prepared.adapter, (file) => file.assertUnchanged());
+  // The last moment at which a cancel counts.
+  context.signal.throwIfAborted();
+  await (ledger === null ? publish() : spendOn(ledger, { checkpoint, output: tidyPath(out) }, publish));
+  await remember();
+  return { ...checked, summary, worst: requests[0] ?? null };
+}
+
+/** The baseline is the same for every candidate on a split, so its means are cached. `remember` does that. */
+async function meanKl(
+  threads: Threads,
+  { manifest, rounds, candidate, baseline }: Prepared,
+  { progress }: JobContext,
+): Promise<{ kl: Record<Arm, (number | null)[]>; remember: () => Promise<void> }> {
+  const folder = resolve(rounds[0]?.sequence.folders.baseline ?? "");
+  const dumps = rounds.map((round) => `${round.sequence.request} ${round.block} ${round.baseline.stamp}`);
+  const cache = cacheFile("baseline-kl", [KERNEL_VERSION, manifest.sha256, baseline.digests, folder, dumps]);
+  const known = await readCached(cache, z.array(z.number()).length(DRAFTS));
+  const arms = new Map<Arm, Prepared["candidate"]>([["candidate", candidate]]);
+  if (!known) arms.set("baseline", baseline);
+  const report = (fraction: number): void =>
+    progress({ message: `Scoring ${plural(rounds.length, "round")}`, fraction });
+  report(0);
+  const scores = await scoreArms(threads, rounds, arms, report);
+  const meansOf = (arm: Arm): (number | null)[] => meansByPosition(scores.get(arm) ?? []);
+  const kl = { candidate: meansOf("candidate"), baseline: known ?? meansOf("baseline") };
+  return {
+    kl,
+    remember: () => (known ? Promise.resolve() : writeCached(cache, JSON.stringify(kl.baseline))),
+  };
+}

@@ -1,0 +1,36 @@
+// A scoring thread. It hashes files and runs the kernel, both of which would block the job's own thread.
+import { createHash } from "node:crypto";
+import { parentPort } from "node:worker_threads";
+import { withFile } from "../../../lib/io/range-file";
+import { answer, type Handlers, type RpcRequest } from "../../../lib/rpc";
+import { packHead, scoreBatch } from "../kl/batch";
+import { Kernel } from "../kl/kernel";
+import type { ThreadApi } from "./protocol";
+
+// Small enough to stay in the processor's cache between the read and the hash.
+const chunk = new Uint8Array(1 << 18);
+const REPORT_EVERY_BYTES = 1 << 26;
+
+const handlers: Handlers<ThreadApi> = {
+  sha256: ({ file, start, length }) =>
+    withFile(file, (opened) => {
+      const hash = createHash("sha256");
+      for (let done = 0, reported = 0; done < length;) {
+        const piece = chunk.subarray(0, length - done);
+        opened.readInto(piece, start + done);
+        hash.update(piece);
+        done += piece.length;
+        if (done < length && done - reported < REPORT_EVERY_BYTES) continue;
+        parentPort?.postMessage({ event: done - reported });
+        reported = done;
+      }
+      opened.assertUnchanged();
+      return hash.digest("hex");
+    }),
+  packHead: ({ space, ...rows }) => packHead(new Kernel(space), rows),
+  scoreBatch: ({ space, ...batch }) => scoreBatch(new Kernel(space), batch),
+};
+
+parentPort?.on("message", (request: RpcRequest) => {
+  void answer(handlers, request, () => undefined).then((reply) => parentPort?.postMessage(reply));
+});

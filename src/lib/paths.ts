@@ -1,0 +1,27 @@
+import { isAbsolute, relative, sep } from "node:path";
+
+/** Whether `path` is the folder, or lies under it. */
+export function contains(folder: string, path: string): boolean {
+  const inside = relative(folder, path);
+  return inside.split(sep)[0] !== ".." && !isAbsolute(inside);
+}
+
+/** How many folders two paths share from the root. */
+export function sharedDepth(one: string, other: string): number {
+  const [steps, others] = [one.split(sep), other.split(sep)];
+  const parting = steps.findIndex((step, depth) => step !== others[depth]);
+  return parting < 0 ? steps.length : parting;
+}
+
+/** As Python's `str(Path(typed))` gives it: without `./` and spare slashes, but with `..`, which may cross a link. */
+export function tidyPath(typed: string): string {
+  const steps = typed.split(sep === "/" ? "/" : /[\\/]/);
+  const root = /^[\\/]{2}(?![\\/])/.test(typed) ? sep + sep : steps[0] === "" ? sep : "";
+  return root + steps.filter((step) => step !== "" && step !== ".").join(sep) || ".";
+}
+
+/** The items that share the most folders with `path`. */
+export function nearest<Item>(items: Item[], path: string, pathsOf: (item: Item) => string[]): Item[] {
+  const depths = items.map((item) => Math.max(...pathsOf(item).map((other) => sharedDepth(other, path))));
+  return items.filter((_, index) => depths[index] === Math.max(...depths));
+}

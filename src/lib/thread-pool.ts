@@ -1,0 +1,61 @@
+import { Worker } from "node:worker_threads";
+import { type Methods, RpcClient, type RpcReply } from "./rpc";
+
+export interface Thread<Api extends Methods<Api>> {
+  /** From 0, for giving each thread scratch space of its own. */
+  index: number;
+  call: RpcClient<Api>["call"];
+}
+
+/** Lends out threads that answer `Api`, one borrower at a time, in the order of asking. They start when first needed. */
+export class ThreadPool<Api extends Methods<Api>> {
+  private readonly workers: Worker[] = [];
+  private readonly idle: Thread<Api>[] = [];
+  private readonly waiting: ((thread: Thread<Api>) => void)[] = [];
+  private isClosed = false;
+
+  constructor(
+    private readonly script: URL,
+    readonly size: number,
+    private readonly onEvent: (event: unknown) => void,
+  ) {}
+
+  async use<Result>(work: (thread: Thread<Api>) => Promise<Result>): Promise<Result> {
+    const thread =
+      this.idle.pop() ??
+      (this.workers.length < this.size && !this.isClosed
+        ? this.start()
+        : await new Promise<Thread<Api>>((resolve) => this.waiting.push(resolve)));
+    try {
+      return await work(thread);
+    } finally {
+      const next = this.waiting.shift();
+      if (next) next(thread);
+      else this.idle.push(thread);
+    }
+  }
+
+  /** Stops the threads wherever they are. Calls in flight, and all later ones, fail. */
+  async close(): Promise<void> {
+    if (this.workers.length === 0)
+      this.idle.push({ index: 0, call: () => Promise.reject(new Error(STOPPED)) });
+    this.isClosed = true;
+    await Promise.all(this.workers.map((worker) => worker.terminate()));
+  }
+
+  private start(): Thread<Api> {
+    const worker = new Worker(this.script, { execArgv: [] });
+    let failure: string | null = null;
+    const client: RpcClient<Api> = new RpcClient((request) =>
+      failure === null ? worker.postMessage(request) : client.failAll(failure),
+    );
+    worker.on("message", (message: RpcReply | { event: unknown }) =>
+      "event" in message ? this.onEvent(message.event) : client.receive(message),
+    );
+    worker.on("error", (error) => (failure = `A thread failed: ${error.message}`));
+    worker.on("exit", () => client.failAll((failure ??= STOPPED)));
+    return { index: this.workers.push(worker) - 1, call: client.call.bind(client) };
+  }
+}
+
+const STOPPED = "The thread has been stopped.";
