@@ -21,7 +21,8 @@ const node = { ...common, platform: "node", target: "node20", mainFields: ["modu
 const builds = [
   {
     ...node,
-    entryPoints: { extension: "src/extension.ts" },
+    // The language client is large, and most windows never need it.
+    entryPoints: { extension: "src/extension.ts", "language-client": "src/editor/problems/client.ts" },
     format: "cjs",
     outExtension: { ".js": ".cjs" },
     external: ["vscode"],
@@ -44,7 +45,7 @@ const builds = [
   },
   {
     ...common,
-    entryPoints: { "webviews/run": "webviews/run/main.tsx" },
+    entryPoints: { "webviews/run": "webviews/run/main.tsx", "webviews/gates": "webviews/gates/main.tsx" },
     platform: "browser",
     target: "chrome120",
     format: "iife",

@@ -20,6 +20,7 @@ const PURE = [
   "lib/(errors|text|debounce|collections|rpc|urls|paths|scopes|stats/basic)",
   "core/rollouts/(wording|citations|checklist|attempt-list)",
   "core/albedo/(site|watch)",
+  "core/findings/finding",
   "core/jobs/(protocol|progress-line)",
   "core/replay/(splits|gates/check|results/wording)",
 ];
@@ -73,8 +74,12 @@ export default defineConfig(
   layer(
     ["src/editor/**/*.ts", "src/extension.ts"],
     [
-      notAbove("cli", "server", "webviews"),
-      { regex: folders(["worker"]), allowTypeImports: true, message: "The worker is reached by messages." },
+      notAbove("cli", "webviews"),
+      {
+        regex: folders(["worker", "server"]),
+        allowTypeImports: true,
+        message: "The worker and the server are reached by messages.",
+      },
       onlyPure(PURE, "The extension host does no parsing and no HTTP: ask the worker, or run a job."),
     ],
   ),

@@ -2,10 +2,10 @@
 // `--site-only` leaves out the build and the editor, for the debugger, which brings its own.
 import { spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { cpSync, realpathSync } from "node:fs";
+import { cpSync, existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { findCodeServer, prepareProfile, startCodeServer, updateSettings } from "./lib/code-server";
-import { build, buildVsix, findOnPath, ROOT, VSIX, WORK } from "./lib/project";
+import { build, buildVsix, findOnPath, ROOT, run, SAMPLE_EXPERIMENT, VSIX, WORK } from "./lib/project";
 import { SampleSite } from "./lib/sample-site";
 
 const WORKSPACE = join(WORK, "sample-workspace");
@@ -42,6 +42,7 @@ async function startSite(): Promise<SampleSite> {
 /** What was pulled in an earlier start stays. */
 function copyWorkspace(): void {
   cpSync(join(ROOT, "sample", "workspace"), WORKSPACE, { recursive: true });
+  if (!existsSync(join(WORKSPACE, "drafter"))) run("tar", ["-xzf", SAMPLE_EXPERIMENT, "-C", WORKSPACE]);
   const terminal = { ROLLSCOPE_DASHBOARD_URL: site.dashboardUrl };
   const settings = {
     "rollscope.albedo.dashboardUrls": [site.dashboardUrl],

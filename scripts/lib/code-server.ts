@@ -1,10 +1,10 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
-import { homedir } from "node:os";
+import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { applyEdits, modify } from "jsonc-parser";
-import { findOnPath, run } from "./project";
+import { ensureCondaPrefix } from "./conda";
+import { findOnPath } from "./project";
 
 /** code-server: VS Code's own workbench and extension host, shown in a browser. */
 
@@ -20,28 +20,12 @@ export function findCodeServer(): CodeServer | null {
   if (onPath) return fromConda(dirname(dirname(realpathSync(onPath)))) ?? [onPath];
 
   const version = asked ?? DEFAULT_VERSION;
-  const prefix = join(homedir(), ".cache", "rollscope-dev", `code-server-${version}`);
-  const micromamba = findOnPath("micromamba");
-  if (fromConda(prefix) || !micromamba) return fromConda(prefix);
-  console.log(`Installing code-server ${version} (430 MB) in ${prefix}`);
-  try {
-    mkdirSync(dirname(prefix), { recursive: true });
-    run(micromamba, [
-      "create",
-      "--yes",
-      "--quiet",
-      "--prefix",
-      prefix,
-      "--override-channels",
-      "--channel",
-      "conda-forge",
-      `code-server=${version}`,
-    ]);
-  } catch (error) {
-    rmSync(prefix, { recursive: true, force: true });
-    console.error(`micromamba could not install code-server: ${String(error)}`);
-  }
-  return fromConda(prefix);
+  const prefix = ensureCondaPrefix(
+    `code-server-${version}`,
+    [`code-server=${version}`],
+    (folder) => fromConda(folder) !== null,
+  );
+  return prefix === null ? null : fromConda(prefix);
 }
 
 /** Conda's wrapper splits arguments at spaces and takes any `node` on PATH, so it is bypassed. */

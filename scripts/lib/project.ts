@@ -7,6 +7,8 @@ export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 /** Git ignores this folder, and nothing in it is needed twice. */
 export const WORK = join(ROOT, ".work");
 export const VSIX = join(ROOT, "rollscope.vsix");
+/** Unpacks to `drafter/`: a small replay experiment that fails both its gates. */
+export const SAMPLE_EXPERIMENT = join(ROOT, "sample", "replay-experiment.tar.gz");
 export const CLI = join(ROOT, "dist", "cli.js");
 
 /** Runs a program in the open, and throws if it fails. */

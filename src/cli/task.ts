@@ -26,20 +26,20 @@ export function taskArguments(program: Command, definition: Record<string, unkno
   for (const [key, value] of Object.entries(definition)) {
     if (NOT_FLAGS.includes(key) || key.startsWith("_") || value === undefined || value === null) continue;
     const option = command.options.find((candidate) => candidate.attributeName() === key);
-    const values = [value].flat().map((item) => {
-      if (
-        option?.isBoolean() ? typeof item === "boolean" : typeof item === "string" || typeof item === "number"
-      )
-        return String(item);
+    const argument = command.registeredArguments.find((candidate) => candidate.name() === key);
+    if (!option && !argument)
+      throw new UsageError(`The task has "${key}", which ${words} does not take. Remove it.`);
+    const takesList = option ? option.parseArg === collect : argument?.variadic;
+    const values = (takesList ? [value].flat() : [value]).map((item) => {
+      const isScalar = typeof item === "string" || typeof item === "number" || typeof item === "boolean";
+      if (isScalar && (typeof item === "boolean") === (option?.isBoolean() ?? false)) return String(item);
       throw new UsageError(
         `The task's "${key}" is ${JSON.stringify(value)}, which is not the kind of value that it takes.`,
       );
     });
     if (option?.isBoolean()) flags.push(...(value === true ? [option.long ?? ""] : []));
     else if (option) flags.push(...values.map((text) => `${option.long ?? ""}=${text}`));
-    else if (command.registeredArguments.some((argument) => argument.name() === key))
-      operands.push(...values);
-    else throw new UsageError(`The task has "${key}", which ${words} does not take. Remove it.`);
+    else operands.push(...values);
   }
   return [...words.split(" "), ...flags, "--", ...operands];
 }

@@ -5,9 +5,15 @@ import { RunFilter } from "./eval-runs/filter";
 import { announceVerdict } from "./eval-runs/pull";
 import { EvalRunsTree } from "./eval-runs/tree";
 import { Watches } from "./eval-runs/watches";
-import { WorkspaceFiles } from "./workspace-files";
+import { Answers } from "./gates/answers";
+import { Experiments } from "./gates/experiments";
+import { Reports } from "./gates/reports";
+import { GatesTree } from "./gates/tree";
 import { JobRunner } from "./job-runner";
 import { Messages } from "./messages";
+import { LanguageServer } from "./problems/language-server";
+import { Tasks } from "./tasks/tasks";
+import { WorkspaceFiles } from "./workspace-files";
 
 /** The extension's long-lived parts, which every command receives. */
 export interface App {
@@ -19,6 +25,10 @@ export interface App {
   dashboard: Dashboard;
   watches: Watches;
   filter: RunFilter;
+  tasks: Tasks;
+  experiments: Experiments;
+  answers: Answers;
+  reports: Reports;
 }
 
 export function createApp(context: vscode.ExtensionContext): App {
@@ -37,7 +47,26 @@ export function createApp(context: vscode.ExtensionContext): App {
     new Watches(workspaceState, dashboard, messages, (card, out) => announceVerdict(app, card, out)),
   );
   const filter = own(new RunFilter(workspaceState));
-  const app: App = { extensionUri, messages, jobs, data, files, dashboard, watches, filter };
+  const tasks = own(new Tasks(workspaceState, jobs, files, messages));
+  const experiments = own(new Experiments(files, tasks, data, messages));
+  const answers = new Answers(workspaceState);
+  const reports = own(new Reports(extensionUri, experiments, messages));
+  const app: App = {
+    extensionUri,
+    messages,
+    jobs,
+    data,
+    files,
+    dashboard,
+    watches,
+    filter,
+    tasks,
+    experiments,
+    answers,
+    reports,
+  };
+  own(new GatesTree(experiments));
+  own(new LanguageServer(context.asAbsolutePath("dist/language-client.cjs"), jobs.cliPath, files, messages));
   own(new EvalRunsTree(app));
   watches.deliverOwed();
   return app;

@@ -13,6 +13,9 @@ import {
 import { deleteRun } from "./eval-runs/delete";
 import { clearFilter, filterByResult, filterByText, toggleMine } from "./eval-runs/filter";
 import { pullAllRuns, pullRun } from "./eval-runs/pull";
+import { forgetReplayAnswers, openGateReport, refreshGates, runNextStep } from "./gates/actions";
+import { runG2, runPackagingGate, selectCheckpoint } from "./gates/decide";
+import { scoreReplay } from "./gates/score";
 
 /** `target` is a tree row, a file, or an id or path from a program. Without one, a command asks. */
 type Command = (app: App, target?: unknown) => unknown;
@@ -33,6 +36,14 @@ const COMMANDS = {
   filterByResult,
   toggleMine,
   clearFilter,
+  scoreReplay,
+  selectCheckpoint,
+  runG2,
+  runPackagingGate,
+  runNextStep,
+  openGateReport,
+  refreshGates,
+  forgetReplayAnswers,
   showLog: (app: App): void => app.messages.log.show(),
 } satisfies Record<string, Command>;
 

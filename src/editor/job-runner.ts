@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from "node:child_process";
 import * as vscode from "vscode";
 import type { Progress } from "../core/jobs/job";
-import { type FromJob, JOB_FLAG, type ToJob } from "../core/jobs/protocol";
+import { type FromJob, JOB_FLAG, type OutputStream, type ToJob } from "../core/jobs/protocol";
 import type { JobName, JobOptions, JobResult } from "../core/jobs/registry";
 import { UserError } from "../lib/errors";
 import { inert, type Messages } from "./messages";
@@ -10,6 +10,7 @@ import { proxyEnvironment } from "./settings";
 export interface JobObserver {
   token?: vscode.CancellationToken;
   onProgress?: (progress: Progress) => void;
+  onOutput?: (stream: OutputStream, text: string) => void;
 }
 
 // A job that has been asked to stop gets this long to tidy up.
@@ -18,8 +19,13 @@ const KILL_AFTER_MS = 5000;
 export function assertTrusted(): void {
   if (vscode.workspace.isTrusted) return;
   throw new UserError(
-    "Rollscope does not use the network in Restricted Mode. Trust this workspace first; viewing works without that.",
+    "Rollscope does not use the network in Restricted Mode, and runs no job. Trust this workspace first; viewing works without that.",
   );
+}
+
+/** On the desktop, the editor's own Node is Electron. */
+export function nodeEnvironment(): NodeJS.ProcessEnv {
+  return { ...process.env, ELECTRON_RUN_AS_NODE: "1" };
 }
 
 /** Runs each job in a fork of the command line, on the editor's own Node. */
@@ -27,7 +33,7 @@ export class JobRunner implements vscode.Disposable {
   private readonly running = new Set<ChildProcess>();
 
   constructor(
-    private readonly cliPath: string,
+    readonly cliPath: string,
     private readonly messages: Messages,
   ) {}
 
@@ -37,11 +43,21 @@ export class JobRunner implements vscode.Disposable {
     options: JobOptions<Name>,
     observer: JobObserver = {},
   ): Promise<JobResult<Name>> {
+    return (await this.fork(name, { type: "start", name, options }, observer)) as JobResult<Name>;
+  }
+
+  /** Runs a task's command as the command line would, and gives its exit code. */
+  async runTask(definition: Record<string, unknown>, cwd: string, observer: JobObserver): Promise<number> {
+    return Number(await this.fork(String(definition.command), { type: "task", definition }, observer, cwd));
+  }
+
+  private async fork(name: string, request: ToJob, observer: JobObserver, cwd?: string): Promise<unknown> {
     assertTrusted();
     const { log } = this.messages;
     const child = fork(this.cliPath, [JOB_FLAG], {
-      // On the desktop, the editor's Node is Electron. Its debugger flags are not for the child.
-      env: { ...process.env, ...proxyEnvironment(), ELECTRON_RUN_AS_NODE: "1" },
+      cwd,
+      env: { ...nodeEnvironment(), ...proxyEnvironment() },
+      // The editor's debugger flags are not for the child.
       execArgv: [],
       stdio: ["ignore", "ignore", "pipe", "ipc"],
     });
@@ -51,9 +67,10 @@ export class JobRunner implements vscode.Disposable {
     child.on("message", (message: FromJob) => {
       if (message.type === "progress") observer.onProgress?.(message.progress);
       else if (message.type === "log") log.info(message.message);
+      else if (message.type === "output") observer.onOutput?.(message.stream, message.text);
       else endings.push(message);
     });
-    send(child, { type: "start", name, options });
+    send(child, request);
     const cancellation = observer.token?.onCancellationRequested(() => stop(child));
 
     const exit = await new Promise<string>((resolve) => {
@@ -64,7 +81,7 @@ export class JobRunner implements vscode.Disposable {
     this.running.delete(child);
 
     const [ending] = endings;
-    if (ending?.type === "result") return ending.result as JobResult<Name>;
+    if (ending?.type === "result") return ending.result;
     if (observer.token?.isCancellationRequested)
       throw new DOMException("The job was cancelled.", "AbortError");
     throw new UserError(

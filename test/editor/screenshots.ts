@@ -1,6 +1,7 @@
-import { rmSync, mkdirSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT, WORK } from "../../scripts/lib/project";
+import { CLI, ROOT, SAMPLE_EXPERIMENT, WORK } from "../../scripts/lib/project";
 import { SampleSite } from "../../scripts/lib/sample-site";
 import { Workbench } from "../support/workbench";
 
@@ -42,6 +43,24 @@ try {
   await viewer.getByText("The challenger is behind on").waitFor();
   await viewer.locator("canvas[width]").waitFor();
   await workbench.screenshot("verdict", images);
+
+  await workbench.closeEditors();
+  await workbench.setTheme("Dark Modern", "vs-dark");
+  execFileSync("tar", ["-xzf", SAMPLE_EXPERIMENT, "-C", workspace]);
+  const cwd = join(workspace, "drafter");
+  const env = { ...process.env, ROLLSCOPE_CACHE_DIR: join(scratch, "cache") };
+  for (const { args, out } of JSON.parse(readFileSync(join(cwd, "commands.json"), "utf8")))
+    if (!out.includes("packag"))
+      execFileSync(process.execPath, [CLI, "replay", ...args], { cwd, env, stdio: "ignore" });
+  for (const view of ["Eval Runs", "Gates"]) await page.locator(".pane-header", { hasText: view }).click();
+  await workbench.row("G2 FAIL").waitFor();
+  await workbench.command("Problems: Focus on Problems View");
+  await page.locator(".markers-panel .monaco-list-row", { hasText: "General gain" }).waitFor();
+  await workbench.command("Rollscope: Open Gate Report");
+  await page.setViewportSize({ width: 1440, height: 1060 });
+  await workbench.viewer.locator("canvas[width]").nth(4).waitFor();
+  await page.mouse.move(150, 900);
+  await workbench.screenshot("gates", images);
 } finally {
   await workbench.close();
   await site.stop();

@@ -41,7 +41,7 @@ export class Workbench {
   }
 
   async pick(text: string | RegExp) {
-    await this.page.locator(".quick-input-list .monaco-list-row", { hasText: text }).first().click();
+    await this.page.locator(".quick-input-list .monaco-list-row:visible", { hasText: text }).first().click();
   }
 
   /** Waits for the prompt of that title, and types into it. */
@@ -67,6 +67,10 @@ export class Workbench {
   async showEvalRuns() {
     await this.command("Rollscope: Focus on Eval Runs View");
     await this.page.locator(".sidebar", { hasText: /Eval Runs/i }).waitFor();
+    // The tree draws only the rows that fit.
+    await this.page.locator(".pane-header", { hasText: "Gates" }).waitFor();
+    const gates = this.page.locator(".pane-header.expanded", { hasText: "Gates" });
+    if (await gates.count()) await gates.click();
   }
 
   get rows() {

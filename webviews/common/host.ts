@@ -1,24 +1,37 @@
-import { useState } from "preact/hooks";
-import type { RpcReply, RpcRequest } from "../../src/lib/rpc";
+import { useEffect, useState } from "preact/hooks";
+import { type Methods, RpcClient, type RpcReply } from "../../src/lib/rpc";
 
 const editor = acquireVsCodeApi<Record<string, unknown>>();
 
-export function sendToHost(request: RpcRequest): void {
-  editor.postMessage(request);
+export function connectToHost<Api extends Methods<Api>>(): RpcClient<Api> {
+  const client = new RpcClient<Api>((request) => editor.postMessage(request));
+  onHostMessage((message) => "id" in message && client.receive(message));
+  return client;
+}
+
+/** Counts the times that the host has said that its data changed. */
+export function useChanges(): [count: number, bump: () => void] {
+  const [count, setCount] = useState(0);
+  useEffect(() => onHostMessage((message) => "event" in message && setCount((last) => last + 1)), []);
+  return [count, () => setCount((last) => last + 1)];
 }
 
 /** Gives a function that stops listening. */
-export function onHostMessage(listener: (message: RpcReply | { event: string }) => void): () => void {
+function onHostMessage(listener: (message: RpcReply | { event: string }) => void): () => void {
   const forward = ({ data }: MessageEvent<RpcReply | { event: string }>): void => listener(data);
   window.addEventListener("message", forward);
   return () => window.removeEventListener("message", forward);
+}
+
+export function saveState(key: string, value: unknown): void {
+  editor.setState({ ...editor.getState(), [key]: value });
 }
 
 /** State that survives the tab being hidden and the window being reloaded. */
 export function useSavedState<Value>(key: string, initial: Value): [Value, (value: Value) => void] {
   const [value, setValue] = useState(() => (editor.getState()?.[key] as Value | undefined) ?? initial);
   const save = (next: Value): void => {
-    editor.setState({ ...editor.getState(), [key]: next });
+    saveState(key, next);
     setValue(next);
   };
   return [value, save];

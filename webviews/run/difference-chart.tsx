@@ -1,23 +1,12 @@
-import {
-  BarController,
-  BarElement,
-  CategoryScale,
-  Chart,
-  type ChartConfiguration,
-  LinearScale,
-  Tooltip,
-} from "chart.js";
+import type { ChartConfiguration } from "chart.js";
 import type { VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
 import type { TaskDifference } from "../../src/core/rollouts/viewer-api";
 import { countWhere } from "../../src/lib/collections";
 import { plural, signed } from "../../src/lib/text";
+import { ChartCanvas, type Palette } from "../common/chart";
 import { Notice } from "../common/controls";
-import { themeValue, useThemeChanges } from "../common/theme";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
-
-Chart.register(BarController, BarElement, CategoryScale, LinearScale, Tooltip);
 
 // More bars than pixels show nothing more. They are sorted, so an even pick keeps the shape and both ends.
 const MAX_BARS = 1000;
@@ -30,21 +19,6 @@ export function DifferenceChart({
   onOpenAttempt: (attempt: string) => void;
 }): VNode {
   const { value: tasks, error } = useQuery([revision], () => api.call("getDifferences", null));
-  const canvas = useRef<HTMLCanvasElement>(null);
-  const open = useRef(onOpenAttempt);
-  const theme = useThemeChanges();
-  useEffect(() => {
-    open.current = onOpenAttempt;
-  });
-  useEffect(() => {
-    if (!canvas.current || !tasks) return undefined;
-    const chart = new Chart(
-      canvas.current,
-      configure(thin(tasks), (attempt) => open.current(attempt)),
-    );
-    return () => chart.destroy();
-  }, [tasks, theme]);
-
   if (error !== null) return <Notice tone="bad">{error}</Notice>;
   const count = (sign: number): number =>
     countWhere(tasks ?? [], ({ difference }) => Math.sign(difference) === sign);
@@ -54,13 +28,14 @@ export function DifferenceChart({
       <p>
         {tasks && summary} <span class="muted">A click on a bar opens its sample.</span>
       </p>
-      <div class="chart">
-        <canvas
-          ref={canvas}
-          role="img"
-          aria-label={`The difference on each sample, from worst to best. ${summary}`}
+      {tasks && (
+        <ChartCanvas
+          label={`The difference on each sample, from worst to best. ${summary}`}
+          data={thin(tasks)}
+          configure={configure}
+          onPick={(index) => onOpenAttempt(thin(tasks)[index]?.attempt ?? "")}
         />
-      </div>
+      )}
     </>
   );
 }
@@ -72,11 +47,10 @@ function thin(tasks: TaskDifference[]): TaskDifference[] {
   );
 }
 
-function configure(tasks: TaskDifference[], onOpen: (attempt: string) => void): ChartConfiguration<"bar"> {
-  const [ahead, behind, ink, grid] = ["charts-green", "charts-red", "foreground", "panel-border"].map(
-    (name) => themeValue(`--vscode-${name}`),
-  );
-  const font = { family: themeValue("--vscode-font-family"), size: 11 };
+function configure(
+  tasks: TaskDifference[],
+  { good: ahead, bad: behind, ink, grid }: Palette,
+): ChartConfiguration<"bar"> {
   return {
     type: "bar",
     data: {
@@ -95,22 +69,17 @@ function configure(tasks: TaskDifference[], onOpen: (attempt: string) => void): 
       ],
     },
     options: {
-      animation: false,
-      maintainAspectRatio: false,
       interaction: { mode: "index", intersect: false },
-      onClick: (_event, [bar]) => {
-        const task = bar && tasks[bar.index];
-        if (task) onOpen(task.attempt);
-      },
       scales: {
-        x: { grid: { display: false }, ticks: { display: tasks.length <= 12, color: ink, font } },
+        x: { grid: { display: false }, ticks: { display: tasks.length <= 12 } },
         y: {
-          title: { display: true, text: "challenger minus king", color: ink, font },
+          title: { display: true, text: "challenger minus king" },
           grid: { color: ({ tick }) => (tick.value === 0 ? ink : grid) },
-          ticks: { color: ink, font, maxTicksLimit: 7 },
+          ticks: { maxTicksLimit: 7 },
         },
       },
       plugins: {
+        legend: { display: false },
         tooltip: { displayColors: false, callbacks: { label: ({ raw }) => signed(Number(raw), 3) } },
       },
     },

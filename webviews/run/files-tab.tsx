@@ -3,8 +3,8 @@ import type { Place } from "../../src/core/findings/finding";
 import type { RunFile, RunOverview } from "../../src/core/rollouts/run";
 import { formatBytes, printable } from "../../src/lib/text";
 import { Icon, Link, Notice } from "../common/controls";
+import { Page, Section, Table } from "../common/page";
 import { api } from "./api";
-import { Page, Section, Table } from "./reports";
 
 const INTEGRITY: Record<RunFile["integrity"], [tone: string, icon: string, words: string]> = {
   verified: ["good", "check", "matches the verdict"],

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { RunOverview } from "../../src/core/rollouts/run";
 import { Link, Notice, Tabs } from "../common/controls";
-import { onHostMessage, useSavedState } from "../common/host";
+import { useChanges, useSavedState } from "../common/host";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
 import { FilesTab } from "./files-tab";
@@ -16,7 +16,7 @@ type Tab = "samples" | "verdict" | "logs" | "files";
 const POLL_MS = 150;
 
 export function RunViewer(): VNode {
-  const [generation, setGeneration] = useState(0);
+  const [generation, reopen] = useChanges();
   const [polls, setPolls] = useState(0);
   // The revision travels with the overview. Were it to change first, the tabs would ask a run that is
   // still being indexed, and never learn that it had finished.
@@ -26,7 +26,6 @@ export function RunViewer(): VNode {
   });
   const run = value?.run;
 
-  useEffect(() => onHostMessage((message) => "event" in message && setGeneration((count) => count + 1)), []);
   useEffect(() => {
     if (isStale || run?.indexing == null) return undefined;
     const timer = setTimeout(() => setPolls(polls + 1), POLL_MS);
@@ -34,7 +33,7 @@ export function RunViewer(): VNode {
   }, [run, isStale, polls]);
 
   if (error !== null) {
-    const retry = (): void => void api.call("reload", null).then(() => setGeneration(generation + 1));
+    const retry = (): void => void api.call("reload", null).then(reopen);
     return (
       <Notice tone="bad">
         {error} <Link onClick={retry}>Try again</Link>

@@ -13,10 +13,11 @@ import {
 } from "../../src/core/rollouts/wording";
 import { joinParts, plural } from "../../src/lib/text";
 import { Icon, Link, Notice } from "../common/controls";
+import { Page, Section, Table } from "../common/page";
 import { api } from "./api";
 import { DifferenceChart } from "./difference-chart";
 import { MarginScale } from "./margin-scale";
-import { Facts, Page, ReportSection, Section, Table } from "./reports";
+import { Facts, ReportSection } from "./reports";
 import { AUDIT_TONES, OUTCOME_TONES } from "./tones";
 
 interface VerdictTabProps {

@@ -5,7 +5,8 @@ import { describeCard } from "../../core/rollouts/wording";
 import { groupBy } from "../../lib/collections";
 import { formatAge, formatTime, joinParts, oneLine } from "../../lib/text";
 import type { App } from "../app";
-import { group, type Row, RunRow } from "./rows";
+import { group, type Row } from "../rows";
+import { RunRow } from "./rows";
 
 const SECTION_ICONS = { queue: "list-ordered", finished: "checklist", fails: "warning" };
 

@@ -3,20 +3,7 @@ import type { Outcome, RunCard } from "../../core/rollouts/run";
 import { cardTitle, describeCard, describeMargin, points, shortId } from "../../core/rollouts/wording";
 import { formatTime, joinParts, oneLine, printable } from "../../lib/text";
 import type { LocalRun } from "../../worker/protocol";
-
-/** The two kinds of row in the Eval Runs tree. Commands receive them as they are. */
-
-export class Row extends vscode.TreeItem {
-  children: Row[] = [];
-}
-
-export function group(id: string, label: string, children: Row[], isOpen: boolean): Row {
-  const { None, Expanded, Collapsed } = vscode.TreeItemCollapsibleState;
-  return Object.assign(new Row(label, children.length === 0 ? None : isOpen ? Expanded : Collapsed), {
-    id,
-    children,
-  });
-}
+import { Row } from "../rows";
 
 export const OUTCOME_ICONS: Record<Outcome, [icon: string, colour?: string]> = {
   crowned: ["star-full", "charts.yellow"],

@@ -1,9 +1,10 @@
 import * as vscode from "vscode";
 import { Debounce } from "../../lib/debounce";
 import type { App } from "../app";
+import { group, type Row } from "../rows";
 import { setContext, Store } from "../store";
 import { dashboardRow } from "./dashboard-rows";
-import { group, type Row, RunRow } from "./rows";
+import { RunRow } from "./rows";
 
 const AGE_REFRESH_MS = 60_000;
 

@@ -1,6 +1,5 @@
 import * as vscode from "vscode";
 import { Debounce } from "../../lib/debounce";
-import type { Place } from "../../core/findings/finding";
 import type { RunChanged, ViewerActions } from "../../core/rollouts/viewer-api";
 import { describeError } from "../../lib/errors";
 import { answer, type Handlers, type RpcReply, type RpcRequest } from "../../lib/rpc";
@@ -8,6 +7,7 @@ import type { Session } from "../../worker/protocol";
 import type { App } from "../app";
 import { copyText, openOnWebsite, openRun, reveal } from "../eval-runs/actions";
 import { pullBeside } from "../eval-runs/pull";
+import { openPlace } from "../places";
 import type { Resource } from "../store";
 import { loadView } from "../webview-page";
 import { recordUri } from "./uris";
@@ -97,7 +97,9 @@ export class RunPanel implements vscode.Disposable {
           viewColumn: vscode.ViewColumn.Beside,
         }),
       ),
-      openPlace: guarded((place) => openPlace(app, place)),
+      openPlace: guarded((place) =>
+        /\.gz$/i.test(place.file) ? reveal(app, vscode.Uri.file(place.file)) : openPlace(place),
+      ),
       openRun: guarded((other) => openRun(app, other.path)),
       pullRun: guarded(async ({ id }) => {
         await pullBeside(app, id, await app.data.call("describeRun", { path }));
@@ -110,15 +112,4 @@ export class RunPanel implements vscode.Disposable {
       reload: () => this.app.data.call("closeRun", this.session),
     };
   }
-}
-
-async function openPlace(app: App, { file, line, column }: Place): Promise<void> {
-  const uri = vscode.Uri.file(file);
-  if (/\.gz$/i.test(file)) return reveal(app, uri);
-  const selection = new vscode.Range(line - 1, column - 1, line - 1, column - 1);
-  // "default" is the text editor, which would otherwise lose to this viewer.
-  await vscode.commands.executeCommand("vscode.openWith", uri, "default", {
-    selection,
-    viewColumn: vscode.ViewColumn.Beside,
-  });
 }

@@ -20,7 +20,7 @@ export function exactMean(values: Iterable<number>): number | null {
   const [dividend, divisor] =
     shift > 0 ? [magnitude, count << BigInt(shift)] : [magnitude << BigInt(-shift), count];
   const quotient = (dividend / divisor) | (dividend % divisor === 0n ? 0n : 1n);
-  return (total < 0n ? -1 : 1) * Number(quotient) * 2 ** -128 * 2 ** (shift + 128 - 1074);
+  return (total < 0n ? -1 : 1) * Number(quotient) * 2 ** -64 * 2 ** (shift + 64 - 1074);
 }
 
 /** Whether `value >= share * whole`, taking each number as the decimal that it prints as. */

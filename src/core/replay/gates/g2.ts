@@ -64,7 +64,7 @@ export function g2Checks(
           const name = worstRequests[key] === undefined ? "" : ` (${worstRequests[key]})`;
           return atLeast(
             [key, "worst_request_gain"],
-            `${NAMES[key]} worst request${name} gain`,
+            `Worst ${key} request${name}: gain`,
             worst_request_gain,
             worstAllowed,
           );

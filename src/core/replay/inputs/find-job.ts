@@ -22,6 +22,7 @@ import { adapterTables, MODEL_INDEX, modelIndexSchema } from "./weights";
 export interface Scoring {
   candidate: string;
   manifest: string;
+  manifestSha256: string;
   split: ScoredSplit;
   checkpointSha256: string;
   packageIdentity: string | null;
@@ -83,14 +84,18 @@ export async function findInputsJob(
 
   const files = await readReplayFiles(found.json);
   const datasets = await Promise.all(
-    ofKind(files, "manifest").map(async (file) => ({ path: file.path, splits: await splitsByRequest(file) })),
+    ofKind(files, "manifest").map(async (file) => ({
+      path: file.path,
+      sha256: file.sha256,
+      splits: await splitsByRequest(file),
+    })),
   );
   const candidates = found.drafts.filter(({ role }) => role === "candidate");
   const scorings = candidates.flatMap(
     ({ path: candidate, request, adapterSha256, packageIdentity = null }) => {
       const fitting = datasets.filter(({ splits }) => splits.has(request));
       return nearest(fitting, candidate, ({ path }) => [path]).flatMap(
-        ({ path: manifest, splits }): Scoring[] => {
+        ({ path: manifest, sha256: manifestSha256, splits }): Scoring[] => {
           const split = splits.get(request);
           if (!split || !adapterSha256) return [];
           // What lies nearer to another dataset is that experiment's, unless nothing else is left.
@@ -115,7 +120,17 @@ export async function findInputsJob(
             native: ours(found.natives),
             packageRoot: ours(packages.map(({ path }) => dirname(path))),
           };
-          return [{ candidate, manifest, split, checkpointSha256: adapterSha256, packageIdentity, choices }];
+          return [
+            {
+              candidate,
+              manifest,
+              manifestSha256,
+              split,
+              checkpointSha256: adapterSha256,
+              packageIdentity,
+              choices,
+            },
+          ];
         },
       );
     },

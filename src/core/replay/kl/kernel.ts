@@ -87,7 +87,7 @@ export class Kernel {
     ({ vocabulary: this.vocabulary, rank: this.rank, memory: this.memory } = space);
     this.at = layOut(space, space.thread);
     this.functions = new WebAssembly.Instance(space.module, { env: { memory: space.memory } })
-      .exports as unknown as KernelExports;
+      .exports as KernelExports;
     this.rows = this.floats(this.at.rows, PACK_ROWS * this.rank);
     this.logits = this.floats(this.at.logits, this.at.width);
   }

@@ -1,7 +1,7 @@
 import type { Place } from "../../findings/finding";
-import type { G2Thresholds } from "../gates/thresholds";
+import type { Check } from "../gates/check";
+import type { G2Thresholds, Thresholds } from "../gates/thresholds";
 import type { G2Key, HeldOutSplit } from "../splits";
-import type { GateView } from "./gate-view";
 import type { Metrics, Summary } from "./schemas";
 
 /** All that the files of a workspace say about the checkpoints scored on one dataset. */
@@ -62,7 +62,29 @@ export interface HeldOutAttempt {
   remark: string | null;
 }
 
+/** A stored result of a gate, worked out again from its own numbers. */
+export interface GateView {
+  gate: keyof Thresholds;
+  file: string;
+  /** As the numbers give them. Where the file keeps no number, as it states them. */
+  checks: Check[];
+  passes: boolean;
+  isStandard: boolean;
+  /** The checks that pass only because the thresholds are not the standard ones. */
+  belowStandard: Check[];
+  /** Where what the file states is not what its numbers give. */
+  contradictions: { path: string[]; message: string }[];
+}
+
 export interface PlacedGate extends GateView {
   /** Of each check, in their order. */
   places: Place[];
+}
+
+/** What the report's page can ask of the editor. */
+export interface ReportApi {
+  /** Null once the experiment's files are gone. */
+  getReport(parameters: null): { name: string; experiment: Experiment } | null;
+  openPlace(parameters: Place): void;
+  runNextStep(parameters: null): void;
 }

@@ -9,7 +9,7 @@ import { sha256Of } from "../../../lib/io/digest";
 import { decodeText, readHead } from "../../../lib/io/plain-text";
 import { listFolder } from "../../../lib/io/walk";
 import { type Finding, finding } from "../../findings/finding";
-import { thresholdsFileSchema } from "../gates/thresholds-file";
+import { thresholdsFileSchema } from "../gates/thresholds-schema";
 import { manifestSchema } from "../inputs/manifest";
 import { RECEIPT, receiptSchema } from "../inputs/package";
 import { type Attempt, attemptNamed, readLedger } from "../score/ledger";

@@ -3,24 +3,11 @@ import { uniqueBy } from "../../../lib/collections";
 import type { Check } from "../gates/check";
 import { g2Checks, g2Verdict } from "../gates/g2";
 import { packagingChecks } from "../gates/packaging";
-import { isStandard, STANDARD, type Thresholds } from "../gates/thresholds";
+import { isStandard, STANDARD } from "../gates/thresholds";
 import { G2_KEYS, type G2Key, HELD_OUT_SPLITS, type ScoredSplit } from "../splits";
+import type { GateView } from "./experiment";
 import { type FileOf, ofKind, type ReplayFile } from "./files";
 import type { Classification, Metrics } from "./schemas";
-
-/** A stored result of a gate, worked out again from its own numbers. */
-export interface GateView {
-  gate: keyof Thresholds;
-  file: string;
-  /** As the numbers give them. Where the file keeps no number, as it states them. */
-  checks: Check[];
-  passes: boolean;
-  isStandard: boolean;
-  /** The checks that pass only because the thresholds are not the standard ones. */
-  belowStandard: Check[];
-  /** Where what the file states is not what its numbers give. */
-  contradictions: { path: string[]; message: string }[];
-}
 
 export type GateFile = FileOf<"g2" | "packaging">;
 

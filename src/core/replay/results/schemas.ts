@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { finite, shownNumber, shownText } from "../../../lib/formats/fields";
-import { thresholdsFileSchema } from "../gates/thresholds-file";
+import { thresholdsFileSchema } from "../gates/thresholds-schema";
 import { DRAFTS, SCORED_SPLITS } from "../splits";
 
 /** The files that the replay commands write, as they are read back. Each command asks only for what it uses. */

@@ -1,8 +1,7 @@
-import { shortHash, signed } from "../../../lib/text";
+import { joinParts, shortHash, signed } from "../../../lib/text";
 import { figure } from "../gates/check";
 import { weightedKl } from "../gates/selection";
-import type { HeldOutAttempt, Step } from "./experiment";
-import type { GateView } from "./gate-view";
+import type { Experiment, GateView, HeldOutAttempt, Step } from "./experiment";
 import type { Identity, Metrics } from "./schemas";
 
 /** How replay results are put into words, so that the tree, the report and the command line agree. */
@@ -42,7 +41,7 @@ export function gateTitle(gate: GateView["gate"]): string {
   return gate === "g2" ? "G2" : "Packaging gate";
 }
 
-/** "FAIL, 2 of 8 checks" */
+/** "FAIL on 2 of 8 checks" */
 export function describeGate({
   passes,
   isStandard,
@@ -50,6 +49,24 @@ export function describeGate({
 }: Pick<GateView, "passes" | "isStandard" | "checks">): string {
   const failed = checks.filter((check) => !check.passes).length;
   return `${passes ? "PASS" : `FAIL on ${failed} of ${checks.length} checks`}${isStandard ? "" : ", by custom thresholds"}`;
+}
+
+/** "G2 PASS · next: run the packaging gate" */
+export function describeProgress({ gates, next }: Experiment): string {
+  const verdicts = gates.map(({ gate, passes, isStandard, contradictions }) =>
+    joinParts(
+      [
+        gate === "g2" ? "G2" : "packaging",
+        !isStandard && "(custom)",
+        contradictions.length > 0 ? "UNSOUND" : passes ? "PASS" : "FAIL",
+      ],
+      " ",
+    ),
+  );
+  return joinParts([
+    ...new Set(verdicts),
+    next && `next: ${STEPS[next].title.replace(/^./, (first) => first.toLowerCase())}`,
+  ]);
 }
 
 export function attemptTitle({

@@ -1,0 +1,68 @@
+import * as vscode from "vscode";
+import type { Experiment } from "../../core/replay/results/experiment";
+import { describeProgress, STEPS } from "../../core/replay/results/wording";
+import { UserError } from "../../lib/errors";
+import { oneLine } from "../../lib/text";
+import type { App } from "../app";
+import { shownPath } from "../places";
+import { pickAmong } from "./answers";
+import { ExperimentRow } from "./rows";
+
+/** The experiment that a command's target names: a row, or any of its files. */
+export async function targetedExperiment(
+  { experiments }: App,
+  target: unknown,
+): Promise<Experiment | undefined> {
+  const path =
+    target instanceof ExperimentRow
+      ? target.experiment.id
+      : target instanceof vscode.Uri
+        ? target.fsPath
+        : target;
+  return (await experiments.all()).find(
+    ({ id, files, folder }) => typeof path === "string" && [id, folder, ...files].includes(path),
+  );
+}
+
+/** With no target, asks among those that are ready. `lack` says what an experiment still needs, or null. */
+export async function pickExperiment(
+  app: App,
+  target: unknown,
+  title: string,
+  lack: (experiment: Experiment) => string | null = () => null,
+): Promise<Experiment> {
+  const targeted = await targetedExperiment(app, target);
+  const all = targeted ? [targeted] : await app.experiments.all();
+  const [first, ...others] = all
+    .filter((experiment) => lack(experiment) === null)
+    .map((experiment) => ({
+      label: oneLine(shownPath(experiment.folder)),
+      description: describeProgress(experiment),
+      experiment,
+    }));
+  if (first) return (await pickAmong([first, ...others], title)).experiment;
+  throw new UserError(
+    (all[0] && lack(all[0])) ??
+      "There is no replay dataset or result in this workspace. Start with Rollscope: Score Replay.",
+  );
+}
+
+export async function openGateReport(app: App, target?: unknown): Promise<void> {
+  app.reports.open(await pickExperiment(app, target, "Open Gate Report"));
+}
+
+export async function runNextStep(app: App, target?: unknown): Promise<void> {
+  const { next, id } = await pickExperiment(app, target, "Run Next Replay Step", ({ next }) =>
+    next ? null : "This experiment has no step left to run.",
+  );
+  if (next) await vscode.commands.executeCommand(STEPS[next].command, id);
+}
+
+export function refreshGates({ files }: App): Promise<void> {
+  return files.refresh();
+}
+
+export async function forgetReplayAnswers({ answers }: App): Promise<void> {
+  await answers.forget();
+  vscode.window.setStatusBarMessage("$(check) Rollscope will ask again", 3000);
+}

@@ -1,0 +1,183 @@
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import { type Place, placeAt } from "../../core/findings/finding";
+import { describeCheck } from "../../core/replay/gates/check";
+import type {
+  Chosen,
+  Experiment,
+  HeldOutAttempt,
+  PlacedGate,
+  Score,
+} from "../../core/replay/results/experiment";
+import {
+  ATTEMPT_WORDS,
+  attemptTitle,
+  describeGain,
+  describeGate,
+  describeProgress,
+  formatGain,
+  formatKl,
+  gateTitle,
+} from "../../core/replay/results/wording";
+import { countWhere } from "../../lib/collections";
+import { joinParts, oneLine, printable } from "../../lib/text";
+import { selectionAt, shownPath } from "../places";
+import { Row } from "../rows";
+
+const PASSED = new vscode.ThemeIcon("pass", new vscode.ThemeColor("testing.iconPassed"));
+const FAILED = new vscode.ThemeIcon("error", new vscode.ThemeColor("testing.iconFailed"));
+const DOUBTFUL = new vscode.ThemeIcon("warning", new vscode.ThemeColor("problemsWarningIcon.foreground"));
+
+export class ExperimentRow extends Row {
+  constructor(readonly experiment: Experiment) {
+    super(oneLine(shownPath(experiment.folder)), vscode.TreeItemCollapsibleState.Expanded);
+    const { id, dev, packageDev, chosen, attempts, gates, next } = experiment;
+    const spent = countWhere(attempts, ({ state }) => state === "spent");
+    const parts: RowSpec[] = [
+      {
+        key: dev.length > 0 ? "dev" : "no dev",
+        label: "Dev scores",
+        icon: "list-ordered",
+        description: dev.length > 0 ? "by weighted KL" : "none yet",
+        children: [
+          ...dev.map((score, rank) => devRow(score, rank, chosen)),
+          ...packageDev.map((score) => devRow(score, null, null)),
+        ],
+      },
+      ...(chosen ? [chosenRow(chosen)] : []),
+      {
+        key: "held out",
+        label: "Held-out attempts",
+        icon: "shield",
+        description: `${spent} of ${attempts.length} spent`,
+        children: attempts.map(attemptRow),
+      },
+      ...gates.map(gateRow),
+    ];
+    this.id = id;
+    this.description = describeProgress(experiment);
+    this.tooltip = printable(
+      joinParts([experiment.manifest ?? "Its dataset is not in the workspace.", this.description], "\n"),
+    );
+    this.iconPath = new vscode.ThemeIcon("beaker");
+    this.contextValue = next ? "experiment-unfinished" : "experiment";
+    this.children = parts.map((part) => toRow(id, part));
+  }
+}
+
+interface RowSpec {
+  /** Unique among its siblings. */
+  key: string;
+  label: string;
+  icon: string | vscode.ThemeIcon;
+  description?: string;
+  tooltip?: string;
+  /** What a click opens. */
+  place?: Place | null;
+  children?: RowSpec[];
+  isFolded?: boolean;
+}
+
+function toRow(
+  parent: string,
+  { key, label, icon, description = "", tooltip, place, children = [], isFolded }: RowSpec,
+): Row {
+  const { None, Expanded, Collapsed } = vscode.TreeItemCollapsibleState;
+  const row = new Row(oneLine(label), children.length === 0 ? None : isFolded ? Collapsed : Expanded);
+  row.id = `${parent}\n${key}`;
+  row.description = oneLine(description);
+  row.tooltip = printable(tooltip ?? joinParts([label, description], "\n"));
+  row.iconPath = typeof icon === "string" ? new vscode.ThemeIcon(icon) : icon;
+  row.accessibilityInformation = {
+    label: oneLine(
+      joinParts([label, icon === PASSED && "passed", icon === FAILED && "failed", description], ", "),
+    ),
+  };
+  row.children = children.map((child) => toRow(`${parent}\n${key}`, child));
+  if (place)
+    row.command = {
+      command: "vscode.open",
+      title: "Open",
+      arguments: [vscode.Uri.file(place.file), { selection: selectionAt(place) }],
+    };
+  return row;
+}
+
+function scoreTooltip({ name, summary, files, worstRequest }: Score): string {
+  const worst = `Worst request: ${formatGain(summary.metrics.worst_request_gain)}${worstRequest === null ? "" : ` (${worstRequest})`}`;
+  return [`${name} on ${summary.split}`, describeGain(summary.metrics), worst, ...files.map(shownPath)].join(
+    "\n",
+  );
+}
+
+/** A package's score has no rank: it takes no part in the selection. */
+function devRow(score: Score, rank: number | null, chosen: Chosen | null): RowSpec {
+  const { name, summary, weightedKl, files } = score;
+  const isChosen = summary.checkpoint_sha256 === chosen?.checkpointSha256;
+  return {
+    key: files[0],
+    label: rank === null ? `${name}, packaged` : `${rank + 1}. ${name}`,
+    icon: rank === null ? "package" : isChosen ? "star-full" : "circle-small",
+    description: joinParts([`gain ${formatGain(summary.metrics.gain)}`, `KL ${formatKl(weightedKl)}`]),
+    tooltip: scoreTooltip(score),
+    place: placeAt(files[0]),
+  };
+}
+
+function chosenRow({ name, knownFrom, remarks }: Chosen): RowSpec {
+  return {
+    key: `chosen ${remarks.length}`,
+    label: `Chosen: ${name}`,
+    icon: "star-full",
+    description: `known from ${knownFrom}`,
+    children: remarks.map((remark) => ({ key: remark, label: remark, icon: "info" })),
+  };
+}
+
+function attemptRow(attempt: HeldOutAttempt): RowSpec {
+  const { state, score, ledger, remark } = attempt;
+  const file = score?.files[0] ?? ledger;
+  return {
+    key: attemptTitle(attempt),
+    label: attemptTitle(attempt),
+    icon: remark === null ? { spent: "lock", unspent: "unlock", unknown: "question" }[state] : DOUBTFUL,
+    description: joinParts([
+      ATTEMPT_WORDS[state],
+      score && `gain ${formatGain(score.summary.metrics.gain)}`,
+      remark,
+    ]),
+    tooltip: joinParts(
+      [score ? scoreTooltip(score) : ATTEMPT_WORDS[state], ledger && shownPath(ledger), remark],
+      "\n",
+    ),
+    place: file === null ? null : placeAt(file),
+  };
+}
+
+function gateRow(gate: PlacedGate): RowSpec {
+  const { file, passes, checks, places, contradictions } = gate;
+  const isSound = passes && contradictions.length === 0;
+  const rows = checks.map((check, index) => ({
+    key: check.key,
+    label: describeCheck(check),
+    icon: check.passes ? PASSED : FAILED,
+    tooltip: `${describeCheck(check)}.\n\n${check.rule}`,
+    place: places[index] ?? null,
+  }));
+  return {
+    key: `${file} ${String(isSound)}`,
+    label: gateTitle(gate.gate),
+    icon: isSound ? PASSED : FAILED,
+    description: joinParts([describeGate(gate), basename(file)]),
+    isFolded: isSound,
+    children: [
+      ...contradictions.map(({ message }) => ({
+        key: message,
+        label: message,
+        icon: FAILED,
+        place: placeAt(file),
+      })),
+      ...rows,
+    ],
+  };
+}

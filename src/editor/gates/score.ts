@@ -1,0 +1,211 @@
+import { basename, dirname } from "node:path";
+import * as vscode from "vscode";
+import type { FoundInputs, Scoring } from "../../core/replay/inputs/find-job";
+import type { Experiment, Score } from "../../core/replay/results/experiment";
+import { checkpointName, formatGain } from "../../core/replay/results/wording";
+import { SCORED_SPLITS } from "../../core/replay/splits";
+import { groupBy } from "../../lib/collections";
+import { UserError } from "../../lib/errors";
+import { joinParts, oneLine, plural, shortHash } from "../../lib/text";
+import type { App } from "../app";
+import { assertTrusted } from "../job-runner";
+import { shownPath } from "../places";
+import { searchRoots } from "../settings";
+import { targetedExperiment } from "./actions";
+import { pick, type Question } from "./answers";
+import { askThresholds, type PlannedStep, runSteps, selectionFor } from "./steps";
+
+/** "Score Replay": one question, which dumps, and the other paths follow from what the files say of each other. */
+
+type Item = vscode.QuickPickItem & { scorings?: Scoring[] };
+
+export async function scoreReplay(app: App, target?: unknown): Promise<void> {
+  assertTrusted();
+  const search = { scopes: searchRoots(), extras: app.answers.extras };
+  const found = await app.jobs.runWithProgress("Score Replay", "find-replay-inputs", search);
+  const experiments = await app.experiments.all();
+  const targeted = await targetedExperiment(app, target);
+  const offered = found.scorings.filter(
+    ({ manifest }) => !targeted?.manifest || manifest === targeted.manifest,
+  );
+  const items = [...groupBy(offered, ({ manifest }) => manifest)].flatMap(([manifest, scorings]) =>
+    itemsFor(
+      manifest,
+      scorings,
+      experiments.find(({ id }) => id === manifest),
+    ),
+  );
+  const elsewhere: Item = {
+    label: "Look in another folder…",
+    iconPath: new vscode.ThemeIcon("folder-opened"),
+    alwaysShow: true,
+  };
+  const { scorings } = await pick([...items, elsewhere], {
+    title: "Score Replay",
+    placeHolder: placeholder(found, items.length),
+  });
+  if (!scorings?.[0]) {
+    await app.answers.addExtra();
+    return scoreReplay(app, target);
+  }
+  const { manifest } = scorings[0];
+  // A dataset outside the workspace is known only by the summaries of it.
+  const experiment = experiments.find(({ id }) => id === manifest || id === scorings[0]?.manifestSha256);
+  const steps = [];
+  for (const scoring of scorings) steps.push(await planScore(app, scoring, found, experiment));
+  await runSteps(app, manifest, experiment, steps);
+}
+
+function placeholder({ orphans: [orphan] }: FoundInputs, count: number): string {
+  if (count > 0) return "Choose the candidate's dumps. Its adapter and the other inputs are found from them.";
+  return orphan === undefined
+    ? "No folder of a candidate's dumps (r000123_b0.pt and so on) was found in the workspace"
+    : `No MANIFEST.json in the workspace has the requests of ${oneLine(shownPath(orphan))}`;
+}
+
+/** What is still to do goes first. */
+function itemsFor(manifest: string, scorings: Scoring[], experiment: Experiment | undefined): Item[] {
+  const ranked = scorings
+    .map((scoring) => ({ scoring, ...statusOf(scoring, experiment) }))
+    .sort(
+      (one, other) =>
+        Number(other.isDue) - Number(one.isDue) ||
+        Number(one.scoring.packageIdentity !== null) - Number(other.scoring.packageIdentity !== null) ||
+        SCORED_SPLITS.indexOf(one.scoring.split) - SCORED_SPLITS.indexOf(other.scoring.split) ||
+        one.scoring.candidate.localeCompare(other.scoring.candidate),
+    );
+  const due = ranked
+    .filter(({ scoring, isDue }) => isDue && scoring.split === "dev" && scoring.packageIdentity === null)
+    .map(({ scoring }) => scoring);
+  const all = {
+    label: `All ${plural(due.length, "unscored checkpoint")} on dev`,
+    iconPath: new vscode.ThemeIcon("run-all"),
+    scorings: due,
+  };
+  return [
+    { label: oneLine(shownPath(manifest)), kind: vscode.QuickPickItemKind.Separator },
+    ...(due.length > 1 ? [all] : []),
+    ...ranked.map(({ scoring, status, icon }) => ({
+      label: oneLine(shownPath(scoring.candidate)),
+      description: joinParts([
+        basename(scoring.candidate) !== scoring.split && scoring.split,
+        scoring.packageIdentity !== null && "package",
+        status,
+      ]),
+      iconPath: new vscode.ThemeIcon(icon),
+      scorings: [scoring],
+    })),
+  ];
+}
+
+function statusOf(
+  { split, checkpointSha256, packageIdentity }: Scoring,
+  experiment: Experiment | undefined,
+): { status: string; icon: string; isDue: boolean } {
+  if (split === "dev") {
+    const isOwn = ({ summary }: Score): boolean =>
+      summary.checkpoint_sha256 === checkpointSha256 && summary.package_identity === packageIdentity;
+    const score = [...(experiment?.dev ?? []), ...(experiment?.packageDev ?? [])].find(isOwn);
+    return score
+      ? { status: `scored, gain ${formatGain(score.summary.metrics.gain)}`, icon: "check", isDue: false }
+      : { status: "not scored", icon: "play", isDue: true };
+  }
+  const attempt = experiment?.attempts.find(
+    (known) => known.split === split && known.packageIdentity === packageIdentity,
+  );
+  if (attempt?.state === "spent") return { status: "its one attempt is spent", icon: "lock", isDue: false };
+  const isChosen = experiment?.chosen?.checkpointSha256 === checkpointSha256;
+  return {
+    status: isChosen ? "held out, one attempt" : "held out, for the selected checkpoint only",
+    icon: isChosen ? "unlock" : "circle-slash",
+    isDue: isChosen,
+  };
+}
+
+async function planScore(
+  app: App,
+  scoring: Scoring,
+  { checkpoints }: FoundInputs,
+  experiment: Experiment | undefined,
+): Promise<PlannedStep> {
+  const { candidate, manifest, split, checkpointSha256, packageIdentity, choices } = scoring;
+  const ask = (role: string, subject: string, kind: Question["kind"], among: string[]): Promise<string> =>
+    app.answers.ask({ key: [manifest, role], subject, kind, choices: among });
+  const selection = split === "dev" ? null : await findSelection(app, scoring, experiment);
+  const matching = await app.jobs.runWithProgress("Score Replay", "find-adapter", {
+    checkpoints,
+    candidate,
+    checkpointSha256,
+  });
+  const adapter =
+    matching ??
+    (await ask(
+      `adapter ${checkpointSha256}`,
+      `the adapter of ${basename(dirname(candidate))}, whose SHA-256 is ${shortHash(checkpointSha256)}`,
+      "file",
+      [],
+    ));
+  const paths = {
+    manifest,
+    candidate,
+    baseline: await ask(
+      `baseline ${split}`,
+      `the native drafter's dumps of ${split}`,
+      "folder",
+      choices.baseline,
+    ),
+    k2: await ask(`k2 ${split}`, `K2's drafts of ${split}`, "file", choices.k2),
+    adapter,
+    native: await ask("native", "the native model", "folder", choices.native),
+    packageRoot:
+      packageIdentity &&
+      (await ask(
+        `package ${packageIdentity}`,
+        `the package ${shortHash(packageIdentity)}`,
+        "folder",
+        choices.packageRoot,
+      )),
+    selection,
+    thresholds: split === "dev" ? null : await askThresholds(app, experiment),
+  };
+  const name = checkpointName({ checkpoint: adapter, checkpoint_sha256: checkpointSha256 });
+  return {
+    name: `Score ${name}${packageIdentity === null ? "" : ", packaged,"} on ${split}`,
+    command: "replay score",
+    flags: { split },
+    paths,
+    result: joinParts([packageIdentity !== null && "package", split, split === "dev" && name], "-"),
+  };
+}
+
+/** Handing over a checkpoint's own dev summary would let any checkpoint select itself, so this never does. */
+async function findSelection(
+  { answers }: App,
+  { manifest, split, checkpointSha256 }: Scoring,
+  experiment: Experiment | undefined,
+): Promise<string> {
+  const [best] = experiment?.dev ?? [];
+  const copied =
+    best && best.files.length > 1
+      ? { name: best.name, checkpointSha256: best.summary.checkpoint_sha256 }
+      : null;
+  const chosen = experiment?.chosen ?? copied;
+  if (!chosen && best)
+    throw new UserError(
+      `No checkpoint has been selected for ${split} yet. Run Rollscope: Select Checkpoint first.`,
+    );
+  if (chosen && chosen.checkpointSha256 !== checkpointSha256)
+    throw new UserError(
+      `These dumps are not of ${chosen.name}, the selected checkpoint, and no other may be scored on ${split}.`,
+    );
+  const known = experiment && selectionFor(experiment, checkpointSha256);
+  return (
+    known ??
+    answers.ask({
+      key: [manifest, "selection"],
+      subject: "the selection, which select-dev wrote",
+      kind: "file",
+      choices: [],
+    })
+  );
+}

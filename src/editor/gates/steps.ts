@@ -1,0 +1,135 @@
+import { existsSync } from "node:fs";
+import { dirname, join, relative, sep } from "node:path";
+import * as vscode from "vscode";
+import type { Experiment } from "../../core/replay/results/experiment";
+import { STEPS } from "../../core/replay/results/wording";
+import { UserError } from "../../lib/errors";
+import { contains } from "../../lib/paths";
+import { joinParts } from "../../lib/text";
+import type { App } from "../app";
+import type { Actions } from "../messages";
+import { type Definition, spendsAttempt } from "../tasks/definition";
+import { saveTasks } from "../tasks/save";
+import type { TaskOutcome } from "../tasks/terminal";
+import { openGateReport, targetedExperiment } from "./actions";
+
+/** What the four replay commands share: where results go, running as a task, and saying how it went. */
+
+export interface PlannedStep {
+  name: string;
+  command: string;
+  flags?: Definition;
+  /** Absolute. In the task they are relative, where they lie in its folder. */
+  paths: Record<string, string | string[] | null>;
+  /** The result's name, without its suffix. */
+  result: string;
+}
+
+/** Runs the steps one after another, up to the first that fails. `near` is a file of the experiment. */
+export async function runSteps(
+  app: App,
+  near: string,
+  experiment: Experiment | undefined,
+  steps: PlannedStep[],
+): Promise<void> {
+  const folder =
+    vscode.workspace.getWorkspaceFolder(vscode.Uri.file(near)) ?? vscode.workspace.workspaceFolders?.[0];
+  if (!folder) throw new UserError("Open a folder first: results are saved in the workspace.");
+  const root = folder.uri.fsPath;
+  const results = resultsFolder(root, near, experiment);
+  await vscode.workspace.fs.createDirectory(vscode.Uri.file(results));
+  const portable = (path: string): string =>
+    contains(root, path) ? relative(root, path).replaceAll(sep, "/") || "." : path;
+
+  const ran: (TaskOutcome & { name: string; out: string })[] = [];
+  for (const { name, command, flags, paths, result } of steps) {
+    const out = freeName(results, result);
+    const given = Object.entries({ ...paths, out }).flatMap(
+      ([key, path]: [string, string | string[] | null]) =>
+        path ? [[key, Array.isArray(path) ? path.map(portable) : portable(path)] as const] : [],
+    );
+    const outcome = await app.tasks.run(name, { command, ...flags, ...Object.fromEntries(given) }, folder);
+    ran.push({ ...outcome, name, out });
+    if (outcome.exitCode !== 0) break;
+  }
+  const last = ran.at(-1);
+  if (!last) return;
+  const save: Actions = {
+    [ran.length > 1 ? "Save as Tasks" : "Save as Task"]: () => saveTasks(app.data, folder, ran),
+  };
+  if (last.isCancelled) return app.messages.inform(last.error ?? "Cancelled.", save);
+  if (last.exitCode !== 0) return app.messages.warn(last.error ?? `${last.name} failed.`, save);
+
+  const [headline = ""] = last.report.split("\n");
+  const message = joinParts(
+    [
+      ran.length > 1 && `Scored ${ran.length} checkpoints. The last:`,
+      headline,
+      spendsAttempt(last.definition) && "The attempt is now spent.",
+    ],
+    " ",
+  );
+  const next = (await targetedExperiment(app, last.out))?.next;
+  const actions: Actions = {
+    ...(next && { [STEPS[next].title]: () => vscode.commands.executeCommand(STEPS[next].command, last.out) }),
+    ...(headline.includes(": FAIL") && {
+      "Show Problems": () => vscode.commands.executeCommand("workbench.actions.view.problems"),
+    }),
+    "Open Report": () => openGateReport(app, last.out),
+    ...save,
+  };
+  app.messages.inform(message, actions);
+}
+
+/** Beside the experiment's earlier results, or else in `out` beside the dataset's folder. */
+function resultsFolder(root: string, near: string, experiment: Experiment | undefined): string {
+  const [earlier] = [
+    ...(experiment?.dev ?? []),
+    ...(experiment?.attempts.map(({ score }) => score) ?? []),
+  ].flatMap((score) => score?.files ?? []);
+  if (earlier !== undefined) return dirname(earlier);
+  const beside = dirname(dirname(near));
+  return join(contains(root, beside) ? beside : root, "out");
+}
+
+function freeName(folder: string, stem: string): string {
+  for (let number = 1; ; number++) {
+    const path = join(
+      folder,
+      `${stem.replace(/[^\p{L}\p{N}._-]+/gu, "-")}${number === 1 ? "" : `-${number}`}.json`,
+    );
+    if (!existsSync(path)) return path;
+  }
+}
+
+/** Null for the standard ones. A project's own are never used unasked. */
+export async function askThresholds(
+  { answers }: App,
+  experiment: Experiment | undefined,
+): Promise<string | null> {
+  if (!experiment) return null;
+  const { id, thresholdFiles: choices } = experiment;
+  return (
+    (await answers.ask({
+      key: [id, "thresholds"],
+      subject: "the thresholds",
+      kind: "file",
+      choices,
+      none: "The standard thresholds",
+    })) || null
+  );
+}
+
+/** A selection is a copy of a dev summary, so any copy of the right one will do. */
+export function selectionFor(
+  { dev, packageDev, chosen }: Experiment,
+  checkpointSha256: string,
+): string | null {
+  if (chosen?.checkpointSha256 === checkpointSha256 && chosen.selectionFile !== null)
+    return chosen.selectionFile;
+  return (
+    [...dev, ...packageDev]
+      .find(({ summary }) => summary.checkpoint_sha256 === checkpointSha256)
+      ?.files.at(-1) ?? null
+  );
+}

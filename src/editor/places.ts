@@ -1,0 +1,18 @@
+import * as vscode from "vscode";
+import type { Place } from "../core/findings/finding";
+
+export function selectionAt({ line, column, length = 0 }: Place): vscode.Range {
+  return new vscode.Range(line - 1, column - 1, line - 1, column - 1 + length);
+}
+
+/** Beside the view that asks. "default" is the text editor, which would otherwise lose to the run viewer. */
+export async function openPlace(place: Place): Promise<void> {
+  const options = { selection: selectionAt(place), viewColumn: vscode.ViewColumn.Beside };
+  await vscode.commands.executeCommand("vscode.openWith", vscode.Uri.file(place.file), "default", options);
+}
+
+/** Relative to the workspace, and by its name for a workspace folder itself. */
+export function shownPath(path: string): string {
+  const folder = vscode.workspace.workspaceFolders?.find(({ uri }) => uri.fsPath === path);
+  return folder?.name ?? vscode.workspace.asRelativePath(path);
+}

@@ -1,0 +1,60 @@
+import { createRequire } from "node:module";
+import * as vscode from "vscode";
+import type { LanguageClient } from "vscode-languageclient/node";
+import { nodeEnvironment } from "../job-runner";
+import type { Messages } from "../messages";
+import { onDidChangeSearchRoots, reportsProblems, searchRoots } from "../settings";
+import { Store } from "../store";
+import type { WorkspaceFiles } from "../workspace-files";
+import type * as ClientModule from "./client";
+
+/** Runs the language server, from the moment that the workspace has something for it to check. */
+export class LanguageServer extends Store {
+  private client: LanguageClient | null = null;
+  private changing = Promise.resolve();
+
+  constructor(
+    private readonly clientPath: string,
+    private readonly cliPath: string,
+    private readonly files: WorkspaceFiles,
+    private readonly messages: Messages,
+  ) {
+    super();
+    const restart = (): void => {
+      this.queue(() => this.stop());
+      this.queue(() => this.startIfNeeded());
+    };
+    this.own(
+      { dispose: () => this.queue(() => this.stop()) },
+      files.onDidChange(() => this.queue(() => this.startIfNeeded())),
+      onDidChangeSearchRoots(restart),
+      vscode.workspace.onDidChangeConfiguration(
+        (event) => event.affectsConfiguration("rollscope.problems") && restart(),
+      ),
+    );
+    restart();
+  }
+
+  private queue(change: () => Promise<void>): void {
+    this.changing = this.changing.then(change).catch(this.messages.logError);
+  }
+
+  private async startIfNeeded(): Promise<void> {
+    if (this.client || !reportsProblems()) return;
+    if ((await this.files.allRuns()).length + this.files.replayFiles.length === 0) return;
+    const { createClient } = createRequire(this.clientPath)(this.clientPath) as typeof ClientModule;
+    this.client = createClient({
+      cliPath: this.cliPath,
+      env: nodeEnvironment(),
+      log: this.messages.log,
+      serverOptions: () => ({ roots: searchRoots(), hasCommands: true }),
+    });
+    await this.client.start();
+  }
+
+  private async stop(): Promise<void> {
+    const { client } = this;
+    this.client = null;
+    await client?.dispose();
+  }
+}

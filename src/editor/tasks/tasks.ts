@@ -1,0 +1,118 @@
+import { dirname } from "node:path";
+import * as vscode from "vscode";
+import { isPresent } from "../../lib/collections";
+import { UserError } from "../../lib/errors";
+import { oneLine } from "../../lib/text";
+import { assertTrusted, type JobRunner } from "../job-runner";
+import type { Messages } from "../messages";
+import { Store } from "../store";
+import type { WorkspaceFiles } from "../workspace-files";
+import {
+  type Definition,
+  pathIn,
+  selectionIn,
+  spendsAttempt,
+  TASK_TYPE,
+  withSettings,
+  workingFolder,
+} from "./definition";
+import { type TaskOutcome, TaskTerminal } from "./terminal";
+
+const SELECTIONS_KEY = "selections.v1";
+const MAX_SELECTIONS = 50;
+
+/** The `rollscope` task type. It changes when the files that tasks call a selection do. */
+export class Tasks extends Store implements vscode.TaskProvider {
+  constructor(
+    private readonly state: vscode.Memento,
+    private readonly jobs: JobRunner,
+    private readonly files: WorkspaceFiles,
+    private readonly messages: Messages,
+  ) {
+    super();
+    this.own(
+      vscode.tasks.registerTaskProvider(TASK_TYPE, this),
+      vscode.workspace.onDidChangeConfiguration(
+        (event) => event.affectsConfiguration("tasks") && this.changed(),
+      ),
+    );
+  }
+
+  /** Those of the tasks that have run, the latest first, and then those in tasks.json. */
+  get selections(): string[] {
+    const configured = (vscode.workspace.workspaceFolders ?? []).flatMap((folder) => {
+      const tasks: unknown = vscode.workspace.getConfiguration("tasks", folder).get("tasks");
+      const ours = (Array.isArray(tasks) ? (tasks as (Definition | null)[]) : [])
+        .filter(isPresent)
+        .filter(({ type }) => type === TASK_TYPE);
+      return ours.map((definition) => selectionIn(definition, folder));
+    });
+    return [...this.state.get<string[]>(SELECTIONS_KEY, []), ...configured.filter(isPresent)];
+  }
+
+  provideTasks(): vscode.Task[] {
+    return (vscode.workspace.workspaceFolders ?? []).flatMap((folder) => [
+      this.create("check the workspace", { type: TASK_TYPE, command: "check", paths: ["."] }, folder),
+      this.create("pull every listed run", { type: TASK_TYPE, command: "pull", all: true }, folder),
+    ]);
+  }
+
+  resolveTask({ name, definition, scope }: vscode.Task): vscode.Task | undefined {
+    const folder = typeof scope === "object" ? scope : vscode.workspace.workspaceFolders?.[0];
+    return folder && this.create(name, definition, folder, { scope });
+  }
+
+  /** Runs a task that is in no file. The caller tells the user how it ended. */
+  run(name: string, definition: Definition, folder: vscode.WorkspaceFolder): Promise<TaskOutcome> {
+    assertTrusted();
+    // The editor would take it for a variable, and some variables run commands.
+    const odd = Object.values(definition)
+      .flat()
+      .find((value) => typeof value === "string" && value.includes("${"));
+    if (typeof odd === "string")
+      throw new UserError(
+        `A task cannot name ${odd}, because of the "\${" in it. Rename it, or use the command line.`,
+      );
+    return new Promise((resolve, reject) => {
+      const task = this.create(oneLine(name), { type: TASK_TYPE, ...definition }, folder, { onEnd: resolve });
+      task.presentationOptions = { showReuseMessage: false };
+      vscode.tasks.executeTask(task).then(undefined, reject);
+    });
+  }
+
+  private create(
+    name: string,
+    definition: vscode.TaskDefinition,
+    folder: vscode.WorkspaceFolder,
+    { scope = folder, onEnd }: { scope?: vscode.Task["scope"]; onEnd?: (outcome: TaskOutcome) => void } = {},
+  ): vscode.Task {
+    const execution = new vscode.CustomExecution((resolved: Definition) => {
+      const task = { name, definition: withSettings(resolved, folder), cwd: workingFolder(resolved, folder) };
+      const terminal = new TaskTerminal(this.jobs, task, async (outcome) => {
+        await this.record(outcome, folder).catch(this.messages.logError);
+        if (onEnd) onEnd(outcome);
+        else if (outcome.isUnseen && spendsAttempt(resolved))
+          this.messages.inform(
+            outcome.error ??
+              `The score was finished before it could be cancelled, so the attempt is spent. ${outcome.report}`,
+          );
+      });
+      return Promise.resolve(terminal);
+    });
+    // With no list of problem matchers, the editor would ask for one. The language server reports our problems.
+    return new vscode.Task(definition, scope, name, TASK_TYPE, execution, []);
+  }
+
+  private async record({ definition, exitCode }: TaskOutcome, folder: vscode.WorkspaceFolder): Promise<void> {
+    const selection = exitCode === 0 ? selectionIn(definition, folder) : null;
+    if (selection !== null) {
+      const earlier = this.state.get<string[]>(SELECTIONS_KEY, []);
+      await this.state.update(SELECTIONS_KEY, [...new Set([selection, ...earlier])].slice(0, MAX_SELECTIONS));
+      this.changed();
+    }
+    const written = ["out", "details", "manifest"]
+      .map((key) => pathIn(definition, key, folder))
+      .filter(isPresent);
+    await this.files.rescanFolders(written.map((path) => dirname(path)));
+  }
+}

@@ -1,0 +1,157 @@
+import { existsSync } from "node:fs";
+import * as vscode from "vscode";
+import type { Progress } from "../../core/jobs/job";
+import { CLEAR_LINE, progressLine } from "../../core/jobs/progress-line";
+import { describeError, isAbort } from "../../lib/errors";
+import { joinParts, oneLine, printable } from "../../lib/text";
+import type { JobRunner } from "../job-runner";
+import { inert } from "../messages";
+import { type Definition, spendsAttempt, text } from "./definition";
+
+export interface TaskOutcome {
+  /** As it ran, which may be with details that were asked for on the way. */
+  definition: Definition;
+  exitCode: number;
+  /** What it printed as its result; empty if it was refused. */
+  report: string;
+  /** Why it was refused or stopped. */
+  error: string | null;
+  isCancelled: boolean;
+  /** The terminal was closed first, so nobody has seen how it ended. */
+  isUnseen: boolean;
+}
+
+const CTRL_C = "\x03";
+// Only the start of a result is ever shown outside the terminal.
+const KEPT_CHARACTERS = 2000;
+
+/** Runs one task, and shows what the command line would. Before a held-out split, it tries a dry run and asks. */
+export class TaskTerminal implements vscode.Pseudoterminal {
+  private readonly writes = new vscode.EventEmitter<string>();
+  private readonly closes = new vscode.EventEmitter<number>();
+  private readonly cancellation = new vscode.CancellationTokenSource();
+  private columns = 80;
+  private isClosed = false;
+  readonly onDidWrite = this.writes.event;
+  readonly onDidClose = this.closes.event;
+
+  constructor(
+    private readonly jobs: JobRunner,
+    private readonly task: { name: string; definition: Definition; cwd: string },
+    private readonly onEnd: (outcome: TaskOutcome) => Promise<void>,
+  ) {}
+
+  open(dimensions: vscode.TerminalDimensions | undefined): void {
+    if (dimensions) this.setDimensions(dimensions);
+    void this.run().then(async (outcome) => {
+      await this.onEnd(outcome);
+      this.closes.fire(outcome.exitCode);
+      for (const part of [this.writes, this.closes, this.cancellation]) part.dispose();
+    });
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.cancellation.cancel();
+  }
+
+  handleInput(data: string): void {
+    if (data === CTRL_C) this.cancellation.cancel();
+  }
+
+  setDimensions({ columns }: vscode.TerminalDimensions): void {
+    this.columns = columns;
+  }
+
+  private async run(): Promise<TaskOutcome> {
+    const { definition } = this.task;
+    if (!spendsAttempt(definition)) return this.execute(definition);
+    const trial = await this.execute({ ...definition, dryRun: true });
+    if (trial.report === "") return { ...trial, definition };
+    const confirmed = this.cancellation.token.isCancellationRequested
+      ? null
+      : await confirmSpending(definition, trial);
+    if (confirmed && !this.cancellation.token.isCancellationRequested) {
+      this.print("\nThat was the dry run. Scoring now.\n");
+      return this.execute(confirmed);
+    }
+    const error = `Cancelled. The one attempt at ${String(definition.split)} was not spent.`;
+    this.print(`${error}\n`);
+    return { definition, exitCode: 1, report: "", error, isCancelled: true, isUnseen: this.isClosed };
+  }
+
+  private async execute(definition: Definition): Promise<TaskOutcome> {
+    const { name, cwd } = this.task;
+    const { token } = this.cancellation;
+    let [report, error] = ["", null as string | null];
+    const onOutput = (stream: string, output: string): void => {
+      this.print(output);
+      if (stream === "stdout") report = (report + output).slice(0, KEPT_CHARACTERS);
+      else if (output.startsWith("error: ")) error ??= output.slice("error: ".length).trim();
+    };
+    const options = { location: vscode.ProgressLocation.Window, title: inert(name), cancellable: true };
+    const exitCode = await vscode.window.withProgress(options, async (status, cancelled) => {
+      cancelled.onCancellationRequested(() => this.cancellation.cancel());
+      const onProgress = (progress: Progress): void => {
+        this.writes.fire(progressLine(progress, this.columns));
+        status.report({
+          message: inert(
+            joinParts(
+              [progress.fraction !== null && `${Math.floor(progress.fraction * 100)}%`, progress.message],
+              " ",
+            ),
+          ),
+        });
+      };
+      try {
+        if (existsSync(cwd)) return await this.jobs.runTask(definition, cwd, { token, onProgress, onOutput });
+        onOutput("stderr", `error: The task's folder, ${oneLine(cwd)}, does not exist. Check its "cwd".\n`);
+      } catch (failure) {
+        const doubt = spendsAttempt(definition) && "The attempt is spent only if the Gates view says so.";
+        onOutput(
+          "stderr",
+          `error: ${oneLine(joinParts([isAbort(failure) ? "Cancelled." : describeError(failure), doubt], " "))}\n`,
+        );
+      }
+      return 1;
+    });
+    this.print("");
+    return {
+      definition,
+      exitCode,
+      report,
+      error,
+      isCancelled: token.isCancellationRequested && exitCode !== 0,
+      isUnseen: this.isClosed,
+    };
+  }
+
+  private print(output: string): void {
+    this.writes.fire(CLEAR_LINE + printable(output).replaceAll("\n", "\r\n"));
+  }
+}
+
+/** Gives the task to run, or null. Details cannot be had afterwards, so this is the moment to offer them. */
+async function confirmSpending(definition: Definition, trial: TaskOutcome): Promise<Definition | null> {
+  const [out, split] = [text(definition.out), String(definition.split)];
+  const [plain, detailed] = [
+    trial.exitCode === 0 ? "Score" : "Score Anyway",
+    "Score and Keep Each Request's Gain",
+  ];
+  const [soundness = "", , ...warnings] = trial.report.trim().split("\n");
+  const drafter = joinParts([text(definition.adapter), text(definition.packageRoot)], ", packaged as ");
+  const detail = [
+    `${drafter} will be scored. Once its result is written, this split cannot be scored again.`,
+    soundness,
+    ...warnings,
+  ].join("\n\n");
+  const offers = out !== null && definition.details === undefined ? [plain, detailed] : [plain];
+  const answer = await vscode.window.showWarningMessage(
+    inert(`Spend the one attempt at ${split}?`),
+    { modal: true, detail: printable(detail) },
+    ...offers,
+  );
+  if (answer === detailed)
+    return { ...definition, details: `${out?.replace(/\.json$/i, "") ?? ""}.details.json` };
+  return answer === undefined ? null : definition;
+}

@@ -1,0 +1,168 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { expect, onTestFinished, test } from "vitest";
+import {
+  createMessageConnection,
+  StreamMessageReader,
+  StreamMessageWriter,
+} from "vscode-languageserver/node";
+import { CLI } from "../../scripts/lib/project";
+import { rollscope } from "../support/cli";
+import { copyRun, editJson, editLines, GENERATED, tempFolder, write } from "../support/files";
+import { expected, pythonJson } from "../support/replay";
+
+const uriOf = (path: string) => pathToFileURL(path).href;
+
+function failingG2(gain = 0.121) {
+  const json = expected("g2");
+  return pythonJson({
+    ...json,
+    verdict: "FAIL",
+    checks: { ...json.checks, legal_gain_ge015: false },
+    legal: { ...json.legal, gain },
+  });
+}
+
+/** A client with no capabilities at all, unless it is given some. */
+async function connect(root: string, parameters: object = {}) {
+  const child = spawn(process.execPath, [CLI, "lsp", "--stdio"]);
+  onTestFinished(() => void child.kill());
+  const connection = createMessageConnection(
+    new StreamMessageReader(child.stdout),
+    new StreamMessageWriter(child.stdin),
+  );
+  const diagnostics = new Map<string, any[]>();
+  connection.onNotification(
+    "textDocument/publishDiagnostics",
+    (sent: any) => void diagnostics.set(fileURLToPath(sent.uri), sent.diagnostics),
+  );
+  connection.onRequest("client/registerCapability", () => null);
+  connection.listen();
+  await connection.sendRequest("initialize", {
+    processId: null,
+    rootUri: uriOf(root),
+    capabilities: {},
+    ...parameters,
+  });
+  await connection.sendNotification("initialized", {});
+  return {
+    child,
+    connection,
+    diagnostics,
+    messages: (file: string) => expect.poll(() => diagnostics.get(file)?.map(({ message }) => message)),
+  };
+}
+
+test("publishes what `check` prints, for gates and Albedo runs that nobody has opened", async () => {
+  const root = tempFolder();
+  const result = write(join(root, "a", "anything.json"), failingG2());
+  editJson(join(copyRun("d4", root), "verdict.json"), (verdict) => (verdict.challenger_won = true));
+  editLines(join(copyRun("b2", root), GENERATED), (lines) => (lines[1] = lines[1].slice(0, 50)));
+  const { findings } = (await rollscope("check", root, "--json")).json();
+  expect(findings.map(({ code }: any) => code)).toEqual([
+    "g2-gain",
+    "albedo-hash-mismatch",
+    "bad-line",
+    "albedo-verdict-mismatch",
+  ]);
+
+  const { diagnostics, connection, child } = await connect(root);
+  const published = () =>
+    [...diagnostics].flatMap(([file, own]) =>
+      own.map(({ range: { start }, severity, code, message }) => ({
+        file,
+        line: start.line + 1,
+        column: start.character + 1,
+        severity: severity === 1 ? "error" : "warning",
+        code,
+        message,
+      })),
+    );
+  await expect.poll(() => new Set(published())).toEqual(new Set(findings));
+  const link = new URL(diagnostics.get(result)![0].codeDescription.href);
+  expect(readFileSync(link, "utf8").split("\n")[Number(link.hash.slice(2)) - 1]).toBe("### g2-gain");
+
+  await connection.sendRequest("shutdown");
+  await connection.sendNotification("exit");
+  expect(await once(child, "exit")).toEqual([0, null]);
+});
+
+test("follows new, changed and deleted files for a client that sends no file events", async () => {
+  const root = tempFolder();
+  const [first, second] = [write(join(root, "first.json"), failingG2()), join(root, "new", "second.json")];
+  const { messages } = await connect(root);
+  await messages(first).toHaveLength(1);
+  write(first, failingG2(0.1));
+  write(second, failingG2());
+  await messages(first).toEqual(["Legal gain 0.1 is below the required 0.15"]);
+  await messages(second).toHaveLength(1);
+  rmSync(first);
+  await messages(first).toEqual([]);
+});
+
+test("follows file events, moved folders, and changes whose events went missing", async () => {
+  const root = tempFolder();
+  const [before, after] = [write(join(root, "a", "g2.json"), failingG2()), join(root, "b", "g2.json")];
+  const hidden = write(join(root, "old", "g2.json"), failingG2());
+  const capabilities = { workspace: { didChangeWatchedFiles: { dynamicRegistration: true } } };
+  const { connection, messages, diagnostics } = await connect(root, {
+    capabilities,
+    initializationOptions: { exclude: ["old"] },
+  });
+  await messages(before).toHaveLength(1);
+  renameSync(join(root, "a"), join(root, "b"));
+  await connection.sendNotification("workspace/didChangeWatchedFiles", {
+    changes: [
+      { uri: uriOf(join(root, "a")), type: 3 },
+      { uri: uriOf(join(root, "b")), type: 1 },
+    ],
+  });
+  await messages(after).toHaveLength(1);
+  await messages(before).toEqual([]);
+  rmSync(after);
+  await messages(after).toEqual([]);
+  expect(diagnostics.has(hidden)).toBe(false);
+});
+
+test("follows unsaved edits, explains values, and offers the next step", async () => {
+  const root = tempFolder();
+  const text = pythonJson(expected("g2"));
+  const file = write(join(root, "g2.json"), text);
+  const textDocument = { uri: uriOf(file) };
+  const { connection, messages } = await connect(root, { initializationOptions: { hasCommands: true } });
+  await connection.sendNotification("textDocument/didOpen", {
+    textDocument: { ...textDocument, languageId: "json", version: 1, text },
+  });
+
+  const hover = async (words: string) => {
+    const lines = text.split("\n");
+    const line = lines.findIndex((candidate) => candidate.includes(words));
+    const answer: any = await connection.sendRequest("textDocument/hover", {
+      textDocument,
+      position: { line, character: lines[line].indexOf(words) + 1 },
+    });
+    return answer?.contents.value.replace(/\\(.)/g, "$1");
+  };
+  expect(await hover("0.44")).toMatch(/Legal gain passes.*at least 0\.15.*Headroom: 0\.29/s);
+  expect(await hover('"every_request')).toMatch(/Worst legal.*Worst general.*Worst acap/s);
+  expect(await hover("1.43")).toMatch(
+    /Legal KL at position 1 of 5 is 0\.162, below the baseline's 1\.44\. Headroom: 1\.28$/,
+  );
+  expect(await hover('"rounds')).toBeUndefined();
+  const lenses: any = await connection.sendRequest("textDocument/codeLens", { textDocument });
+  expect(lenses.map(({ command }: any) => [command.command, ...command.arguments])).toEqual([
+    ["rollscope.openGateReport", file],
+    ["rollscope.runPackagingGate", file],
+  ]);
+
+  await connection.sendNotification("textDocument/didChange", {
+    textDocument: { ...textDocument, version: 2 },
+    contentChanges: [{ text: failingG2() }],
+  });
+  await messages(file).toEqual(["Legal gain 0.121 is below the required 0.15"]);
+  await connection.sendNotification("textDocument/didClose", { textDocument });
+  await messages(file).toEqual([]);
+});

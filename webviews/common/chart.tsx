@@ -1,0 +1,110 @@
+import {
+  BarController,
+  BarElement,
+  CategoryScale,
+  Chart,
+  type ChartConfiguration,
+  type ChartType,
+  Legend,
+  LinearScale,
+  LineController,
+  LineElement,
+  PointElement,
+  Tooltip,
+} from "chart.js";
+import type { VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+
+Chart.register(
+  BarController,
+  BarElement,
+  LineController,
+  LineElement,
+  PointElement,
+  CategoryScale,
+  LinearScale,
+  Legend,
+  Tooltip,
+);
+
+/** The theme's colours. A canvas cannot use CSS variables. */
+export type Palette = Record<"ink" | "muted" | "grid" | "accent" | "good" | "bad" | "warning", string>;
+
+interface ChartCanvasProps<Data, Type extends ChartType> {
+  /** Says what the chart shows, for those who cannot see it. */
+  label: string;
+  /** Plain data. The chart is drawn anew when its content, or the theme, changes. */
+  data: Data;
+  configure: (data: Data, palette: Palette) => ChartConfiguration<Type>;
+  height?: number;
+  onPick?: (index: number) => void;
+}
+
+export function ChartCanvas<Data, Type extends ChartType>({
+  label,
+  data,
+  configure,
+  height,
+  onPick,
+}: ChartCanvasProps<Data, Type>): VNode {
+  const canvas = useRef<HTMLCanvasElement>(null);
+  const latest = useRef({ data, onPick });
+  const [content, theme] = [JSON.stringify(data), useThemeChanges()];
+  useEffect(() => {
+    latest.current = { data, onPick };
+  });
+  useEffect(() => {
+    if (!canvas.current) return undefined;
+    const palette = readPalette();
+    Object.assign(Chart.defaults, {
+      color: palette.ink,
+      borderColor: palette.grid,
+      animation: false,
+      maintainAspectRatio: false,
+    });
+    Object.assign(Chart.defaults.font, { family: themeValue("font-family"), size: 11 });
+    const configuration = configure(latest.current.data, palette) as ChartConfiguration;
+    const chart = new Chart(canvas.current, {
+      ...configuration,
+      options: {
+        ...configuration.options,
+        onClick: (_event, [element]) => element && latest.current.onPick?.(element.index),
+      },
+    });
+    return () => chart.destroy();
+  }, [content, theme, configure]);
+  return (
+    <div
+      class={`chart ${onPick ? "clickable" : ""}`}
+      style={{ height: height === undefined ? undefined : `${height}px` }}
+    >
+      <canvas ref={canvas} role="img" aria-label={label} />
+    </div>
+  );
+}
+
+function useThemeChanges(): number {
+  const [changes, setChanges] = useState(0);
+  useEffect(() => {
+    const observer = new MutationObserver(() => setChanges((count) => count + 1));
+    observer.observe(document.documentElement, { attributeFilter: ["style"] });
+    return () => observer.disconnect();
+  }, []);
+  return changes;
+}
+
+function readPalette(): Palette {
+  return {
+    ink: themeValue("foreground"),
+    muted: themeValue("descriptionForeground"),
+    grid: themeValue("panel-border"),
+    accent: themeValue("charts-blue"),
+    good: themeValue("charts-green"),
+    bad: themeValue("charts-red"),
+    warning: themeValue("editorWarning-foreground"),
+  };
+}
+
+function themeValue(name: string): string {
+  return getComputedStyle(document.body).getPropertyValue(`--vscode-${name}`).trim();
+}
