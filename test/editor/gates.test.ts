@@ -68,7 +68,7 @@ test("a held-out split needs a selection, a dry run and a yes", async () => {
   await scoreReplay("200/acap");
   await workbench.notification("No checkpoint has been selected").waitFor();
   await workbench.clearNotifications();
-  await workbench.openFile("out/dev-step-000000100.json");
+  await workbench.openFile("drafter/out/dev-step-000000100.json");
   await workbench.page.locator(".codelens-decoration a", { hasText: "Select the checkpoint" }).click();
   await act("Selected step-000000200", "Score a held-out split");
   await workbench.pick("200/acap");
