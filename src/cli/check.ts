@@ -4,19 +4,23 @@ import { discover, type Discovered } from "../core/discovery";
 import { type Finding, formatFinding } from "../core/findings/finding";
 import { readReplayFiles, readResultsBeside } from "../core/replay/results/files";
 import { replayFindings } from "../core/replay/results/findings";
+import { viewGate } from "../core/replay/results/gate-view";
 import { locateRun } from "../core/rollouts/sources";
 import { countWhere, uniqueBy } from "../lib/collections";
-import { describeError, UserError } from "../lib/errors";
+import { describeError, UsageError, UserError } from "../lib/errors";
 import { joinParts, oneLine, plural } from "../lib/text";
 import { displayPath, findingJson, type Terminal } from "./terminal";
 
 export interface CheckFlags {
   json?: boolean;
   strict?: boolean;
+  require?: string[];
 }
 
 export async function check(terminal: Terminal, paths: string[], flags: CheckFlags): Promise<void> {
   const { signal, progress } = terminal.jobContext();
+  const unknown = flags.require?.find((gate) => gate !== "g2" && gate !== "packaging");
+  if (unknown !== undefined) throw new UsageError(`--require ${unknown} names no gate. Use g2 or packaging.`);
   const found: Discovered[] = [];
   for (const path of paths) {
     try {
@@ -63,6 +67,15 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
     terminal.note(
       `${plural(partial.length, "run")} had too few whole files to audit, such as ${displayPath(partial[0])}.`,
     );
+  const passed = replayFiles
+    .flatMap((file) => (file.kind === "g2" || file.kind === "packaging" ? viewGate(file, context) : []))
+    .filter(({ passes, isStandard }) => passes && isStandard);
+  for (const required of flags.require ?? []) {
+    if (!passed.some(({ gate }) => gate === required))
+      terminal.fail(
+        `There is no result of the gate "${required}" here that passes by the standard thresholds.`,
+      );
+  }
   if (errors > 0 || (flags.strict && findings.length + partial.length > 0)) process.exitCode = 1;
 }
 

@@ -92,6 +92,11 @@ export function defineProgram(terminal: Terminal): Command {
       "print the findings of every run and gate under these paths, and exit with 1 if any is an error",
     )
     .argument("<paths...>", "files or folders")
+    .option(
+      "--require <gate>",
+      "also exit with 1 unless g2, or packaging, has a standard pass (repeatable)",
+      collect,
+    )
     .option("--strict", "also exit with 1 for a warning, or a run with too few files to audit")
     .option("--json", "print JSON")
     .action(async (paths: string[], flags: CheckFlags) =>

@@ -34,7 +34,7 @@ export function defineReplay(program: Command, terminal: Terminal): void {
     .option("--details <file>", "also write each request's gain, to this file")
     .option("--dry-run", "check the inputs and G2's request counts; show no score and spend nothing")
     .option("--thresholds <file>", THRESHOLDS)
-    .option("--threads <count>", "how many threads to use (default: one a core, up to 8)", threadCount)
+    .option("--threads <count>", "how many threads to use (default: one a core, up to 6)", threadCount)
     .action(async (options: ScoreOptions) => (await import("./replay")).score(terminal, options));
 
   replay
@@ -75,5 +75,5 @@ function withGateOptions(command: Command): Command {
   return command
     .requiredOption("--out <file>", OUT)
     .option("--thresholds <file>", THRESHOLDS)
-    .option("--exit-code", "exit with 1 if the gate fails; its result is written either way");
+    .option("--exit-code", "exit with 3 if the gate fails; its result is written either way");
 }

@@ -23,13 +23,15 @@ import type { Terminal } from "./terminal";
 
 /** The first line that each of these prints is its outcome, which the editor shows when the task ends. */
 
+const GATE_FAILED = 3;
+
 export interface GateFlags {
   exitCode?: boolean;
 }
 
 export async function score(terminal: Terminal, options: ScoreOptions): Promise<void> {
   const { split, out = "", details = "" } = options;
-  const { rounds, requests, ledger, shortfalls, summary, worst } = await scoreJob(
+  const { rounds, requests, ledger, shortfalls, summary, worst, remarks, detailsError } = await scoreJob(
     options,
     terminal.jobContext(),
   );
@@ -39,7 +41,8 @@ export async function score(terminal: Terminal, options: ScoreOptions): Promise<
     terminal.print(
       ledger === null ? "Nothing was scored." : "Nothing was scored, and the attempt is not spent.",
     );
-    for (const { message } of shortfalls) terminal.print(message);
+    for (const line of [...shortfalls.map(({ message }) => message), ...remarks])
+      terminal.print(oneLine(line));
     if (shortfalls.some((shortfall) => shortfall.split === split)) process.exitCode = 1;
     return;
   }
@@ -55,7 +58,9 @@ export async function score(terminal: Terminal, options: ScoreOptions): Promise<
     ["KL, candidate", metrics.kl_candidate.map(formatKl).join("  ")],
     ["KL, baseline", metrics.kl_baseline.map(formatKl).join("  ")],
   ]);
-  terminal.note(`Wrote ${out}${worst ? ` and ${details}` : ""}.`);
+  terminal.note(`Wrote ${out}${worst && detailsError === null ? ` and ${details}` : ""}.`);
+  if (detailsError !== null)
+    terminal.fail(`The summary is written, but its details are not. ${detailsError}`);
   if (ledger === null) return;
   terminal.note(
     `The one attempt at ${split} is now spent. Keep ${ledger} with any copy of the dataset, or the copy will not know.`,
@@ -107,5 +112,5 @@ function printGate(
     result.checks.map((check) => ["", check.passes ? "pass" : "FAIL", describeCheck(check)]),
   );
   terminal.note(`Wrote ${out}.`);
-  if (exitCode && !result.passes) process.exitCode = 1;
+  if (exitCode && !result.passes) process.exitCode = GATE_FAILED;
 }

@@ -7,6 +7,9 @@ import { errorCode } from "../lib/errors";
 import { oneLine, printable } from "../lib/text";
 import { thinProgress } from "./progress";
 
+// A log file gets a line now and then, in place of a bar.
+const LOG_EVERY_MS = 30_000;
+
 /** The editor, where a command runs as one of its tasks. */
 export interface TaskHost extends Pick<JobContext, "signal" | "progress"> {
   write: (stream: OutputStream, text: string) => void;
@@ -15,6 +18,7 @@ export interface TaskHost extends Pick<JobContext, "signal" | "progress"> {
 /** Results go to stdout, and progress and messages to stderr. No text from a file can steer the terminal. */
 export class Terminal {
   private isBarShown = false;
+  private loggedAt = 0;
   private readonly progress = thinProgress((latest) => this.drawProgress(latest));
 
   constructor(private readonly host?: TaskHost) {
@@ -75,7 +79,11 @@ export class Terminal {
   }
 
   private drawProgress(progress: Progress): void {
-    if (!process.stderr.isTTY) return;
+    if (!process.stderr.isTTY) {
+      if (performance.now() - this.loggedAt < LOG_EVERY_MS || progress.fraction === null) return;
+      this.loggedAt = performance.now();
+      return this.note(`${Math.floor(progress.fraction * 100)}% ${progress.message}`);
+    }
     this.isBarShown = true;
     process.stderr.write(progressLine(progress, process.stderr.columns));
   }

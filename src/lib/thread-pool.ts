@@ -44,7 +44,8 @@ export class ThreadPool<Api extends Methods<Api>> {
   }
 
   private start(): Thread<Api> {
-    const worker = new Worker(this.script, { execArgv: [] });
+    // Garbage is short-lived here, and the default nursery would cost each thread 48 MB.
+    const worker = new Worker(this.script, { execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 8 } });
     let failure: string | null = null;
     const client: RpcClient<Api> = new RpcClient((request) =>
       failure === null ? worker.postMessage(request) : client.failAll(failure),

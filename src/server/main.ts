@@ -109,7 +109,9 @@ export function serve(): void {
     );
     if (places.length > 0) problems.note(places);
   });
-  documents.onDidChangeContent(() => problems.note([]));
+  documents.onDidChangeContent(({ document }) => {
+    if (pathsOf(document.uri).some((path) => problems.concerns(path, document.getText()))) problems.note([]);
+  });
   for (const event of [documents.onDidSave, documents.onDidClose])
     event(({ document }) =>
       problems.note(pathsOf(document.uri).flatMap((path) => changesAt(path, "edited"))),

@@ -1,8 +1,9 @@
+import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { discover } from "../core/discovery";
 import type { Finding } from "../core/findings/finding";
-import { readReplayFiles, type ReplayFile } from "../core/replay/results/files";
+import { mayBeReplayText, readReplayFiles, type ReplayFile } from "../core/replay/results/files";
 import { replayFindings } from "../core/replay/results/findings";
 import type { LocatedRun } from "../core/rollouts/run";
 import { groupBy } from "../lib/collections";
@@ -41,6 +42,7 @@ export class Problems {
   private results: ReplayFile[] = [];
   private published = new Map<string, string>();
   private changes: Change[] = [];
+  private isStale = false;
   private scanning = Promise.resolve();
   private auditing = Promise.resolve();
   private readonly flush = new Debounce(
@@ -58,12 +60,18 @@ export class Problems {
   /** With no change, only the open documents are read again. */
   note(changes: Change[]): void {
     this.changes.push(...changes);
+    this.isStale = true;
     this.flush.request();
+  }
+
+  /** Whether a text of this file could change any finding. */
+  concerns(path: string, text: string): boolean {
+    return mayBeReplayText(text) || this.results.some((file) => file.path === path);
   }
 
   /** As they are once every change so far has been read. */
   async replayFiles(): Promise<ReplayFile[]> {
-    await this.scan([]);
+    await (this.isStale ? this.scan([]) : this.scanning);
     return this.results;
   }
 
@@ -78,6 +86,8 @@ export class Problems {
   }
 
   private async scanChanged(): Promise<void> {
+    // An open result may lie outside the workspace, where no event tells of its deletion.
+    if (this.results.some(({ path }) => !existsSync(path))) this.note([]);
     const troubled = [...this.runs.values()].filter(({ findings }) => findings.length > 0);
     const watched = [
       ...[...this.replayPaths].map(([path, identity]) => ({
@@ -102,6 +112,7 @@ export class Problems {
         for (const path of this.replayPaths.keys())
           if (isReplaced(dirname(path))) this.replayPaths.delete(path);
         for (const path of found.replayFiles) this.replayPaths.set(path, await filesIdentity([path]));
+        this.isStale = false;
         const unsaved = this.host.unsaved();
         const before = JSON.stringify(this.results);
         this.results = await readReplayFiles([...this.replayPaths.keys(), ...unsaved.keys()], unsaved);

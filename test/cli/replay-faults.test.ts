@@ -180,6 +180,14 @@ describe("a package is refused for", () => {
     expect(
       (await score("dev", { candidate: "dumps/package/dev", "package-root": "package" })).stderr,
     ).toMatch(message);
+    const flags = [
+      "--gain-before=1",
+      "--gain-after=1",
+      "--classification=classification.json",
+      "--package-root=package",
+      "--out=out/p.json",
+    ];
+    expect((await experiment.run("replay", "packaging-gate", ...flags)).stderr).toMatch(message);
   });
 });
 
@@ -235,7 +243,14 @@ describe("the one held-out attempt", () => {
       { out: "classification.json/result.json" },
     ],
     ["a --details that exists", () => 0, /exists already/, { details: "classification.json" }],
-    ["an --out that is the ledger", () => 0, /exists already/, { out: "data/D2-TEST-ONCE-acap.json" }],
+    ["an --out that is the ledger", () => 0, /named like a ledger/, { out: "data/D2-TEST-ONCE-acap.json" }],
+    ["the package as --native", () => 0, /package is a package/, { native: "package" }],
+    [
+      "a package's score as the selection",
+      () => 0,
+      /score of a package/,
+      { selection: "expected/package-dev.json" },
+    ],
   ])("is not spent by %s", async (_, spoil, message, flags) => {
     spoil();
     const { code, stdout, stderr } = await score("acap", flags);
@@ -244,11 +259,25 @@ describe("the one held-out attempt", () => {
     expectNothingWritten();
   });
 
+  test("is not spent by K2's dumps as the baseline", async () => {
+    expect((await score("heldout_general", { baseline: "dumps/k2/heldout_general" })).stderr).toContain(
+      "so it is K2's dump",
+    );
+    expectNothingWritten();
+  });
+
+  test("is not spent on a second checkpoint", async () => {
+    write(path("data", "D2-TEST-ONCE-heldout_legal.json"), '{"checkpoint_sha256": "another"}');
+    expect((await score("acap")).stderr).toContain("heldout_legal was scored with the checkpoint another");
+    expect(experiment.ledgers()).toHaveLength(1);
+  });
+
   test("is not spent by a dry run, which shows no score", async () => {
     expect(await score("acap", { "dry-run": true })).toMatchObject({
       code: 0,
       stdout:
-        "The inputs are sound: acap has 26 rounds of 4 requests.\nNothing was scored, and the attempt is not spent.\n",
+        "The inputs are sound: acap has 26 rounds of 4 requests.\nNothing was scored, and the attempt is not spent.\n" +
+        "step-000000300 has a better gain, +0.963 against +0.519. The selection rule goes by KL alone.\n",
     });
     expectNothingWritten();
   });

@@ -28,12 +28,40 @@ test("all twelve commands give the original's results and ledgers", async () => 
   expect([COMMANDS.length, experiment.ledgers()]).toEqual([12, list(EXPECTED_LEDGERS)]);
   for (const name of experiment.ledgers())
     expect(readFileSync(path("data", name), "utf8")).toBe(readFileSync(join(EXPECTED_LEDGERS, name), "utf8"));
-  expect(await run("check", "out", "data", "--strict")).toMatchObject({ code: 0, stdout: "" });
+  expect(
+    await run("check", "out", "data", "--strict", "--require", "g2", "--require", "packaging"),
+  ).toMatchObject({ code: 0, stdout: "" });
 });
+
+const REASONS: Record<string, string> = {
+  "dumps of another adapter": "Check that --candidate holds the dumps of --adapter",
+  "baseline is an adapted arm": "the baseline's must be None",
+  "package dumps without --package-root": "Add --package-root",
+  "adapter dumps with --package-root": "Leave out --package-root",
+  "package built from another adapter": "Give the adapter that it was built from",
+  "K2 folder holds another arm": 'does not contain "k2"',
+  "K2 JSONL of another split": "acap.k2_drafts.jsonl:1: The split has no request",
+  "baseline dumps of another split": "Check that --baseline is a",
+  "split train": "Allowed choices are dev",
+  "--out exists": "out/dev-step-000000200.json exists already",
+  "held-out without --selection": "needs --selection",
+  "held-out with an adapter that was not selected": "Only the selected one may be scored",
+  "held-out with a held-out summary as --selection": 'chosen on "dev" alone',
+  "second held-out attempt, new --out": "data/D2-TEST-ONCE-heldout_legal.json records",
+  "second package attempt, new --out": "as data/D2-PACKAGE-ONCE-",
+  "typo in --candidate": "dumps/step-00000200/acap does not exist",
+  "typo in --k2": "k2/acap.jsonl does not exist",
+  "held-out --out exists": "out/selection.json exists already",
+  "held-out --out in a missing folder": "the folder nowhere does not exist",
+  "select-dev given a held-out summary": 'not on "heldout_legal"',
+  "g2 with legal and general swapped": "--legal needs one of heldout_legal",
+  "g2 with another checkpoint as --selection": "Its checkpoint_sha256 is",
+  "packaging-gate on a folder with no receipt": "PACKAGE_RECEIPT.json does not exist",
+};
 
 test.each<any>(readJson(join(REPLAY_FIXTURES, "refusals.json")))(
   "refuses: $name",
-  async ({ after_commands, args }) => {
+  async ({ name, after_commands, args }) => {
     // The state after so many commands, as the test above shows that they leave it.
     for (const command of COMMANDS.slice(0, after_commands))
       cpSync(path(command.expected), path(command.out));
@@ -51,7 +79,7 @@ test.each<any>(readJson(join(REPLAY_FIXTURES, "refusals.json")))(
     expect({ code, stdout, stderr }).toEqual({
       code: args.includes("train") ? 2 : 1,
       stdout: "",
-      stderr: expect.stringMatching(/^error: .{40}/),
+      stderr: expect.stringContaining(REASONS[name]),
     });
     expect(state()).toEqual(before);
   },
@@ -185,7 +213,7 @@ describe("the gates", () => {
         /^G2: FAIL on 1 of 8.*FAIL {2}Legal gain 0\.121 is below the required 0\.15\n/s,
       ),
     });
-    expect((await g2("--out", "out/strict.json", "--exit-code")).code).toBe(1);
+    expect((await g2("--out", "out/strict.json", "--exit-code")).code).toBe(3);
     expect([result().verdict, result("strict").verdict, (await run("check", "out")).code]).toEqual([
       "FAIL",
       "FAIL",
@@ -206,6 +234,7 @@ describe("the gates", () => {
       code: 0,
       stdout: expect.stringMatching(/warning: .*0\.12 is below the required 0\.15 \[gate-custom/),
     });
+    expect((await run("check", "out", "--require", "g2")).code).toBe(1);
     editJson(path("out", "result.json"), (json) => (json.verdict = "PASS"));
     expect((await run("check", "out")).code).toBe(1);
   });
@@ -228,6 +257,17 @@ describe("the gates", () => {
   test("the packaging gate reads its gains from summaries", async () => {
     await packaging(...summaries("heldout_legal", "package-heldout_legal"));
     expect(result()).toEqual(expected("packaging-gate"));
+  });
+
+  test("eased thresholds are pointed out even where the classification is not at hand", async () => {
+    await packaging(
+      "--gain-before",
+      "0.4",
+      "--gain-after",
+      "0.4",
+      ...thresholds({ packaging: { unexplained_max: 30 } }),
+    );
+    expect((await run("check", "out")).stdout).toContain("unexplained_max is 0, not 30");
   });
 
   test("the packaging gate by other thresholds has no `pass`", async () => {

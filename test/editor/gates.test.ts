@@ -63,6 +63,19 @@ test("Score Replay finds its inputs, asks once what is ambiguous, and runs as ta
   await workbench.closeEditors();
 });
 
+test("a saved task can run again, once its earlier result is set aside", async () => {
+  const { workbench } = context;
+  await runTask(
+    "Score step-000000100 on dev",
+    readJson(join(context.workspace, ".vscode", "tasks.json")).tasks,
+  );
+  await workbench.dialogButton("Set Aside and Run").click();
+  await expect
+    .poll(() => list(path("out")).filter((name) => /^dev-step-000000100\.json(\.\w+\.bak)?$/.test(name)))
+    .toHaveLength(2);
+  await workbench.row("3. step-000000100").waitFor();
+});
+
 test("a held-out split needs a selection, a dry run and a yes", async () => {
   const { workbench } = context;
   await scoreReplay("200/acap");

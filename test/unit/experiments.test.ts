@@ -122,7 +122,16 @@ describe("findings", () => {
       ["packaging-classes", "false", "Not met: The class unexplained may have at most 0 samples"],
     ]);
     expect(
-      await findingsOf({ "p.json": result, "c.json": { ...classification, classes: { unexplained: 2 } } }),
+      await findingsOf({
+        "p.json": result,
+        "s.json": expected("package-heldout_legal"),
+        "c.json": { ...classification, classes: { unexplained: 2 } },
+        "other.json": {
+          ...classification,
+          classes: { unexplained: 5 },
+          candidate_reference_identity: "other",
+        },
+      }),
     ).toEqual([
       ["packaging-classes", "false", "The class unexplained has 2 samples, but may have none (in c.json)"],
     ]);
@@ -130,7 +139,8 @@ describe("findings", () => {
 
   test("a result that cannot be read does not pass, and other people's JSON is left alone", async () => {
     const codes = async (json: unknown) => (await findingsOf({ "g2.json": json })).map(([code]) => code);
-    expect(await codes(pythonJson(expected("g2")).slice(0, 900))).toEqual(["gate-unreadable"]);
+    for (const length of [75, 900])
+      expect(await codes(pythonJson(expected("g2")).slice(0, length))).toEqual(["gate-unreadable"]);
     expect(await codes(changed("g2", ({ acap }) => (acap.kl_candidate[1] = NaN)))).toEqual([
       "gate-unreadable",
     ]);

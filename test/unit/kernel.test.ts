@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { ROOT } from "../../scripts/lib/project";
-import { packHead, scoreBatch } from "../../src/core/replay/kl/batch";
+import { correctBatch, packHead, scoreDrafts } from "../../src/core/replay/kl/batch";
 import type { Teacher } from "../../src/core/replay/kl/bucket-kl";
 import { allocateMemory, Kernel } from "../../src/core/replay/kl/kernel";
 import { rowMajorStrides } from "../../src/lib/formats/tensor";
@@ -68,19 +68,24 @@ function product({ embed, head, drafts }: Problem, thread = 0) {
   // What an earlier arm left there must not matter.
   new Float32Array(memory.buffer).fill(NaN);
   const kernel = new Kernel({ ...size, module, memory, thread });
-  packHead(kernel, { head: { file, view: headView }, first: 0, count: size.vocabulary });
-  const tokens = drafts.map(({ token }, at) => ({
-    token,
-    drafts: [
-      {
-        logits: { file, view: views[at].logits },
-        position: 0,
-        teacher: { file, ...views[at] },
-        teacherRow: 0,
-      },
-    ],
-  }));
-  return scoreBatch(kernel, { embed: { file, view: embedView }, tokens });
+  // In parts, last first, as several threads would.
+  for (let first = Math.floor((size.vocabulary - 1) / 512) * 512; first >= 0; first -= 512)
+    packHead(kernel, {
+      head: { file, view: headView },
+      first,
+      count: Math.min(512, size.vocabulary - first),
+    });
+  correctBatch(kernel, { embed: { file, view: embedView }, tokens: drafts.map(({ token }) => token) });
+  return scoreDrafts(
+    kernel,
+    views.map((own, slot) => ({
+      slot,
+      logits: { file, view: own.logits },
+      position: 0,
+      teacher: { file, ...own },
+      teacherRow: 0,
+    })),
+  );
 }
 
 function randomProblem(seed: number, vocabulary: number, rank: number, count: number, spread = 8): Problem {

@@ -113,9 +113,9 @@ function GateSection({ gate }: { gate: PlacedGate }): VNode {
           {printable(message)}
         </Notice>
       ))}
-      {gate.belowStandard.map((check) => (
-        <Notice key={check.key} tone="warning">
-          By the standard thresholds: {printable(describeCheck(check))}.
+      {gate.doubts.map((doubt) => (
+        <Notice key={doubt} tone="warning">
+          By the standard thresholds: {printable(doubt)}.
         </Notice>
       ))}
       <Table columns={["Result", "Check", "The failures, or the closest call"]} rows={rows} />

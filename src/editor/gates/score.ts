@@ -178,34 +178,30 @@ async function planScore(
   };
 }
 
-/** Handing over a checkpoint's own dev summary would let any checkpoint select itself, so this never does. */
+/** Handing over a checkpoint's own dev summary unasked would let any checkpoint select itself. */
 async function findSelection(
   { answers }: App,
   { manifest, split, checkpointSha256 }: Scoring,
   experiment: Experiment | undefined,
 ): Promise<string> {
-  const [best] = experiment?.dev ?? [];
-  const copied =
-    best && best.files.length > 1
-      ? { name: best.name, checkpointSha256: best.summary.checkpoint_sha256 }
-      : null;
-  const chosen = experiment?.chosen ?? copied;
-  if (!chosen && best)
-    throw new UserError(
-      `No checkpoint has been selected for ${split} yet. Run Rollscope: Select Checkpoint first.`,
-    );
+  const { chosen = null, dev = [] } = experiment ?? {};
   if (chosen && chosen.checkpointSha256 !== checkpointSha256)
     throw new UserError(
       `These dumps are not of ${chosen.name}, the selected checkpoint, and no other may be scored on ${split}.`,
     );
-  const known = experiment && selectionFor(experiment, checkpointSha256);
-  return (
-    known ??
-    answers.ask({
-      key: [manifest, "selection"],
-      subject: "the selection, which select-dev wrote",
-      kind: "file",
-      choices: [],
-    })
-  );
+  const known = experiment && chosen && selectionFor(experiment, checkpointSha256);
+  if (known) return known;
+  // A selection made on the command line is a second copy of a summary, but so is a second score.
+  const copies =
+    dev.find(({ summary }) => summary.checkpoint_sha256 === checkpointSha256)?.files.toReversed() ?? [];
+  if (!chosen && dev.length > 0 && copies.length < 2)
+    throw new UserError(
+      `No checkpoint has been selected for ${split} yet. Run Rollscope: Select Checkpoint first.`,
+    );
+  return answers.ask({
+    key: [manifest, `selection ${checkpointSha256}`],
+    subject: "the selection: the file that select-dev wrote",
+    kind: "file",
+    choices: copies,
+  });
 }

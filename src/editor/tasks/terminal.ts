@@ -6,7 +6,8 @@ import { describeError, isAbort } from "../../lib/errors";
 import { joinParts, oneLine, printable } from "../../lib/text";
 import type { JobRunner } from "../job-runner";
 import { inert } from "../messages";
-import { type Definition, spendsAttempt, text } from "./definition";
+import { confirmSpending, setEarlierResultsAside } from "./confirm";
+import { type Definition, spendsAttempt } from "./definition";
 
 export interface TaskOutcome {
   /** As it ran, which may be with details that were asked for on the way. */
@@ -65,7 +66,12 @@ export class TaskTerminal implements vscode.Pseudoterminal {
 
   private async run(): Promise<TaskOutcome> {
     const { definition } = this.task;
-    if (!spendsAttempt(definition)) return this.execute(definition);
+    if (!spendsAttempt(definition)) {
+      await setEarlierResultsAside(definition, this.task.cwd).catch((error: unknown) =>
+        this.print(`${describeError(error)}\n`),
+      );
+      return this.execute(definition);
+    }
     const trial = await this.execute({ ...definition, dryRun: true });
     if (trial.report === "") return { ...trial, definition };
     const confirmed = this.cancellation.token.isCancellationRequested
@@ -129,29 +135,4 @@ export class TaskTerminal implements vscode.Pseudoterminal {
   private print(output: string): void {
     this.writes.fire(CLEAR_LINE + printable(output).replaceAll("\n", "\r\n"));
   }
-}
-
-/** Gives the task to run, or null. Details cannot be had afterwards, so this is the moment to offer them. */
-async function confirmSpending(definition: Definition, trial: TaskOutcome): Promise<Definition | null> {
-  const [out, split] = [text(definition.out), String(definition.split)];
-  const [plain, detailed] = [
-    trial.exitCode === 0 ? "Score" : "Score Anyway",
-    "Score and Keep Each Request's Gain",
-  ];
-  const [soundness = "", , ...warnings] = trial.report.trim().split("\n");
-  const drafter = joinParts([text(definition.adapter), text(definition.packageRoot)], ", packaged as ");
-  const detail = [
-    `${drafter} will be scored. Once its result is written, this split cannot be scored again.`,
-    soundness,
-    ...warnings,
-  ].join("\n\n");
-  const offers = out !== null && definition.details === undefined ? [plain, detailed] : [plain];
-  const answer = await vscode.window.showWarningMessage(
-    inert(`Spend the one attempt at ${split}?`),
-    { modal: true, detail: printable(detail) },
-    ...offers,
-  );
-  if (answer === detailed)
-    return { ...definition, details: `${out?.replace(/\.json$/i, "") ?? ""}.details.json` };
-  return answer === undefined ? null : definition;
 }

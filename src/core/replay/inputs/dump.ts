@@ -79,8 +79,12 @@ export class Dump {
     return this.saved.get("meta", "arm");
   }
 
-  get isK2(): boolean {
+  get namesK2(): boolean {
     return typeof this.arm === "string" && this.arm.toLowerCase().includes("k2");
+  }
+
+  get isK2(): boolean {
+    return this.namesK2 && !this.hasPlaceholderDrafts;
   }
 
   get hasPlaceholderDrafts(): boolean {

@@ -14,7 +14,7 @@ import { Threads } from "../threads/threads";
 import { Dump, DUMP_NAME } from "./dump";
 import { sidecarSchema } from "./manifest";
 import { RECEIPT } from "./package";
-import { adapterTables, MODEL_INDEX, modelIndexSchema } from "./weights";
+import { adapterTables, MODEL_INDEX, readModelIndex } from "./weights";
 
 /** Finds what could be scored, by what the files say of each other, so that nobody types nine paths. */
 
@@ -197,7 +197,7 @@ async function k2LinesIn(folder: string, files: string[]): Promise<Drafts[]> {
 }
 
 async function hasMarkovHead(folder: string): Promise<boolean> {
-  return (await JsonFile.read(join(folder, MODEL_INDEX), modelIndexSchema, "").catch(() => null)) !== null;
+  return (await readModelIndex(folder).catch(() => null)) !== null;
 }
 
 async function splitsByRequest({

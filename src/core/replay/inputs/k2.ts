@@ -57,7 +57,7 @@ function fromDumps(folder: string): K2 {
     accepted(sequence, number, block) {
       const expected = { request: sequence.request, block, anchor: sequence.tokens[block + 1] ?? NaN };
       return Dump.of(dumpPath(folder, block, number), "--k2", expected, (dump) => {
-        if (!dump.isK2)
+        if (!dump.namesK2)
           throw dump.refusal(
             `meta.arm is ${describeValue(dump.arm)}, which does not contain "k2". Check --k2`,
           );

@@ -1,12 +1,12 @@
 import { realpath } from "node:fs/promises";
-import { basename, dirname, isAbsolute, join, relative } from "node:path";
+import { basename, dirname, isAbsolute, join, normalize } from "node:path";
 import * as z from "zod";
 import { JsonFile } from "../../../lib/formats/json-file";
 import { sha256Of } from "../../../lib/io/digest";
 import { currentVersion } from "../../../lib/io/range-file";
 import { byCodePoint, shortHash } from "../../../lib/text";
 import type { Threads } from "../threads/threads";
-import { type MarkovTables, MODEL_INDEX, MODEL_MANIFEST, modelTables } from "./weights";
+import { type MarkovTables, MODEL_INDEX, MODEL_MANIFEST, modelTables, readModelIndex } from "./weights";
 
 export const RECEIPT = "PACKAGE_RECEIPT.json";
 const TOP_TOKENS_FILE = "markov_top_tokens.json";
@@ -54,7 +54,10 @@ export async function verifyPackage(threads: Threads, root: string): Promise<Rec
         ["files", row, "sha256"],
         `${file} has the SHA-256 ${shortHash(found)}, but the receipt says ${shortHash(sha256)}. ${MEND}`,
       );
-    hashes.set(basename(source ?? file), sha256);
+    const name = basename(source ?? file);
+    if ((hashes.get(name) ?? sha256) !== sha256)
+      throw receipt.refusal(["files", row], `Two different files are both called ${name}. ${MEND}`);
+    hashes.set(name, sha256);
   }
 
   const stray = names.findIndex((name, row) => !hashes.has(name) || names.indexOf(name) !== row);
@@ -83,25 +86,28 @@ export async function verifyPackage(threads: Threads, root: string): Promise<Rec
         `${key} is ${shortHash(stated)}, but the files give ${shortHash(derived)}. ${MEND}`,
       );
   }
+  await assertCoversTables(receipt);
   return receipt;
 }
 
 /** The identity must cover all that scoring reads, or two different drafters could share it. */
-export async function packageTables(threads: Threads, receipt: Receipt): Promise<MarkovTables> {
-  const root = dirname(receipt.path);
+async function assertCoversTables(receipt: Receipt): Promise<void> {
   const { files, identity_files: names } = receipt.value;
   const covered = files
     .filter(({ file, source }) => names.includes(basename(source ?? file)))
     .map(({ file }) => basename(file));
-  const assertCovered = (name: string): void => {
-    if (covered.includes(name)) return;
+  const { weight_map: shards } = (await readModelIndex(dirname(receipt.path))).value;
+  const missing = [MODEL_INDEX, MODEL_MANIFEST, ...Object.values(shards)].find(
+    (name) => !covered.includes(normalize(name)),
+  );
+  if (missing !== undefined)
     throw receipt.refusal(
       ["identity_files"],
-      `Scoring reads ${name}, but identity_files does not list it. ${MEND}`,
+      `Scoring reads ${missing}, but identity_files does not list it. ${MEND}`,
     );
-  };
-  [MODEL_INDEX, MODEL_MANIFEST].forEach(assertCovered);
-  const tables = await modelTables(threads, root, join(root, MODEL_MANIFEST));
-  for (const { file } of [tables.embed, tables.head]) assertCovered(relative(root, file.path));
-  return tables;
+}
+
+export function packageTables(threads: Threads, receipt: Receipt): Promise<MarkovTables> {
+  const root = dirname(receipt.path);
+  return modelTables(threads, root, join(root, MODEL_MANIFEST));
 }

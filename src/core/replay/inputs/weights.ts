@@ -20,7 +20,7 @@ export interface MarkovTables extends Dimensions {
 
 export const MODEL_INDEX = "model.safetensors.index.json";
 export const MODEL_MANIFEST = "NATIVE_MANIFEST.json";
-export const EMBED = "mtp.2.markov_head.embed.weight";
+const EMBED = "mtp.2.markov_head.embed.weight";
 const HEAD = "mtp.2.markov_head.head.weight";
 
 /** The tables of DeepSeek-V4.1-Flash-1017 as released, for a native folder that comes with no manifest. */
@@ -29,13 +29,22 @@ const RELEASED = [
   { name: HEAD, sha256: "29bc5c1c21783efe57e4c7f743325ed1caf6804c3d2968552f220ec7af8ffed1" },
 ];
 
-export const modelIndexSchema = z.object({
+const modelIndexSchema = z.object({
   weight_map: z.object({ [EMBED]: z.string(), [HEAD]: z.string() }),
 });
 const modelManifestSchema = z.object({
   schema: z.literal("n1-native-manifest/1"),
   tensors: z.array(z.object({ name: z.string(), sha256: z.string() })),
 });
+
+/** Its `weight_map` keeps the two tables alone. */
+export function readModelIndex(folder: string): Promise<JsonFile<z.infer<typeof modelIndexSchema>>> {
+  return JsonFile.read(
+    join(folder, MODEL_INDEX),
+    modelIndexSchema,
+    "the index of a model with a Markov head",
+  );
+}
 
 export function adapterTables(adapter: FileVersion): MarkovTables {
   return withFile(adapter, (file) => {
@@ -54,11 +63,7 @@ export async function modelTables(
   folder: string,
   manifestPath?: string,
 ): Promise<MarkovTables & { digests: string[] }> {
-  const index = await JsonFile.read(
-    join(folder, MODEL_INDEX),
-    modelIndexSchema,
-    "the index of a model with a Markov head",
-  );
+  const index = await readModelIndex(folder);
   const table = (name: typeof EMBED | typeof HEAD): StoredTensor =>
     withFile(join(folder, index.value.weight_map[name]), (file) => ({
       file: file.version,

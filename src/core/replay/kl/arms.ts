@@ -4,11 +4,13 @@ import type { MarkovTables } from "../inputs/weights";
 import { type Arm, logitsOf, type Round } from "../score/walk";
 import { DRAFTS } from "../splits";
 import type { Threads } from "../threads/threads";
-import type { Batch, Draft } from "./batch";
+import type { Draft } from "./batch";
 import { allocateMemory, BATCH_TOKENS, type KernelSpace, PACK_ROWS, TILE_TOKENS } from "./kernel";
 
 // A batch's matrix product takes about as long for each token as reading and summing this many rows of logits.
 const DRAFTS_A_TOKEN = 10;
+// A common token has tens of thousands of drafts, which in one message would take more memory than the head.
+const DRAFTS_A_CALL = 256;
 const ROWS_A_TASK = 32 * PACK_ROWS;
 
 /**
@@ -24,9 +26,7 @@ export async function scoreArms(
   const module = await WebAssembly.compile(await readFile(new URL("replay.wasm", import.meta.url)));
   const memory = allocateMemory([...arms.values()], pool.size);
   const batches = planBatches(rounds);
-  const costOf = (batch: PlannedBatch): number =>
-    batch.reduce((cost, [, drafts]) => cost + DRAFTS_A_TOKEN + drafts.length, 0);
-  const total = arms.size * costOf(batches.flat());
+  const total = arms.size * (batches.flat().length * DRAFTS_A_TOKEN + rounds.length * DRAFTS);
   const scores = new Map<Arm, Float64Array>();
   let done = 0;
 
@@ -43,14 +43,17 @@ export async function scoreArms(
     await Promise.all(
       batches.map((batch) =>
         pool.use(async ({ call, index }) => {
-          const tokens: Batch["tokens"] = batch.map(([token, drafts]) => ({
-            token,
-            drafts: drafts.map((draft) => describeDraft(rounds, arm, draft)),
-          }));
-          const values = await call("scoreBatch", { embed, tokens, space: spaceOf(index) });
-          for (const [at, draft] of batch.flatMap(([, drafts]) => drafts).entries())
-            kl[draft] = values[at] ?? NaN;
-          onProgress((done += costOf(batch)) / total);
+          const space = spaceOf(index);
+          await call("correctBatch", { embed, tokens: batch.map(([token]) => token), space });
+          done += batch.length * DRAFTS_A_TOKEN;
+          const all = batch.flatMap(([, drafts], slot) => drafts.map((draft) => ({ draft, slot })));
+          for (let first = 0; first < all.length; first += DRAFTS_A_CALL) {
+            const some = all.slice(first, first + DRAFTS_A_CALL);
+            const drafts = some.map(({ draft, slot }) => ({ slot, ...describeDraft(rounds, arm, draft) }));
+            const values = await call("scoreDrafts", { drafts, space });
+            for (const [at, { draft }] of some.entries()) kl[draft] = values[at] ?? NaN;
+            onProgress((done += some.length) / total);
+          }
         }),
       ),
     );
@@ -81,7 +84,7 @@ function planBatches(rounds: Round[]): PlannedBatch[] {
   return batches;
 }
 
-function describeDraft(rounds: Round[], arm: Arm, draft: number): Draft {
+function describeDraft(rounds: Round[], arm: Arm, draft: number): Omit<Draft, "slot"> {
   const [round, position] = [rounds[Math.floor(draft / DRAFTS)], draft % DRAFTS];
   if (!round) throw new RangeError(`There is no draft ${draft}.`);
   const { teacher, firstTeacherRow, promptLength } = round.sequence;

@@ -25,11 +25,13 @@ export interface HeadRows {
 
 export interface Batch {
   embed: StoredTensor;
-  /** Previous tokens, each with every draft that follows it. */
-  tokens: { token: number; drafts: Draft[] }[];
+  /** Previous tokens. */
+  tokens: number[];
 }
 
 export interface Draft {
+  /** The index of its previous token in the thread's batch. */
+  slot: number;
   /** The round's five rows of base logits. */
   logits: StoredTensor;
   position: number;
@@ -48,19 +50,29 @@ export function packHead(kernel: Kernel, { head, first, count }: HeadRows): void
   });
 }
 
-/** The KL of each draft, in their order. */
-export function scoreBatch(kernel: Kernel, { embed, tokens }: Batch): number[] {
+/** Leaves the tokens' corrections in the thread's scratch space, for `scoreDrafts`. */
+export function correctBatch(kernel: Kernel, { embed, tokens }: Batch): void {
   withFile(embed.file, (file) => {
-    for (const [slot, { token }] of tokens.entries())
+    for (const [slot, token] of tokens.entries())
       readTensor(file, slice(embed.view, token, 1), kernel.rows.subarray(slot * kernel.rank));
     file.assertUnchanged();
   });
   kernel.multiply(tokens.length);
-  return tokens.flatMap(({ drafts }, slot) => drafts.map((draft) => scoreDraft(kernel, slot, draft)));
 }
 
-function scoreDraft(kernel: Kernel, slot: number, draft: Draft): number {
-  const teacher = withFile(draft.teacher.file, (file) => readTeacher(file, draft.teacher, draft.teacherRow));
+/** The KL of each draft, in their order. */
+export function scoreDrafts(kernel: Kernel, drafts: Draft[]): number[] {
+  return drafts.map((draft) =>
+    scoreDraft(
+      kernel,
+      draft,
+      withFile(draft.teacher.file, (file) => readTeacher(file, draft.teacher, draft.teacherRow)),
+    ),
+  );
+}
+
+function scoreDraft(kernel: Kernel, draft: Draft, teacher: Teacher): number {
+  const { slot } = draft;
   const row = slice(draft.logits.view, draft.position, 1);
   const correction = kernel.correction(slot);
   if (row.dtype === "float64") {

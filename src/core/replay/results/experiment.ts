@@ -70,8 +70,8 @@ export interface GateView {
   checks: Check[];
   passes: boolean;
   isStandard: boolean;
-  /** The checks that pass only because the thresholds are not the standard ones. */
-  belowStandard: Check[];
+  /** What would not, or might not, have passed by the standard thresholds. */
+  doubts: string[];
   /** Where what the file states is not what its numbers give. */
   contradictions: { path: string[]; message: string }[];
 }

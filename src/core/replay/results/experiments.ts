@@ -184,7 +184,10 @@ function chosenIn(files: ReplayFile[], scores: Score[], dev: Score[], selections
 function nextStep({ dev, chosen, attempts, gates, heldOut }: Omit<Experiment, "next">): Step | null {
   const ran = (gate: string): typeof gates => gates.filter((result) => result.gate === gate);
   if (ran("g2").length > 0)
-    return ran("g2").some(({ passes }) => passes) && ran("packaging").length === 0 ? "packaging" : null;
+    return ran("g2").some(({ passes, contradictions }) => passes && contradictions.length === 0) &&
+      ran("packaging").length === 0
+      ? "packaging"
+      : null;
   if (Object.keys(heldOut).length === HELD_OUT_SPLITS.length) return "g2";
   if (chosen) return attempts.some(({ state }) => state === "unspent") ? "score-held-out" : null;
   return dev.length > 0 ? "select" : gates.length > 0 ? null : "score-dev";

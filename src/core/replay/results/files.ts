@@ -56,9 +56,14 @@ export function ofKind<K extends ReplayFile["kind"]>(files: ReplayFile[], kind: 
 }
 
 const SIGNATURE =
-  /"(ci95_request_cluster|kl_candidate|legal_gain\w*|gain_retained\w*|relerr_p99|arith_band_p99|candidate_reference_identity|d2\.manifest\.v1|rollscope\.replay-details)"|"(g2|packaging)"\s*:\s*\{/;
+  /"(ci95_request_cluster|kl_candidate|legal_(gain|requests)\w*|gain_retained\w*|relerr_p99|arith_band_p99|candidate_reference_identity|d2\.manifest\.v1|rollscope\.replay-details)"|"(g2|packaging)"\s*:\s*\{/;
 const SNIFF_BYTES = 4096;
 const MAX_BYTES = 16_000_000;
+
+/** A quick look, which rules out nearly all other JSON. */
+export function mayBeReplayText(text: string): boolean {
+  return SIGNATURE.test(text);
+}
 
 /** The files of one folder that may be ours, going by their names and first bytes. */
 export async function findReplayFiles(folder: string, names: string[]): Promise<string[]> {
@@ -137,7 +142,12 @@ function kindOf(json: unknown): Kind | null {
   if (top.format === DETAILS_HEADER.format) return "details";
   if (top.schema === "d2.manifest.v1") return "manifest";
   if (top.schema === "d2.native-package.v1") return "receipt";
-  if (hasCheck("legal_gain") || ("verdict" in top && "kl_candidate" in fields(top.legal))) return "g2";
+  if (
+    hasCheck("legal_gain") ||
+    hasCheck("legal_requests") ||
+    ("verdict" in top && "kl_candidate" in fields(top.legal))
+  )
+    return "g2";
   if (hasCheck("gain_retained")) return "packaging";
   if ("checkpoint_sha256" in top && "kl_candidate" in fields(top.metrics)) return "summary";
   if ("classes" in top && ("relerr_p99" in top || "candidate_reference_identity" in top))

@@ -1,9 +1,9 @@
 import { basename } from "node:path";
 import { uniqueBy } from "../../../lib/collections";
-import type { Check } from "../gates/check";
+import { type Check, describeCheck } from "../gates/check";
 import { g2Checks, g2Verdict } from "../gates/g2";
 import { packagingChecks } from "../gates/packaging";
-import { isStandard, STANDARD } from "../gates/thresholds";
+import { isStandard, type PackagingThresholds, STANDARD } from "../gates/thresholds";
 import { G2_KEYS, type G2Key, HELD_OUT_SPLITS, type ScoredSplit } from "../splits";
 import type { GateView } from "./experiment";
 import { type FileOf, ofKind, type ReplayFile } from "./files";
@@ -34,16 +34,20 @@ function viewG2({ path, value }: FileOf<"g2">, context: ReplayFile[]): GateView 
 
 function viewPackaging({ path, value }: FileOf<"packaging">, context: ReplayFile[]): GateView {
   const thresholds = (value.thresholds ?? STANDARD).packaging;
+  const drafterIdentity = packageOf(value.gain_after, context);
   const checksBy = (classification: Classification | null, by = thresholds): Check[] =>
     packagingChecks(
-      { gainBefore: value.gain_before, gainAfter: value.gain_after, classification, drafterIdentity: null },
+      { gainBefore: value.gain_before, gainAfter: value.gain_after, classification, drafterIdentity },
       by,
     );
-  // The result does not name its classification. The only one at hand that gives the same outcomes is taken for it.
-  const fitting = uniqueBy(ofKind(context, "classification"), ({ sha256 }) => sha256).filter((candidate) =>
-    checksBy(candidate.value).every(
-      ({ key, passes, observations: [first] }) => first?.path !== null || passes === value.checks[key],
-    ),
+  // The result does not name its classification. The package's only one that gives the same outcomes is taken for it.
+  const fitting = uniqueBy(ofKind(context, "classification"), ({ sha256 }) => sha256).filter(
+    ({ value: candidate }) =>
+      drafterIdentity !== null &&
+      candidate.candidate_reference_identity === drafterIdentity &&
+      checksBy(candidate).every(
+        ({ key, passes, observations: [first] }) => first?.path !== null || passes === value.checks[key],
+      ),
   );
   const source = fitting.length === 1 ? fitting[0] : undefined;
   const checks = checksBy(source?.value ?? null).map((check) => ({
@@ -60,6 +64,8 @@ function viewPackaging({ path, value }: FileOf<"packaging">, context: ReplayFile
     : (["custom_pass", "pass"] as const);
   return {
     ...outcome,
+    // With no classification, a check that was eased may have passed for that reason alone.
+    doubts: [...outcome.doubts, ...(source ? [] : easedClassThresholds(thresholds))],
     gate: "packaging",
     file: path,
     isStandard: standard,
@@ -71,12 +77,29 @@ function viewPackaging({ path, value }: FileOf<"packaging">, context: ReplayFile
   };
 }
 
-function conclude(
-  checks: Check[],
-  standardChecks: Check[],
-): Pick<GateView, "checks" | "passes" | "belowStandard"> {
-  const belowStandard = standardChecks.filter(({ passes }, index) => !passes && checks[index]?.passes);
-  return { checks, passes: checks.every(({ passes }) => passes), belowStandard };
+/** The package whose score has this gain, or else the only one at hand. */
+function packageOf(gain: number, context: ReplayFile[]): string | null {
+  const scored = ofKind(context, "summary").flatMap(({ value }) =>
+    value.metrics.gain === gain ? (value.package_identity ?? []) : [],
+  );
+  const [only, ...others] = new Set(
+    scored.length > 0 ? scored : ofKind(context, "receipt").map(({ value }) => value.drafter_identity),
+  );
+  return others.length === 0 ? (only ?? null) : null;
+}
+
+function easedClassThresholds(own: PackagingThresholds): string[] {
+  const { packaging: standard } = STANDARD;
+  return (["state_defects_max", "unexplained_max", "layer_error_bands_below", "samples_min"] as const)
+    .filter((name) => (name === "samples_min" ? own[name] < standard[name] : own[name] > standard[name]))
+    .map((name) => `${name} is ${standard[name]}, not ${own[name]}`);
+}
+
+function conclude(checks: Check[], standardChecks: Check[]): Pick<GateView, "checks" | "passes" | "doubts"> {
+  const doubts = standardChecks
+    .filter(({ passes }, index) => !passes && checks[index]?.passes)
+    .map(describeCheck);
+  return { checks, passes: checks.every(({ passes }) => passes), doubts };
 }
 
 function contradictChecks(checks: Check[], stored: Record<string, boolean>): GateView["contradictions"] {

@@ -49,6 +49,18 @@ export async function assertUnspent(path: string): Promise<void> {
   await assertCreatable(path).catch((error: unknown) => explainSpent(error, path));
 }
 
+/** G2 needs all three splits of one checkpoint, and choosing another after seeing a held-out score is retuning. */
+export async function assertSameCheckpoint(manifest: string, checkpoint: string): Promise<void> {
+  for (const split of HELD_OUT_SPLITS) {
+    const path = ledgerPath(manifest, { split, packageIdentity: null });
+    const spender = (await readLedger(path)).checkpoint_sha256 ?? checkpoint;
+    if (spender === checkpoint) continue;
+    throw new UserError(
+      `${path} records that ${split} was scored with the checkpoint ${shortHash(spender)}, but the selection is now ${shortHash(checkpoint)}. Go on with the first.`,
+    );
+  }
+}
+
 /** Spends the attempt and then publishes the result. If that fails, no number has been seen, so the attempt is given back. */
 export async function spendOn(
   path: string,

@@ -1,5 +1,6 @@
+import { existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
-import { resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import { UsageError, UserError } from "../../../lib/errors";
 import { JsonFile } from "../../../lib/formats/json-file";
 import { currentVersion, type FileVersion } from "../../../lib/io/range-file";
@@ -9,11 +10,11 @@ import type { JobContext } from "../../jobs/job";
 import { type Dataset, readDataset } from "../inputs/dataset";
 import { readK2 } from "../inputs/k2";
 import { type Manifest, readManifest } from "../inputs/manifest";
-import { packageTables, verifyPackage } from "../inputs/package";
+import { packageTables, RECEIPT, verifyPackage } from "../inputs/package";
 import { adapterTables, type MarkovTables, modelTables } from "../inputs/weights";
-import { selectionSchema } from "../results/schemas";
+import { type Identity, selectionSchema } from "../results/schemas";
 import type { Threads } from "../threads/threads";
-import { assertUnspent, ledgerPath } from "./ledger";
+import { assertSameCheckpoint, assertUnspent, attemptNamed, ledgerPath } from "./ledger";
 import type { ScoreOptions } from "./score-job";
 import { type Round, walkRounds } from "./walk";
 
@@ -31,6 +32,7 @@ export interface Prepared {
   rounds: Round[];
   /** Null for dev, which can be scored again and again. */
   ledger: string | null;
+  selection: JsonFile<Identity> | null;
 }
 
 /** The quick checks come first, so that a typo does not wait for 30 GB to be hashed. */
@@ -62,6 +64,12 @@ export async function prepare(
   const receipt =
     options.packageRoot === undefined ? null : await verifyPackage(threads, options.packageRoot);
   const packageIdentity = receipt?.value.drafter_identity ?? null;
+  if (selection && ![null, packageIdentity].includes(selection.value.package_identity))
+    throw selection.refusal(
+      ["package_identity"],
+      "This is the score of a package that is not the one being scored. Select among the adapters' scores.",
+    );
+  if (selection && !receipt) await assertSameCheckpoint(options.manifest, selection.value.checkpoint_sha256);
   const ledger = receipt ? await ledgerOf(packageIdentity) : adapterLedger;
   const candidate = receipt ? await packageTables(threads, receipt) : adapterTables(adapter);
   const baseline = await modelTables(threads, options.native, options.nativeManifest);
@@ -104,6 +112,7 @@ export async function prepare(
     baseline,
     k2Sha256: k2.sha256,
     ledger,
+    selection,
   };
 }
 
@@ -123,6 +132,14 @@ async function checkPaths(options: ScoreOptions): Promise<void> {
     if (kind !== null && found !== kind)
       throw new UserError(`${path ?? ""} is a ${found ?? ""}, but ${flag} needs a ${kind}.`);
   }
+  // A package has a manifest of its own, so it would vouch for itself.
+  if (existsSync(join(options.native, RECEIPT)))
+    throw new UserError(
+      `${options.native} is a package, but --native needs the untuned model that it was built from.`,
+    );
+  for (const path of [out, details])
+    if (path !== undefined && attemptNamed(basename(path)))
+      throw new UserError(`${path} is named like a ledger. Choose another name.`);
   if (out !== undefined && details !== undefined && resolve(out) === resolve(details))
     throw new UsageError("--details needs a file of its own, since a summary holds aggregates only.");
   for (const path of [out, details]) if (path !== undefined) await assertCreatable(path);
@@ -131,7 +148,7 @@ async function checkPaths(options: ScoreOptions): Promise<void> {
 async function readSelection(
   { selection: path, split }: ScoreOptions,
   manifest: Manifest,
-): Promise<JsonFile<{ checkpoint_sha256: string }>> {
+): Promise<JsonFile<Identity>> {
   if (path === undefined)
     throw new UserError(
       `${split} is held out, so it needs --selection: the file that \`rollscope replay select-dev\` wrote.`,

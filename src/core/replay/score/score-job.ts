@@ -1,4 +1,3 @@
-import { rm } from "node:fs/promises";
 import { resolve } from "node:path";
 import * as z from "zod";
 import { CancelledError, describeError, isAbort, UsageError, UserError } from "../../../lib/errors";
@@ -10,10 +9,13 @@ import { tidyPath } from "../../../lib/paths";
 import { plural } from "../../../lib/text";
 import type { JobContext } from "../../jobs/job";
 import { requestShortfall } from "../gates/g2";
+import { rankByKl } from "../gates/selection";
 import { readThresholds } from "../gates/thresholds-file";
 import { fingerprint } from "../inputs/manifest";
 import { scoreArms } from "../kl/arms";
+import { ofKind, readResultsBeside } from "../results/files";
 import { DETAILS_HEADER, type Summary } from "../results/schemas";
+import { remarksOnChoice } from "../results/wording";
 import { DRAFTS, HELD_OUT_SPLITS, type ScoredSplit } from "../splits";
 import { Threads } from "../threads/threads";
 import { SpentError, spendOn } from "./ledger";
@@ -51,6 +53,9 @@ export interface ScoreResult {
   summary: Summary | null;
   /** Only where details were asked for. */
   worst: RequestGain | null;
+  detailsError: string | null;
+  /** After a dry run: how the selected checkpoint stands against the others. */
+  remarks: string[];
 }
 
 const PROXY = "V1 committed-trajectory paired vs explicit K2";
@@ -84,10 +89,18 @@ async function score(threads: Threads, options: ScoreOptions, context: JobContex
     const message = isRelevant ? requestShortfall(g2, heldOut, prepared.requests[heldOut]) : null;
     return message === null ? [] : [{ split: heldOut, message }];
   });
-  const checked = { rounds: rounds.length, requests: prepared.requests[split], ledger, shortfalls };
+  const checked = {
+    rounds: rounds.length,
+    requests: prepared.requests[split],
+    ledger,
+    shortfalls,
+    remarks: [],
+    worst: null,
+    detailsError: null,
+  };
   if (options.dryRun || out === undefined) {
     await prepared.confirmAdapter();
-    return { ...checked, summary: null, worst: null };
+    return { ...checked, summary: null, remarks: await doubtsAbout(prepared) };
   }
 
   const [checkpoint, { kl, remember }] = await Promise.all([
@@ -110,25 +123,35 @@ async function score(threads: Threads, options: ScoreOptions, context: JobContex
     target_manifest_sha256: manifest.sha256,
     package_identity: prepared.packageIdentity,
   };
-  const requests = details === undefined ? [] : requestGains(outcomes);
-  const publish = async (): Promise<void> => {
-    if (details !== undefined)
-      await createSafely(
-        details,
-        asciiJson({ ...DETAILS_HEADER, ...identity, package_identity: prepared.packageIdentity, requests }),
-      );
-    await createSafely(out, asciiJson(summary)).catch(async (error: unknown) => {
-      if (details !== undefined) await rm(details, { force: true });
-      throw error;
-    });
-  };
+  const publish = (): Promise<void> => createSafely(out, asciiJson(summary));
 
   withFile(prepared.adapter, (file) => file.assertUnchanged());
   // The last moment at which a cancel counts.
   context.signal.throwIfAborted();
   await (ledger === null ? publish() : spendOn(ledger, { checkpoint, output: tidyPath(out) }, publish));
   await remember();
-  return { ...checked, summary, worst: requests[0] ?? null };
+  if (details === undefined) return { ...checked, summary };
+  // The summary can be seen now, so nothing that fails from here on may give the attempt back.
+  const requests = requestGains(outcomes);
+  const content = { ...DETAILS_HEADER, ...identity, package_identity: prepared.packageIdentity, requests };
+  const detailsError = await createSafely(details, asciiJson(content)).then(() => null, describeError);
+  return { ...checked, summary, worst: requests[0] ?? null, detailsError };
+}
+
+/** Says so if the dev summaries beside the selection would make another one now. */
+async function doubtsAbout({ selection }: Prepared): Promise<string[]> {
+  if (!selection) return [];
+  const { dataset, package_identity, checkpoint_sha256 } = selection.value;
+  const rivals = ofKind(await readResultsBeside([selection.path]), "summary")
+    .map(({ value }) => value)
+    .filter((other) => other.dataset === dataset && other.package_identity === package_identity);
+  const own = rivals.find((other) => other.checkpoint_sha256 === checkpoint_sha256);
+  return own
+    ? remarksOnChoice(
+        own,
+        rankByKl(rivals, ({ metrics }) => metrics.kl_candidate),
+      )
+    : [];
 }
 
 /** The baseline is the same for every candidate on a split, so its means are cached. `remember` does that. */

@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { UserError } from "../../../lib/errors";
 import type { TensorView } from "../../../lib/formats/tensor";
+import { describeValue } from "../../../lib/formats/torch";
 import { withFile } from "../../../lib/io/range-file";
 import { sum } from "../../../lib/stats/basic";
 import { shortHash } from "../../../lib/text";
@@ -88,6 +89,10 @@ class RoundReader {
       if (dump.adapterSha256 !== null)
         throw dump.refusal(
           `meta.adapter_sha256 is ${shortHash(dump.adapterSha256)}, but the baseline's must be None. Give the native drafter's dumps as --baseline`,
+        );
+      if (dump.isK2)
+        throw dump.refusal(
+          `meta.arm is ${describeValue(dump.arm)}, so it is K2's dump. Give the native drafter's dumps as --baseline`,
         );
       return this.locateLogits(dump, "baseline");
     });

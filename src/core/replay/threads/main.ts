@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { parentPort } from "node:worker_threads";
 import { withFile } from "../../../lib/io/range-file";
 import { answer, type Handlers, type RpcRequest } from "../../../lib/rpc";
-import { packHead, scoreBatch } from "../kl/batch";
+import { correctBatch, packHead, scoreDrafts } from "../kl/batch";
 import { Kernel } from "../kl/kernel";
 import type { ThreadApi } from "./protocol";
 
@@ -28,7 +28,8 @@ const handlers: Handlers<ThreadApi> = {
       return hash.digest("hex");
     }),
   packHead: ({ space, ...rows }) => packHead(new Kernel(space), rows),
-  scoreBatch: ({ space, ...batch }) => scoreBatch(new Kernel(space), batch),
+  correctBatch: ({ space, ...batch }) => correctBatch(new Kernel(space), batch),
+  scoreDrafts: ({ space, drafts }) => scoreDrafts(new Kernel(space), drafts),
 };
 
 parentPort?.on("message", (request: RpcRequest) => {

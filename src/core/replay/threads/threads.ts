@@ -8,8 +8,8 @@ import { type FileVersion, withFile } from "../../../lib/io/range-file";
 import { ThreadPool } from "../../../lib/thread-pool";
 import type { ThreadApi } from "./protocol";
 
-// Each costs about 30 MB, and more than these would take a run past 600 MB.
-const MAX_DEFAULT_THREADS = 8;
+// Each costs about 50 MB, and more than these would take a run past 600 MB.
+const MAX_DEFAULT_THREADS = 6;
 const INLINE_BYTES = 1_000_000;
 // A file system's clock can be this coarse, so a file that is any younger may change again unnoticed.
 const SETTLED_MS = 2000;
