@@ -48,7 +48,7 @@ export function createApp(context: vscode.ExtensionContext): App {
   );
   const filter = own(new RunFilter(workspaceState));
   const tasks = own(new Tasks(workspaceState, jobs, files, messages));
-  const experiments = own(new Experiments(files, tasks, data, messages));
+  const experiments = own(new Experiments(workspaceState, files, tasks, data, messages));
   const answers = new Answers(workspaceState);
   const reports = own(new Reports(extensionUri, experiments, messages));
   const app: App = {

@@ -20,8 +20,12 @@ const handlers: Handlers<DataApi> = {
     const { runs, replayFiles } = await discover(scopes);
     return { runs: await pLimit(16).map(runs, describe), replayFiles };
   },
-  readExperiments: async ({ files, selections }) =>
-    buildExperiments(await readReplayFiles(files), selections),
+  async readExperiments({ files, folders, selections }) {
+    const { replayFiles } = await discover(
+      folders.map((folder) => ({ root: folder, folder, exclude: [], deep: false })),
+    );
+    return buildExperiments(await readReplayFiles([...files, ...replayFiles]), selections);
+  },
   withTask: ({ text, task }) => withTask(text, task),
   describeRun: async ({ path }) => describe(await locateRun(path)),
   async lastDashboard({ dashboardUrls }) {

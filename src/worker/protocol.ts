@@ -8,8 +8,8 @@ import type { Scope } from "../lib/scopes";
 /** What the extension host asks of the data worker. Each call stands alone, so a new worker can take over. */
 export interface DataApi {
   discover(parameters: { scopes: Scope[] }): { runs: LocalRun[]; replayFiles: string[] };
-  /** `selections` are the files that tasks use as one. */
-  readExperiments(parameters: { files: string[]; selections: string[] }): Experiment[];
+  /** From `files`, and those directly in `folders`. `selections` are the files that tasks use as one. */
+  readExperiments(parameters: { files: string[]; folders: string[]; selections: string[] }): Experiment[];
   /** The text of a tasks.json with one more task, and its comments kept. */
   withTask(parameters: { text: string; task: Record<string, unknown> }): string;
   describeRun(parameters: { path: string }): LocalRun;

@@ -155,7 +155,7 @@ test("follows unsaved edits, explains values, and offers the next step", async (
   const lenses: any = await connection.sendRequest("textDocument/codeLens", { textDocument });
   expect(lenses.map(({ command }: any) => [command.command, ...command.arguments])).toEqual([
     ["rollscope.openGateReport", file],
-    ["rollscope.runPackagingGate", file],
+    ["rollscope.scoreReplay", file],
   ]);
 
   await connection.sendNotification("textDocument/didChange", {

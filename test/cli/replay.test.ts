@@ -254,6 +254,11 @@ describe("the gates", () => {
     );
   });
 
+  test("select-dev expands a pattern that no shell has", async () => {
+    await run("replay", "select-dev", "expected/dev-step-*.json", "--out", "out/result.json");
+    expect(result()).toEqual(expected("selection"));
+  });
+
   test("the packaging gate reads its gains from summaries", async () => {
     await packaging(...summaries("heldout_legal", "package-heldout_legal"));
     expect(result()).toEqual(expected("packaging-gate"));

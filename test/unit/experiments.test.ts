@@ -110,6 +110,19 @@ describe("findings", () => {
     ]);
   });
 
+  test("a G2 result that is not what the summaries beside it say is an error", async () => {
+    const general = changed("heldout_general", ({ metrics }) => (metrics.gain = -0.28));
+    const files = {
+      "g2.json": expected("g2"),
+      "l.json": expected("heldout_legal"),
+      "p.json": expected("package-heldout_legal"),
+    };
+    expect(await findingsOf(files)).toEqual([]);
+    expect(await findingsOf({ ...files, "g.json": general })).toEqual([
+      ["gate-contradiction", "{", expect.stringContaining("not those of g.json")],
+    ]);
+  });
+
   test("where the file keeps no number, the error is on the false, with the classification's numbers if they fit", async () => {
     const result = changed("packaging-gate", (json) => [
       (json.pass = false),
@@ -219,7 +232,7 @@ describe("experiments", () => {
 
   test("a G2 result alone names the choice, and two copies of a dataset keep their own results", async () => {
     expect(await experimentsIn(workspace(results("g2")))).toMatchObject([
-      { chosen: { knownFrom: "the G2 result" }, next: "packaging" },
+      { chosen: { knownFrom: "the G2 result" }, next: "score-package" },
     ]);
     const root = tempFolder();
     workspace({ ...dev(), ...results("heldout_legal", "heldout_general", "acap") }, join(root, "a"));

@@ -24,7 +24,7 @@ export async function targetedExperiment(
   );
 }
 
-/** With no target, asks among those that are ready. `lack` says what an experiment still needs, or null. */
+/** With no target, asks if there are several. `lack` says what an experiment still needs, or null. */
 export async function pickExperiment(
   app: App,
   target: unknown,
@@ -32,19 +32,19 @@ export async function pickExperiment(
   lack: (experiment: Experiment) => string | null = () => null,
 ): Promise<Experiment> {
   const targeted = await targetedExperiment(app, target);
-  const all = targeted ? [targeted] : await app.experiments.all();
-  const [first, ...others] = all
-    .filter((experiment) => lack(experiment) === null)
-    .map((experiment) => ({
-      label: oneLine(shownPath(experiment.folder)),
-      description: describeProgress(experiment),
-      experiment,
-    }));
-  if (first) return (await pickAmong([first, ...others], title)).experiment;
-  throw new UserError(
-    (all[0] && lack(all[0])) ??
+  const [first, ...others] = (targeted ? [targeted] : await app.experiments.all()).map((experiment) => ({
+    label: oneLine(shownPath(experiment.folder)),
+    description: describeProgress(experiment),
+    experiment,
+  }));
+  if (!first)
+    throw new UserError(
       "There is no replay dataset or result in this workspace. Start with Rollscope: Score Replay.",
-  );
+    );
+  const { experiment } = await pickAmong([first, ...others], title);
+  const lacking = lack(experiment);
+  if (lacking !== null) throw new UserError(lacking);
+  return experiment;
 }
 
 export async function openGateReport(app: App, target?: unknown): Promise<void> {
@@ -53,7 +53,7 @@ export async function openGateReport(app: App, target?: unknown): Promise<void> 
 
 export async function runNextStep(app: App, target?: unknown): Promise<void> {
   const { next, id } = await pickExperiment(app, target, "Run Next Replay Step", ({ next }) =>
-    next ? null : "This experiment has no step left to run.",
+    next ? null : "This experiment has no step left: its gates have passed, or G2 has failed.",
   );
   if (next) await vscode.commands.executeCommand(STEPS[next].command, id);
 }

@@ -11,8 +11,6 @@ export interface Question {
   subject: string;
   kind: "file" | "folder";
   choices: string[];
-  /** The label of an answer that is no path, given back as "". */
-  none?: string;
 }
 
 const STATE_KEY = "replayAnswers.v1";
@@ -22,13 +20,10 @@ const EXTRAS = ["extras"];
 export class Answers {
   constructor(private readonly state: vscode.Memento) {}
 
-  async ask({ key, subject, kind, choices, none }: Question): Promise<string> {
+  async ask({ key, subject, kind, choices }: Question): Promise<string> {
     const [remembered] = this.recall(key);
-    if (remembered !== undefined && (remembered === "" || existsSync(remembered))) return remembered;
-    const items = [
-      ...(none === undefined ? [] : [{ label: none, path: "" }]),
-      ...choices.map((path) => ({ label: oneLine(shownPath(path)), path })),
-    ];
+    if (remembered !== undefined && existsSync(remembered)) return remembered;
+    const items = choices.map((path) => ({ label: oneLine(shownPath(path)), path }));
     if (items[0] && items.length === 1) return items[0].path;
     const title = `Choose ${subject}`;
     const placeHolder =

@@ -63,7 +63,7 @@ export async function runG2(app: App, target?: unknown): Promise<void> {
   const paths = {
     ...Object.fromEntries(summaries),
     selection,
-    thresholds: await askThresholds(app, experiment),
+    thresholds: await askThresholds(experiment),
   };
   await runSteps(app, scores[0]?.files[0] ?? "", experiment, [
     { name: "G2", command: "replay g2", paths, result: "g2" },
@@ -105,7 +105,7 @@ export async function runPackagingGate(app: App, target?: unknown): Promise<void
       kind: "folder",
       choices: roots,
     }),
-    thresholds: await askThresholds(app, experiment),
+    thresholds: await askThresholds(experiment),
   };
   await runSteps(app, after.files[0], experiment, [
     { name: "Packaging gate", command: "replay packaging-gate", paths, result: "packaging-gate" },

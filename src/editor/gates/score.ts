@@ -13,7 +13,7 @@ import { shownPath } from "../places";
 import { searchRoots } from "../settings";
 import { targetedExperiment } from "./actions";
 import { pick, type Question } from "./answers";
-import { askThresholds, type PlannedStep, runSteps, selectionFor } from "./steps";
+import { type PlannedStep, runSteps, selectionFor } from "./steps";
 
 /** "Score Replay": one question, which dumps, and the other paths follow from what the files say of each other. */
 
@@ -23,6 +23,7 @@ export async function scoreReplay(app: App, target?: unknown): Promise<void> {
   assertTrusted();
   const search = { scopes: searchRoots(), extras: app.answers.extras };
   const found = await app.jobs.runWithProgress("Score Replay", "find-replay-inputs", search);
+  await app.experiments.follow(found.scorings.map(({ manifest }) => dirname(manifest)));
   const experiments = await app.experiments.all();
   const targeted = await targetedExperiment(app, target);
   const offered = found.scorings.filter(
@@ -49,10 +50,19 @@ export async function scoreReplay(app: App, target?: unknown): Promise<void> {
     return scoreReplay(app, target);
   }
   const { manifest } = scorings[0];
-  // A dataset outside the workspace is known only by the summaries of it.
-  const experiment = experiments.find(({ id }) => id === manifest || id === scorings[0]?.manifestSha256);
+  const experiment = experiments.find(({ id }) => id === manifest);
   const steps = [];
-  for (const scoring of scorings) steps.push(await planScore(app, scoring, found, experiment));
+  const isUnscored = (other: Scoring): boolean =>
+    other.manifest === manifest &&
+    other.split === "dev" &&
+    other.packageIdentity === null &&
+    !scorings.includes(other) &&
+    statusOf(other, experiment).isDue;
+  const next =
+    scorings[0].split === "dev" && !experiment?.chosen && found.scorings.some(isUnscored)
+      ? ("score-dev" as const)
+      : undefined;
+  for (const scoring of scorings) steps.push({ ...(await planScore(app, scoring, found, experiment)), next });
   await runSteps(app, manifest, experiment, steps);
 }
 
@@ -166,7 +176,6 @@ async function planScore(
         choices.packageRoot,
       )),
     selection,
-    thresholds: split === "dev" ? null : await askThresholds(app, experiment),
   };
   const name = checkpointName({ checkpoint: adapter, checkpoint_sha256: checkpointSha256 });
   return {

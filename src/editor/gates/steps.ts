@@ -1,17 +1,19 @@
 import { existsSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import * as vscode from "vscode";
-import type { Experiment } from "../../core/replay/results/experiment";
+import type { Experiment, Step } from "../../core/replay/results/experiment";
 import { STEPS } from "../../core/replay/results/wording";
 import { UserError } from "../../lib/errors";
 import { contains } from "../../lib/paths";
-import { joinParts } from "../../lib/text";
+import { joinParts, oneLine } from "../../lib/text";
 import type { App } from "../app";
 import type { Actions } from "../messages";
+import { shownPath } from "../places";
 import { type Definition, spendsAttempt } from "../tasks/definition";
 import { saveTasks } from "../tasks/save";
 import type { TaskOutcome } from "../tasks/terminal";
 import { openGateReport, targetedExperiment } from "./actions";
+import { pickAmong } from "./answers";
 
 /** What the four replay commands share: where results go, running as a task, and saying how it went. */
 
@@ -23,6 +25,8 @@ export interface PlannedStep {
   paths: Record<string, string | string[] | null>;
   /** The result's name, without its suffix. */
   result: string;
+  /** What to offer afterwards, where the results alone would not tell. */
+  next?: Step;
 }
 
 /** Runs the steps one after another, up to the first that fails. `near` is a file of the experiment. */
@@ -43,7 +47,8 @@ export async function runSteps(
 
   const ran: (TaskOutcome & { name: string; out: string })[] = [];
   for (const { name, command, flags, paths, result } of steps) {
-    const out = freeName(results, result);
+    // Gates that are run again replace their result, after asking. A score never takes another's name.
+    const out = command === "replay score" ? freeName(results, result) : join(results, `${result}.json`);
     const given = Object.entries({ ...paths, out }).flatMap(
       ([key, path]: [string, string | string[] | null]) =>
         path ? [[key, Array.isArray(path) ? path.map(portable) : portable(path)] as const] : [],
@@ -61,15 +66,17 @@ export async function runSteps(
   if (last.exitCode !== 0) return app.messages.warn(last.error ?? `${last.name} failed.`, save);
 
   const [headline = ""] = last.report.split("\n");
+  const updated = await targetedExperiment(app, last.out);
+  const outcome =
+    ran.length > 1
+      ? `Scored ${ran.length} checkpoints. ${updated?.dev[0]?.name ?? "None"} leads on dev.`
+      : headline;
+  const where = `See ${portable(ran.length > 1 ? results : last.out)}.`;
   const message = joinParts(
-    [
-      ran.length > 1 && `Scored ${ran.length} checkpoints. The last:`,
-      headline,
-      spendsAttempt(last.definition) && "The attempt is now spent.",
-    ],
+    [outcome, spendsAttempt(last.definition) && "The attempt is now spent.", where],
     " ",
   );
-  const next = (await targetedExperiment(app, last.out))?.next;
+  const next = steps.at(-1)?.next ?? updated?.next;
   const actions: Actions = {
     ...(next && { [STEPS[next].title]: () => vscode.commands.executeCommand(STEPS[next].command, last.out) }),
     ...(headline.includes(": FAIL") && {
@@ -102,22 +109,15 @@ function freeName(folder: string, stem: string): string {
   }
 }
 
-/** Null for the standard ones. A project's own are never used unasked. */
-export async function askThresholds(
-  { answers }: App,
-  experiment: Experiment | undefined,
-): Promise<string | null> {
-  if (!experiment) return null;
-  const { id, thresholdFiles: choices } = experiment;
+/** Null for the standard ones. This decides what a verdict means, so the answer is never remembered. */
+export async function askThresholds({ thresholdFiles }: Experiment): Promise<string | null> {
+  const own = thresholdFiles.map((path) => ({ label: oneLine(shownPath(path)), path }));
   return (
-    (await answers.ask({
-      key: [id, "thresholds"],
-      subject: "the thresholds",
-      kind: "file",
-      choices,
-      none: "The standard thresholds",
-    })) || null
-  );
+    await pickAmong<{ label: string; path: string | null }>(
+      [{ label: "The standard thresholds", path: null }, ...own],
+      "Choose the thresholds",
+    )
+  ).path;
 }
 
 /** A selection is a copy of a dev summary, so any copy of the right one will do. */

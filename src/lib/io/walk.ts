@@ -1,6 +1,6 @@
-import type { Dirent } from "node:fs";
+import { type Dirent, existsSync } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
-import { join, relative, sep } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import picomatch from "picomatch";
 
 export interface FolderListing {
@@ -69,4 +69,27 @@ export async function listFolder(folder: string): Promise<FolderListing & { link
     else if (kind?.isFile()) listing.files.push(entry.name);
   }
   return listing;
+}
+
+/** `*`, `?` and `[…]` in any step of a path, as a shell expands them, in sorted order. Tasks and manifests have no shell. */
+export async function matchWildcards(pattern: string): Promise<string[]> {
+  if (existsSync(pattern)) return [pattern];
+  if (!/[*?[]/.test(pattern)) return [];
+  const matches = picomatch(basename(pattern), {
+    noglobstar: true,
+    nobrace: true,
+    noext: true,
+    nonegate: true,
+  });
+  const found = [];
+  for (const folder of await matchWildcards(dirname(pattern)))
+    for (const name of await readdir(folder).catch(() => []))
+      if (matches(name)) found.push(join(folder, name));
+  return found.sort();
+}
+
+/** The same, but a pattern that matches nothing stays, so that opening it fails by its name. */
+export async function expandWildcards(pattern: string): Promise<string[]> {
+  const found = await matchWildcards(pattern);
+  return found.length > 0 ? found : [pattern];
 }

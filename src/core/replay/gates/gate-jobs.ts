@@ -2,6 +2,7 @@ import { UsageError } from "../../../lib/errors";
 import { asciiJson } from "../../../lib/formats/json";
 import { JsonFile } from "../../../lib/formats/json-file";
 import { assertCreatable, createSafely } from "../../../lib/io/safe-write";
+import { expandWildcards } from "../../../lib/io/walk";
 import { shortHash } from "../../../lib/text";
 import type { JobContext } from "../../jobs/job";
 import { type Receipt, verifyPackage } from "../inputs/package";
@@ -66,7 +67,7 @@ export interface SelectResult {
 
 export async function selectJob({ summaries, out }: SelectOptions): Promise<SelectResult> {
   const files: JsonFile<DevSummary>[] = [];
-  for (const path of summaries)
+  for (const path of (await Promise.all(summaries.map(expandWildcards))).flat())
     files.push(await JsonFile.read(path, devSummarySchema, "a dev summary with a KL at every position"));
   const ranked = rankByKl(files, ({ value }) => value.metrics.kl_candidate);
   if (!ranked[0]) throw new UsageError("Name at least one dev summary.");

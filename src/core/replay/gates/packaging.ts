@@ -114,7 +114,7 @@ function observeRetention(before: number, after: number, share: number): Observa
     : kept < needed
       ? figure(kept, needed)
       : `just under ${needed}`;
-  const statement = `The package keeps ${keptText}% of the gain (${figure(after)} of ${figure(before)}), ${holds ? "which meets" : "below"} the required ${needed}%`;
+  const statement = `The package keeps ${keptText}% of the gain (${holds ? figure(after) : figure(after, share * before)} of ${figure(before)}), ${holds ? "which meets" : "below"} the required ${needed}%`;
   const spare = after - share * before;
   return {
     path: ["gain_after"],

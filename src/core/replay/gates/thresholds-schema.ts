@@ -39,7 +39,8 @@ export const thresholdsFileSchema = z
       .strictObject({
         gain_retained_min: z
           .number()
-          .nonnegative()
+          .min(0)
+          .max(1)
           .default(packaging.gain_retained_min)
           .describe("The least share of the adapter's gain that the package keeps."),
         state_defects_max: count

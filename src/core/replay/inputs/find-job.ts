@@ -22,7 +22,6 @@ import { adapterTables, MODEL_INDEX, readModelIndex } from "./weights";
 export interface Scoring {
   candidate: string;
   manifest: string;
-  manifestSha256: string;
   split: ScoredSplit;
   checkpointSha256: string;
   packageIdentity: string | null;
@@ -86,7 +85,6 @@ export async function findInputsJob(
   const datasets = await Promise.all(
     ofKind(files, "manifest").map(async (file) => ({
       path: file.path,
-      sha256: file.sha256,
       splits: await splitsByRequest(file),
     })),
   );
@@ -95,7 +93,7 @@ export async function findInputsJob(
     ({ path: candidate, request, adapterSha256, packageIdentity = null }) => {
       const fitting = datasets.filter(({ splits }) => splits.has(request));
       return nearest(fitting, candidate, ({ path }) => [path]).flatMap(
-        ({ path: manifest, sha256: manifestSha256, splits }): Scoring[] => {
+        ({ path: manifest, splits }): Scoring[] => {
           const split = splits.get(request);
           if (!split || !adapterSha256) return [];
           // What lies nearer to another dataset is that experiment's, unless nothing else is left.
@@ -124,7 +122,6 @@ export async function findInputsJob(
             {
               candidate,
               manifest,
-              manifestSha256,
               split,
               checkpointSha256: adapterSha256,
               packageIdentity,

@@ -8,7 +8,7 @@ import type { Metrics, Summary } from "./schemas";
 export interface Experiment {
   /** Its manifest's path, or failing that, what else holds it together. */
   id: string;
-  /** The folder that holds all its files. */
+  /** The folder that it is known by. */
   folder: string;
   manifest: string | null;
   files: string[];
@@ -29,7 +29,7 @@ export interface Experiment {
   next: Step | null;
 }
 
-export type Step = "score-dev" | "select" | "score-held-out" | "g2" | "packaging";
+export type Step = "score-dev" | "select" | "score-held-out" | "g2" | "score-package" | "packaging";
 
 export interface Score {
   /** The checkpoint's, from its file's name. */

@@ -1,6 +1,6 @@
 import { basename, dirname, sep } from "node:path";
 import { groupBy, uniqueBy } from "../../../lib/collections";
-import { sharedDepth } from "../../../lib/paths";
+import { contains, sharedDepth } from "../../../lib/paths";
 import { shortHash } from "../../../lib/text";
 import { rankByKl, weightedKl } from "../gates/selection";
 import { STANDARD } from "../gates/thresholds";
@@ -30,9 +30,7 @@ export function buildExperiments(all: ReplayFile[], selections: string[]): Exper
     );
     const experiment = {
       id,
-      folder: commonFolder(
-        files.filter(({ kind }) => kind !== "thresholds").map(({ path }) => dirname(path)),
-      ),
+      folder: homeOf(files, manifest),
       manifest: manifest?.path ?? null,
       files: files.map(({ path }) => path),
       dev,
@@ -181,16 +179,43 @@ function chosenIn(files: ReplayFile[], scores: Score[], dev: Score[], selections
   return null;
 }
 
-function nextStep({ dev, chosen, attempts, gates, heldOut }: Omit<Experiment, "next">): Step | null {
+function nextStep({
+  dev,
+  packageDev,
+  chosen,
+  attempts,
+  gates,
+  heldOut,
+}: Omit<Experiment, "next">): Step | null {
   const ran = (gate: string): typeof gates => gates.filter((result) => result.gate === gate);
-  if (ran("g2").length > 0)
-    return ran("g2").some(({ passes, contradictions }) => passes && contradictions.length === 0) &&
-      ran("packaging").length === 0
-      ? "packaging"
-      : null;
+  if (ran("g2").length > 0) {
+    const isCleared = ran("g2").some(({ passes, contradictions }) => passes && contradictions.length === 0);
+    const isPackageScored =
+      packageDev.length > 0 ||
+      attempts.some(({ score, packageIdentity }) => score && packageIdentity !== null);
+    return !isCleared || ran("packaging").length > 0 ? null : isPackageScored ? "packaging" : "score-package";
+  }
+  // Until an attempt is spent, a checkpoint that was scored later can still take the lead.
+  if (
+    chosen?.knownFrom === "a task's selection" &&
+    chosen.checkpointSha256 !== dev[0]?.summary.checkpoint_sha256
+  )
+    return "select";
   if (Object.keys(heldOut).length === HELD_OUT_SPLITS.length) return "g2";
   if (chosen) return attempts.some(({ state }) => state === "unspent") ? "score-held-out" : null;
   return dev.length > 0 ? "select" : gates.length > 0 ? null : "score-dev";
+}
+
+/** Where its results are, widened to take in the dataset if that lies next door. */
+function homeOf(files: ReplayFile[], manifest: FileOf<"manifest"> | undefined): string {
+  const results = files
+    .filter(({ kind }) => kind !== "manifest" && kind !== "ledger")
+    .map(({ path }) => dirname(path));
+  const dataset = dirname((manifest ?? files[0])?.path ?? "");
+  if (results.length === 0) return /^data/i.test(basename(dataset)) ? dirname(dataset) : dataset;
+  return commonFolder(
+    results.every((folder) => contains(dirname(dataset), folder)) ? [...results, dataset] : results,
+  );
 }
 
 function commonFolder([first = "", ...others]: string[]): string {

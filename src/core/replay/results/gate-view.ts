@@ -1,4 +1,5 @@
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { uniqueBy } from "../../../lib/collections";
 import { type Check, describeCheck } from "../gates/check";
 import { g2Checks, g2Verdict } from "../gates/g2";
@@ -7,7 +8,7 @@ import { isStandard, type PackagingThresholds, STANDARD } from "../gates/thresho
 import { G2_KEYS, type G2Key, HELD_OUT_SPLITS, type ScoredSplit } from "../splits";
 import type { GateView } from "./experiment";
 import { type FileOf, ofKind, type ReplayFile } from "./files";
-import type { Classification, Metrics } from "./schemas";
+import type { Classification, G2Result, Metrics } from "./schemas";
 
 export type GateFile = FileOf<"g2" | "packaging">;
 
@@ -28,6 +29,7 @@ function viewG2({ path, value }: FileOf<"g2">, context: ReplayFile[]): GateView 
     contradictions: [
       ...contradict(["verdict"], value.verdict, verdict),
       ...contradictChecks(checks, value.checks),
+      ...contradictSummaries(path, value, context),
     ],
   };
 }
@@ -100,6 +102,36 @@ function conclude(checks: Check[], standardChecks: Check[]): Pick<GateView, "che
     .filter(({ passes }, index) => !passes && checks[index]?.passes)
     .map(describeCheck);
   return { checks, passes: checks.every(({ passes }) => passes), doubts };
+}
+
+/** The summaries beside it count as its sources once one of them has its very numbers. */
+function contradictSummaries(
+  path: string,
+  result: G2Result,
+  context: ReplayFile[],
+): GateView["contradictions"] {
+  const beside = ofKind(context, "summary").filter(
+    ({ path: other, value }) =>
+      dirname(other) === dirname(path) && value.checkpoint_sha256 === result.checkpoint_sha256,
+  );
+  const isCopied = ({ value: { split, metrics } }: FileOf<"summary">): boolean =>
+    split !== "dev" && isDeepStrictEqual(metrics, result[G2_KEYS[split]]);
+  const source = beside.find(isCopied)?.value;
+  return HELD_OUT_SPLITS.flatMap((split) => {
+    const own = beside.filter(
+      ({ value }) =>
+        value.split === split &&
+        value.package_identity === source?.package_identity &&
+        value.target_manifest_sha256 === source.target_manifest_sha256,
+    );
+    if (!own[0] || own.some(isCopied)) return [];
+    return [
+      {
+        path: [G2_KEYS[split]],
+        message: `These metrics are not those of ${basename(own[0].path)}, the checkpoint's summary of ${split}. One of the two has been edited.`,
+      },
+    ];
+  });
 }
 
 function contradictChecks(checks: Check[], stored: Record<string, boolean>): GateView["contradictions"] {

@@ -11,6 +11,7 @@ export const STEPS: Record<Step, { title: string; command: string }> = {
   select: { title: "Select the checkpoint", command: "rollscope.selectCheckpoint" },
   "score-held-out": { title: "Score a held-out split", command: "rollscope.scoreReplay" },
   g2: { title: "Run G2", command: "rollscope.runG2" },
+  "score-package": { title: "Score the package", command: "rollscope.scoreReplay" },
   packaging: { title: "Run the packaging gate", command: "rollscope.runPackagingGate" },
 };
 
