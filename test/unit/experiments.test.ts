@@ -31,7 +31,8 @@ async function findingsOf(files: Record<string, unknown>) {
       const marked = readFileSync(file, "utf8")
         .replace(/^\ufeff/, "")
         .split("\n")
-        [line - 1].slice(column - 1, column - 1 + (length ?? 1));
+        .at(line - 1)!
+        .slice(column - 1, column - 1 + (length ?? 1));
       return [code, marked, message];
     },
   );
