@@ -45,7 +45,9 @@ const builds = [
   },
   {
     ...common,
-    entryPoints: { "webviews/run": "webviews/run/main.tsx", "webviews/gates": "webviews/gates/main.tsx" },
+    entryPoints: Object.fromEntries(
+      ["run", "gates", "training"].map((view) => [`webviews/${view}`, `webviews/${view}/main.tsx`]),
+    ),
     platform: "browser",
     target: "chrome120",
     format: "iife",

@@ -17,10 +17,11 @@ const onlyPure = (modules, message) => ({
   message,
 });
 const PURE = [
-  "lib/(errors|text|debounce|collections|rpc|urls|paths|scopes|stats/basic)",
+  "lib/(errors|text|debounce|collections|rpc|urls|paths|scopes|formats/tables|stats/basic)",
   "core/rollouts/(wording|citations|checklist|attempt-list)",
   "core/albedo/(site|watch)",
   "core/findings/finding",
+  "core/training/(wording|health-limits)",
   "core/jobs/(protocol|progress-line)",
   "core/replay/(splits|gates/check|results/wording)",
 ];

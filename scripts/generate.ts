@@ -1,14 +1,20 @@
-// `npm run generate`: writes the task type in package.json, and the JSON schema of thresholds.
+// `npm run generate`: writes the task type and the health settings in package.json, and the JSON schema of thresholds.
 import { readFileSync, writeFileSync } from "node:fs";
 import { applyEdits, modify } from "jsonc-parser";
-import { taskDefinitions, THRESHOLDS_SCHEMA_FILE, thresholdsJsonSchema } from "./lib/generated";
+import {
+  healthSettings,
+  taskDefinitions,
+  THRESHOLDS_SCHEMA_FILE,
+  thresholdsJsonSchema,
+} from "./lib/generated";
 import { run } from "./lib/project";
 
-const manifest = readFileSync("package.json", "utf8");
-writeFileSync(
-  "package.json",
-  applyEdits(manifest, modify(manifest, ["contributes", "taskDefinitions"], taskDefinitions(), {})),
-);
+let manifest = readFileSync("package.json", "utf8");
+const put = (path: string[], value: unknown): string =>
+  (manifest = applyEdits(manifest, modify(manifest, ["contributes", ...path], value, {})));
+put(["taskDefinitions"], taskDefinitions());
+for (const [name, setting] of healthSettings()) put(["configuration", "properties", name], setting);
+writeFileSync("package.json", manifest);
 writeFileSync(THRESHOLDS_SCHEMA_FILE, JSON.stringify(thresholdsJsonSchema(), null, 2));
 run(process.execPath, [
   "node_modules/prettier/bin/prettier.cjs",

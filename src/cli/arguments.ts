@@ -1,4 +1,6 @@
 import { InvalidArgumentError } from "commander";
+import { HEALTH_LIMITS, type HealthLimits, healthLimits } from "../core/training/health-limits";
+import { UsageError } from "../lib/errors";
 
 /** Parsers of option values. */
 
@@ -25,4 +27,23 @@ export function finiteNumber(text: string): number {
   if (/^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i.test(text) && Number.isFinite(Number(text)))
     return Number(text);
   throw new InvalidArgumentError("Give a finite number with a decimal point, such as 0.25.");
+}
+
+export function binSize(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) >= 1) return Number(text);
+  throw new InvalidArgumentError("Give a whole number of steps, 1 or more.");
+}
+
+/** From flags such as `--limit kl=2`. */
+export function limitsFrom(pairs: string[] = []): HealthLimits {
+  const chosen = new Map<string, number>();
+  for (const pair of pairs) {
+    const [, name = "", value = ""] = /^(\w+)=(\d*\.?\d+(?:e[+-]?\d+)?)$/i.exec(pair) ?? [];
+    if (!Object.hasOwn(HEALTH_LIMITS, name))
+      throw new UsageError(
+        `--limit ${pair} should be a name and a number, such as kl=2. The names are ${Object.keys(HEALTH_LIMITS).join(", ")}.`,
+      );
+    chosen.set(name, Number(value));
+  }
+  return healthLimits((name) => chosen.get(name));
 }

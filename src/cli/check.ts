@@ -6,21 +6,28 @@ import { readReplayFiles, readResultsBeside } from "../core/replay/results/files
 import { replayFindings } from "../core/replay/results/findings";
 import { viewGate } from "../core/replay/results/gate-view";
 import { locateRun } from "../core/rollouts/sources";
-import { countWhere, uniqueBy } from "../lib/collections";
+import { LogReader } from "../core/training/log/reader";
+import { LogStore } from "../core/training/log/store";
+import { checkRuns, runsOf } from "../core/training/runs";
+import { sourcesAt } from "../core/training/sources";
+import { countWhere, groupBy, uniqueBy } from "../lib/collections";
 import { describeError, UsageError, UserError } from "../lib/errors";
 import { joinParts, oneLine, plural } from "../lib/text";
+import { limitsFrom } from "./arguments";
 import { displayPath, findingJson, type Terminal } from "./terminal";
 
 export interface CheckFlags {
   json?: boolean;
   strict?: boolean;
   require?: string[];
+  limit?: string[];
 }
 
 export async function check(terminal: Terminal, paths: string[], flags: CheckFlags): Promise<void> {
   const { signal, progress } = terminal.jobContext();
   const unknown = flags.require?.find((gate) => gate !== "g2" && gate !== "packaging");
   if (unknown !== undefined) throw new UsageError(`--require ${unknown} names no gate. Use g2 or packaging.`);
+  const limits = limitsFrom(flags.limit);
   const found: Discovered[] = [];
   for (const path of paths) {
     try {
@@ -46,7 +53,25 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
     if (checked.isPartial) partial.push(run.path);
   }
 
-  if (flags.json) terminal.printJson({ findings: findings.map(findingJson), unaudited: partial });
+  const store = new LogStore({ maxValues: 0, isFinal: true });
+  const sources = uniqueBy(
+    found.flatMap(({ training }) => training),
+    ({ path }) => path,
+  );
+  const unchecked = new Map<string, string[]>();
+  for (const source of await runsOf(store, sources, () => process.cwd())) {
+    signal.throwIfAborted();
+    const health = await checkRuns(store, source, limits);
+    findings.push(...health.findings);
+    for (const [name, checks] of health.unchecked) unchecked.set(name, checks);
+  }
+
+  if (flags.json)
+    terminal.printJson({
+      findings: findings.map(findingJson),
+      unaudited: partial,
+      unchecked: Object.fromEntries(unchecked),
+    });
   else
     for (const finding of findings)
       terminal.print(oneLine(formatFinding(finding, displayPath(finding.place.file))));
@@ -54,7 +79,8 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
   const gates = countWhere(replayFiles, ({ kind }) => kind === "g2" || kind === "packaging");
   const checked = joinParts(
     [
-      (runs.length > 0 || replayFiles.length === 0) && plural(runs.length, "run"),
+      (runs.length > 0 || replayFiles.length + sources.length === 0) && plural(runs.length, "run"),
+      sources.length > 0 && plural(unchecked.size, "training run"),
       replayFiles.length > 0 &&
         `${plural(replayFiles.length, "replay file")} with ${plural(gates, "gate result")}`,
     ],
@@ -63,6 +89,11 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
   terminal.note(
     `Checked ${checked}: ${plural(errors, "error")}, ${plural(findings.length - errors, "warning")}.`,
   );
+  for (const [checks, lacking] of groupBy(unchecked, ([, own]) => own.join(", ")))
+    if (checks !== "")
+      terminal.note(
+        `Not checked in ${lacking.length > 3 ? plural(lacking.length, "run") : lacking.map(([name]) => name).join(", ")}, for lack of their metrics: ${checks}.`,
+      );
   if (partial[0] !== undefined)
     terminal.note(
       `${plural(partial.length, "run")} had too few whole files to audit, such as ${displayPath(partial[0])}.`,
@@ -83,13 +114,22 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
 async function discoverAt(given: string): Promise<Discovered> {
   const path = resolve(given);
   const nothing = new UserError(
-    `${given} holds nothing that Rollscope can check. Give an eval run, a replay result, or a folder of them.`,
+    `${given} holds nothing that Rollscope can check. Give an eval run, a training log, a replay result, or a folder of them.`,
   );
   if (!(await stat(given)).isDirectory()) {
-    if ((await readReplayFiles([path])).length > 0) return { runs: [], replayFiles: [path] };
-    return { runs: [await locateRun(path).catch(() => Promise.reject(nothing))], replayFiles: [] };
+    const none = { runs: [], replayFiles: [], training: [] };
+    if ((await readReplayFiles([path])).length > 0) return { ...none, replayFiles: [path] };
+    const run = await locateRun(path).catch(() => null);
+    if (run) return { ...none, runs: [run] };
+    const training = await sourcesAt(path);
+    if (
+      training[0]?.kind === "log" &&
+      (await new LogReader(path).update({ isFinal: true })).kinds.length === 0
+    )
+      throw nothing;
+    return { ...none, training };
   }
   const found = await discover([{ root: path, folder: path, exclude: [], deep: true }]);
-  if (found.runs.length + found.replayFiles.length === 0) throw nothing;
+  if (Object.values(found).flat().length === 0) throw nothing;
   return found;
 }

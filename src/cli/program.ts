@@ -2,13 +2,16 @@ import { Command, CommanderError, Option } from "commander";
 import { version } from "../../package.json";
 import { CancelledError, describeError, isAbort, UsageError } from "../lib/errors";
 import { printable } from "../lib/text";
-import { collect, count, seconds } from "./arguments";
+import { binSize, collect, count, seconds } from "./arguments";
 import type { CheckFlags } from "./check";
+import type { MetricsFlags } from "./metrics";
 import type { PullFlags } from "./pull";
 import { defineReplay } from "./replay-commands";
 import type { RunsFlags } from "./runs";
 import type { ShowFlags } from "./show";
 import { type TaskHost, Terminal } from "./terminal";
+
+const LIMIT = "change a limit of the training health checks, such as kl=2 (repeatable)";
 
 export async function runProgram(argv: string[]): Promise<void> {
   await run(new Terminal(), () => argv.slice(2));
@@ -84,12 +87,24 @@ export function defineProgram(terminal: Terminal): Command {
     .option("--json", "print JSON")
     .action(async (path: string, flags: ShowFlags) => (await import("./show")).show(terminal, path, flags));
 
+  program
+    .command("metrics")
+    .description("read training logs: their rows, bins and health")
+    .argument("<paths...>", "logs, folders or run manifests")
+    .option("--bin-size <steps>", "the steps in a bin (default: 10)", binSize)
+    .option("--limit <name=number>", LIMIT, collect)
+    .option("--json", "print JSON")
+    .addOption(new Option("--csv", "print the bins as CSV").conflicts("json"))
+    .action(async (paths: string[], flags: MetricsFlags) =>
+      (await import("./metrics")).metrics(terminal, paths, flags),
+    );
+
   defineReplay(program, terminal);
 
   program
     .command("check")
     .description(
-      "print the findings of every run and gate under these paths, and exit with 1 if any is an error",
+      "print the findings of every run, log and gate under these paths, and exit with 1 if any is an error",
     )
     .argument("<paths...>", "files or folders")
     .option(
@@ -97,6 +112,7 @@ export function defineProgram(terminal: Terminal): Command {
       "also exit with 1 unless g2, or packaging, has a standard pass (repeatable)",
       collect,
     )
+    .option("--limit <name=number>", LIMIT, collect)
     .option("--strict", "also exit with 1 for a warning, or a run with too few files to audit")
     .option("--json", "print JSON")
     .action(async (paths: string[], flags: CheckFlags) =>

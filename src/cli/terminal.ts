@@ -39,12 +39,7 @@ export class Terminal {
   }
 
   printJson(value: unknown): void {
-    // JSON.stringify leaves these control characters raw.
-    const text = JSON.stringify(value, null, 2).replace(
-      /[\u007f-\u009f]/g,
-      (raw) => `\\u00${raw.charCodeAt(0).toString(16)}`,
-    );
-    this.write("stdout", `${text}\n`);
+    this.write("stdout", `${safeJson(value, 2)}\n`);
   }
 
   /** Columns padded to their widest cell. Those in `rightAligned` hold numbers. */
@@ -93,6 +88,14 @@ export class Terminal {
     if (this.isBarShown) process.stderr.write(CLEAR_LINE);
     this.isBarShown = false;
   }
+}
+
+/** `JSON.stringify` leaves these control characters raw. */
+export function safeJson(value: unknown, indent?: number): string {
+  return JSON.stringify(value, null, indent).replace(
+    /[\u007f-\u009f]/g,
+    (raw) => `\\u00${raw.charCodeAt(0).toString(16)}`,
+  );
 }
 
 /** Relative to the working folder, where it lies inside that. */

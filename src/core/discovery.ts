@@ -5,20 +5,28 @@ import type { Scope } from "../lib/scopes";
 import { findReplayFiles } from "./replay/results/files";
 import type { LocatedRun } from "./rollouts/run";
 import { runsIn } from "./rollouts/sources";
+import type { TrainingSource } from "./training/run";
+import { findTrainingSources } from "./training/sources";
 
 export interface Discovered {
   runs: LocatedRun[];
   replayFiles: string[];
+  training: TrainingSource[];
 }
 
 /** All that Rollscope knows in these places, from one walk. */
 export async function discover(scopes: Scope[]): Promise<Discovered> {
-  const found: Discovered = { runs: [], replayFiles: [] };
+  const found: Discovered = { runs: [], replayFiles: [], training: [] };
   for (const { folder: start, ...options } of scopes) {
     for await (const { folder, files } of walkFolders(resolve(start), options)) {
       found.runs.push(...(await runsIn(folder, files)));
+      found.training.push(...(await findTrainingSources(folder, files)));
       found.replayFiles.push(...(await findReplayFiles(folder, files)));
     }
   }
-  return { runs: uniqueBy(found.runs, ({ path }) => path), replayFiles: [...new Set(found.replayFiles)] };
+  return {
+    runs: uniqueBy(found.runs, ({ path }) => path),
+    replayFiles: [...new Set(found.replayFiles)],
+    training: uniqueBy(found.training, ({ path }) => path),
+  };
 }

@@ -13,6 +13,9 @@ import { JobRunner } from "./job-runner";
 import { Messages } from "./messages";
 import { LanguageServer } from "./problems/language-server";
 import { Tasks } from "./tasks/tasks";
+import { TrainingCharts } from "./training/charts";
+import { TrainingRuns } from "./training/runs";
+import { TrainingTree } from "./training/tree";
 import { WorkspaceFiles } from "./workspace-files";
 
 /** The extension's long-lived parts, which every command receives. */
@@ -29,6 +32,8 @@ export interface App {
   experiments: Experiments;
   answers: Answers;
   reports: Reports;
+  training: TrainingRuns;
+  charts: TrainingCharts;
 }
 
 export function createApp(context: vscode.ExtensionContext): App {
@@ -51,6 +56,8 @@ export function createApp(context: vscode.ExtensionContext): App {
   const experiments = own(new Experiments(workspaceState, files, tasks, data, messages));
   const answers = new Answers(workspaceState);
   const reports = own(new Reports(extensionUri, experiments, messages));
+  const training = own(new TrainingRuns(workspaceState, files, data));
+  const charts = own(new TrainingCharts(extensionUri, training, data, messages));
   const app: App = {
     extensionUri,
     messages,
@@ -64,7 +71,10 @@ export function createApp(context: vscode.ExtensionContext): App {
     experiments,
     answers,
     reports,
+    training,
+    charts,
   };
+  own(new TrainingTree(training, data, messages, () => charts.show({ preserveFocus: true })));
   own(new GatesTree(experiments));
   own(new LanguageServer(context.asAbsolutePath("dist/language-client.cjs"), jobs.cliPath, files, messages));
   own(new EvalRunsTree(app));

@@ -16,9 +16,15 @@ import { pullAllRuns, pullRun } from "./eval-runs/pull";
 import { forgetReplayAnswers, openGateReport, refreshGates, runNextStep } from "./gates/actions";
 import { runG2, runPackagingGate, selectCheckpoint } from "./gates/decide";
 import { scoreReplay } from "./gates/score";
+import {
+  chartTrainingLog,
+  openTrainingFile,
+  refreshTrainingRuns,
+  untickTrainingRuns,
+} from "./training/actions";
 
 /** `target` is a tree row, a file, or an id or path from a program. Without one, a command asks. */
-type Command = (app: App, target?: unknown) => unknown;
+type Command = (app: App, target?: unknown, selected?: unknown) => unknown;
 
 const COMMANDS = {
   pullRun,
@@ -36,6 +42,10 @@ const COMMANDS = {
   filterByResult,
   toggleMine,
   clearFilter,
+  chartTrainingLog,
+  openTrainingFile,
+  untickTrainingRuns,
+  refreshTrainingRuns,
   scoreReplay,
   selectCheckpoint,
   runG2,
@@ -49,9 +59,9 @@ const COMMANDS = {
 
 export function registerCommands(app: App): vscode.Disposable[] {
   return Object.entries<Command>(COMMANDS).map(([name, run]) =>
-    vscode.commands.registerCommand(`rollscope.${name}`, async (target?: unknown) => {
+    vscode.commands.registerCommand(`rollscope.${name}`, async (target?: unknown, selected?: unknown) => {
       try {
-        return await run(app, target);
+        return await run(app, target, selected);
       } catch (error) {
         app.messages.reportError(error);
         return undefined;

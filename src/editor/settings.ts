@@ -2,6 +2,7 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import * as vscode from "vscode";
 import { dashboardUrlsOr } from "../core/albedo/site";
+import { type HealthLimits, healthLimits } from "../core/training/health-limits";
 import type { Scope } from "../lib/scopes";
 
 /** Settings are typed by hand, so a string stands for a list of one, and anything else for none. */
@@ -47,6 +48,10 @@ export function onDidChangeSearchRoots(listener: () => void): vscode.Disposable 
       (event) => keys.some((key) => event.affectsConfiguration(key)) && listener(),
     ),
   );
+}
+
+export function configuredHealthLimits(): HealthLimits {
+  return healthLimits((name) => vscode.workspace.getConfiguration("rollscope.health").get(name));
 }
 
 export function reportsProblems(): boolean {

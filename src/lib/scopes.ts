@@ -12,12 +12,18 @@ export interface Scope {
 
 export type Change = Pick<Scope, "folder" | "deep">;
 
-const DATA_FILE = /\.(jsonl?|ndjson|txt|gz)$/i;
+const DATA_FILE = /\.(jsonl?|ndjson|txt|gz|log|out|err|[ct]sv)$|tfevents[^\\/]*$/i;
 // Past this many changed places, as after a checkout, one walk is cheaper than a look at each.
 const MAX_CHANGES = 300;
 
 /** Where to look after a file event. A folder that is moved or deleted gives one event, and none for its files. */
 export function changesAt(path: string, event: "edited" | "created or deleted"): Change[] {
+  // A new checkpoint's history replaces the one before it.
+  const [, run] =
+    /^(.*)[\\/]checkpoint-\d+([\\/]trainer_state\.json)?$/.exec(path) ??
+    /^(.*)[\\/]trainer_state\.json$/.exec(path) ??
+    [];
+  if (run !== undefined) return [{ folder: run, deep: true }];
   if (DATA_FILE.test(path)) return [{ folder: dirname(path), deep: false }];
   return event === "edited" || /\.(pt|tmp|part)$/.test(path) ? [] : [{ folder: path, deep: true }];
 }

@@ -73,3 +73,12 @@ export function byCodePoint(one: string, other: string): number {
 export function shortHash(sha256: string): string {
   return sha256.length > 12 ? `${sha256.slice(0, 12)}…` : sha256;
 }
+
+/** Three significant digits, or as many more as it takes not to look like `other` when it is not. */
+export function figure(value: number, other: number = NaN): string {
+  if (Number.isInteger(value) || !Number.isFinite(value)) return String(value);
+  const rounded = (number: number, digits: number): number => Number(number.toPrecision(digits));
+  let digits = 3;
+  while (digits < 17 && value !== other && rounded(value, digits) === rounded(other, digits)) digits++;
+  return String(rounded(value, digits));
+}

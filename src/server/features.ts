@@ -54,7 +54,7 @@ export function toDiagnostic({ code, severity, message, place, related }: Findin
   };
 }
 
-function rangeOf({ line, column, length }: Place): Range {
+export function rangeOf({ line, column, length }: Place): Range {
   return Range.create(line - 1, column - 1, line - 1, length === undefined ? LINE_END : column - 1 + length);
 }
 

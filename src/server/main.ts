@@ -12,9 +12,10 @@ import {
 import * as z from "zod";
 import { version } from "../../package.json";
 import type { ReplayFile } from "../core/replay/results/files";
+import { healthLimits } from "../core/training/health-limits";
 import { describeError } from "../lib/errors";
 import { changesAt, type Scope } from "../lib/scopes";
-import { hoverAt, lensesFor, toDiagnostic } from "./features";
+import { hoverAt, lensesFor, rangeOf, toDiagnostic } from "./features";
 import { Problems } from "./problems";
 import type { ServerOptions } from "./protocol";
 
@@ -23,6 +24,7 @@ const optionsSchema: z.ZodType<ServerOptions> = z
   .object({
     roots: z.array(z.object({ root: z.string(), exclude: globs })).optional(),
     exclude: globs.optional(),
+    health: z.record(z.string(), z.number()).optional(),
     hasCommands: z.boolean().optional(),
   })
   .catch({});
@@ -55,6 +57,7 @@ export function serve(): void {
       if (client.workspace?.codeLens?.refreshSupport)
         connection.sendRequest(CodeLensRefreshRequest.type).catch(logError);
     },
+    healthLimits: () => healthLimits((name) => options.health?.[name]),
     onError: logError,
   });
   const roots = (): Scope[] =>
@@ -76,6 +79,7 @@ export function serve(): void {
       capabilities: {
         textDocumentSync: { openClose: true, change: TextDocumentSyncKind.Incremental, save: true },
         hoverProvider: true,
+        documentLinkProvider: { resolveProvider: false },
         codeLensProvider: { resolveProvider: false },
         workspace: { workspaceFolders: { supported: true, changeNotifications: true } },
       },
@@ -137,6 +141,16 @@ export function serve(): void {
   connection.onCodeLens(({ textDocument: { uri } }) =>
     options.hasCommands ? withResult(uri, lensesFor) : null,
   );
+
+  connection.onDocumentLinks(async ({ textDocument: { uri } }) => {
+    const manifest = await problems.manifestAt(pathsOf(uri)[0]);
+    return (
+      manifest?.links.map(({ place, target }) => ({
+        range: rangeOf(place),
+        target: pathToFileURL(target).href,
+      })) ?? null
+    );
+  });
 
   documents.listen(connection);
   connection.listen();

@@ -6,17 +6,22 @@ import type { Finding } from "../core/findings/finding";
 import { mayBeReplayText, readReplayFiles, type ReplayFile } from "../core/replay/results/files";
 import { replayFindings } from "../core/replay/results/findings";
 import type { LocatedRun } from "../core/rollouts/run";
-import { groupBy } from "../lib/collections";
+import { type Manifest, readManifest } from "../core/training/experiment/manifest";
+import type { HealthLimits } from "../core/training/health-limits";
+import { groupBy, uniqueBy } from "../lib/collections";
 import { Debounce } from "../lib/debounce";
 import { isAbort } from "../lib/errors";
 import { filesIdentity } from "../lib/io/cache";
+import { contains } from "../lib/paths";
 import { type Change, covers, type Scope, scopesOf } from "../lib/scopes";
+import { TrainingProblems } from "./training-problems";
 
 export interface ProblemsHost {
   /** The texts of the open documents, by path. */
   unsaved: () => Map<string, string>;
   publish: (file: string, findings: Finding[]) => void;
   onResultsChanged: () => void;
+  healthLimits: () => HealthLimits;
   onError: (error: unknown) => void;
 }
 
@@ -43,6 +48,9 @@ export class Problems {
   private published = new Map<string, string>();
   private changes: Change[] = [];
   private isStale = false;
+  private readonly training = new TrainingProblems(({ path }) => this.baseOf(path));
+  private readonly checkTraining = new Debounce(150, () => void this.updateTraining());
+  private isCheckingTraining = false;
   private scanning = Promise.resolve();
   private auditing = Promise.resolve();
   private readonly flush = new Debounce(
@@ -75,6 +83,24 @@ export class Problems {
     return this.results;
   }
 
+  async manifestAt(path: string | undefined): Promise<Manifest | null> {
+    await this.scanning;
+    const source = this.training.sources.find((known) => known.path === path && known.kind === "manifest");
+    return source ? readManifest(source.path, this.baseOf(source.path)).catch(() => null) : null;
+  }
+
+  private baseOf(path: string): string {
+    return this.roots.find(({ root }) => contains(root, path))?.root ?? dirname(path);
+  }
+
+  /** One pass at a time. What changes during it is caught by the next poll. */
+  private async updateTraining(): Promise<void> {
+    if (this.isCheckingTraining) return;
+    this.isCheckingTraining = true;
+    await this.training.update(this.host.healthLimits(), () => this.publish()).catch(this.host.onError);
+    this.isCheckingTraining = false;
+  }
+
   /** File events can go missing, and some clients send none. */
   async poll({ hasFileEvents }: { hasFileEvents: boolean }): Promise<never> {
     for (let wait = POLL_MS; ;) {
@@ -88,6 +114,7 @@ export class Problems {
   private async scanChanged(): Promise<void> {
     // An open result may lie outside the workspace, where no event tells of its deletion.
     if (this.results.some(({ path }) => !existsSync(path))) this.note([]);
+    this.checkTraining.request();
     const troubled = [...this.runs.values()].filter(({ findings }) => findings.length > 0);
     const watched = [
       ...[...this.replayPaths].map(([path, identity]) => ({
@@ -112,6 +139,11 @@ export class Problems {
         for (const path of this.replayPaths.keys())
           if (isReplaced(dirname(path))) this.replayPaths.delete(path);
         for (const path of found.replayFiles) this.replayPaths.set(path, await filesIdentity([path]));
+        this.training.sources = [
+          ...this.training.sources.filter(({ folder }) => !isReplaced(folder)),
+          ...found.training,
+        ];
+        this.checkTraining.request();
         this.isStale = false;
         const unsaved = this.host.unsaved();
         const before = JSON.stringify(this.results);
@@ -164,6 +196,8 @@ export class Problems {
   private publish(): void {
     const all = [
       ...replayFindings(this.results),
+      // A manifest's log is checked as a loose one too.
+      ...uniqueBy(this.training.findings, (finding) => JSON.stringify(finding)),
       ...[...this.runs.values()].flatMap(({ findings }) => findings),
     ];
     const byFile = groupBy(all, ({ place }) => place.file);

@@ -12,13 +12,15 @@ import { answer, type Handlers, type RpcRequest } from "../lib/rpc";
 import type { DataApi, LocalRun } from "./protocol";
 import { Sessions } from "./sessions";
 import { withTask } from "./tasks-file";
+import { trainingHandlers } from "./training";
 
 const sessions = new Sessions();
 
 const handlers: Handlers<DataApi> = {
+  ...trainingHandlers(logBug),
   async discover({ scopes }) {
-    const { runs, replayFiles } = await discover(scopes);
-    return { runs: await pLimit(16).map(runs, describe), replayFiles };
+    const found = await discover(scopes);
+    return { ...found, runs: await pLimit(16).map(found.runs, describe) };
   },
   async readExperiments({ files, folders, selections }) {
     const { replayFiles } = await discover(

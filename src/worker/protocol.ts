@@ -2,12 +2,19 @@ import type { DashboardListing } from "../core/albedo/dashboard";
 import type { Experiment } from "../core/replay/results/experiment";
 import type { AttemptSummary } from "../core/rollouts/model";
 import type { RunCard } from "../core/rollouts/run";
+import type { HealthLimits } from "../core/training/health-limits";
+import type { TrainingRun, TrainingSource } from "../core/training/run";
+import type { RunStatus } from "../core/training/views";
 import type { RpcReply, RpcRequest } from "../lib/rpc";
 import type { Scope } from "../lib/scopes";
 
 /** What the extension host asks of the data worker. Each call stands alone, so a new worker can take over. */
-export interface DataApi {
-  discover(parameters: { scopes: Scope[] }): { runs: LocalRun[]; replayFiles: string[] };
+export interface DataApi extends TrainingApi {
+  discover(parameters: { scopes: Scope[] }): {
+    runs: LocalRun[];
+    replayFiles: string[];
+    training: TrainingSource[];
+  };
   /** From `files`, and those directly in `folders`. `selections` are the files that tasks use as one. */
   readExperiments(parameters: { files: string[]; folders: string[]; selections: string[] }): Experiment[];
   /** The text of a tasks.json with one more task, and its comments kept. */
@@ -22,6 +29,22 @@ export interface DataApi {
   closeRun(parameters: Session): void;
   /** One line of a run, indented. */
   readRecord(parameters: RecordAddress): string;
+}
+
+export interface TrainingApi {
+  /** `extras` are further paths to list. A manifest's paths are also tried from the root that holds it. */
+  listTraining(parameters: { sources: TrainingSource[]; extras: string[]; roots: string[] }): TrainingEntry[];
+  trainingAt(parameters: { path: string; base: string }): TrainingRun[];
+  trainingStatus(parameters: TrainingRun): RunStatus;
+  /** Changes whenever anything on the charts of these runs may have. */
+  trainingIdentity(parameters: { runs: TrainingRun[] }): string;
+  /** Forwards the charts' call to `TrainingPages`. */
+  askTraining(parameters: { runs: TrainingRun[]; limits: HealthLimits; request: RpcRequest }): RpcReply;
+}
+
+export interface TrainingEntry {
+  manifest: string | null;
+  runs: TrainingRun[];
 }
 
 export interface LocalRun {

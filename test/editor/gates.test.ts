@@ -27,8 +27,7 @@ beforeAll(() => void execFileSync("tar", ["-xzf", SAMPLE_EXPERIMENT, "-C", conte
 
 test("Score Replay finds its inputs, asks once what is ambiguous, and runs as tasks that can be saved", async () => {
   const { workbench } = context;
-  await workbench.command("Rollscope: Focus on Gates View");
-  await workbench.page.locator(".pane-header", { hasText: "Eval Runs" }).click();
+  await workbench.showOnly("Gates");
   await scoreReplay("All 3 unscored checkpoints");
   await workbench.answer("K2's drafts of dev", "jsonl");
   await workbench.pick("dev.k2_drafts.jsonl");

@@ -52,7 +52,7 @@ try {
   for (const { args, out } of JSON.parse(readFileSync(join(cwd, "commands.json"), "utf8")))
     if (!out.includes("packag"))
       execFileSync(process.execPath, [CLI, "replay", ...args], { cwd, env, stdio: "ignore" });
-  for (const view of ["Eval Runs", "Gates"]) await page.locator(".pane-header", { hasText: view }).click();
+  await workbench.showOnly("Gates");
   await workbench.row("G2 FAIL").waitFor();
   await workbench.command("Problems: Focus on Problems View");
   await page.locator(".markers-panel .monaco-list-row", { hasText: "General gain" }).waitFor();

@@ -65,12 +65,17 @@ export class Workbench {
   }
 
   async showEvalRuns() {
-    await this.command("Rollscope: Focus on Eval Runs View");
-    await this.page.locator(".sidebar", { hasText: /Eval Runs/i }).waitFor();
-    // The tree draws only the rows that fit.
-    await this.page.locator(".pane-header", { hasText: "Gates" }).waitFor();
-    const gates = this.page.locator(".pane-header.expanded", { hasText: "Gates" });
-    if (await gates.count()) await gates.click();
+    await this.showOnly("Eval Runs");
+  }
+
+  /** A tree draws only the rows that fit, so the others are folded away. */
+  async showOnly(view: string) {
+    await this.command(`Rollscope: Focus on ${view} View`);
+    await this.page.locator(".sidebar .pane-header.expanded", { hasText: view }).waitFor();
+    for (const other of ["Eval Runs", "Training Runs", "Gates"].filter((name) => name !== view)) {
+      const header = this.page.locator(".sidebar .pane-header", { hasText: other });
+      if ((await header.getAttribute("aria-expanded")) === "true") await header.press("ArrowLeft");
+    }
   }
 
   get rows() {

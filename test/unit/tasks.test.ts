@@ -1,6 +1,11 @@
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { taskDefinitions, THRESHOLDS_SCHEMA_FILE, thresholdsJsonSchema } from "../../scripts/lib/generated";
+import {
+  healthSettings,
+  taskDefinitions,
+  THRESHOLDS_SCHEMA_FILE,
+  thresholdsJsonSchema,
+} from "../../scripts/lib/generated";
 import { ROOT } from "../../scripts/lib/project";
 import { defineProgram } from "../../src/cli/program";
 import { thinProgress } from "../../src/cli/progress";
@@ -13,6 +18,9 @@ const program = defineProgram(new Terminal());
 
 test("the generated files are up to date (npm run generate)", () => {
   expect(readJson(join(ROOT, "package.json")).contributes.taskDefinitions).toEqual(taskDefinitions());
+  expect(readJson(join(ROOT, "package.json")).contributes.configuration.properties).toMatchObject(
+    Object.fromEntries(healthSettings()),
+  );
   expect(readJson(join(ROOT, THRESHOLDS_SCHEMA_FILE))).toEqual(thresholdsJsonSchema());
 });
 

@@ -4,6 +4,7 @@ import {
   CategoryScale,
   Chart,
   type ChartConfiguration,
+  type ChartOptions,
   type ChartType,
   Legend,
   LinearScale,
@@ -33,8 +34,10 @@ export type Palette = Record<"ink" | "muted" | "grid" | "accent" | "good" | "bad
 interface ChartCanvasProps<Data, Type extends ChartType> {
   /** Says what the chart shows, for those who cannot see it. */
   label: string;
-  /** Plain data. The chart is drawn anew when its content, or the theme, changes. */
+  /** Plain data. The chart follows its content and the theme. */
   data: Data;
+  /** Stands for the content, where that is too large to compare. */
+  revision?: string;
   configure: (data: Data, palette: Palette) => ChartConfiguration<Type>;
   height?: number;
   onPick?: (index: number) => void;
@@ -43,18 +46,28 @@ interface ChartCanvasProps<Data, Type extends ChartType> {
 export function ChartCanvas<Data, Type extends ChartType>({
   label,
   data,
+  revision,
   configure,
   height,
   onPick,
 }: ChartCanvasProps<Data, Type>): VNode {
   const canvas = useRef<HTMLCanvasElement>(null);
+  const chart = useRef<Chart | null>(null);
   const latest = useRef({ data, onPick });
-  const [content, theme] = [JSON.stringify(data), useThemeChanges()];
+  const [content, theme] = [revision ?? JSON.stringify(data), useThemeChanges()];
   useEffect(() => {
     latest.current = { data, onPick };
   });
+  // A chart keeps the defaults that it was made with.
+  useEffect(
+    () => () => {
+      chart.current?.destroy();
+      chart.current = null;
+    },
+    [theme],
+  );
   useEffect(() => {
-    if (!canvas.current) return undefined;
+    if (!canvas.current) return;
     const palette = readPalette();
     Object.assign(Chart.defaults, {
       color: palette.ink,
@@ -64,14 +77,13 @@ export function ChartCanvas<Data, Type extends ChartType>({
     });
     Object.assign(Chart.defaults.font, { family: themeValue("font-family"), size: 11 });
     const configuration = configure(latest.current.data, palette) as ChartConfiguration;
-    const chart = new Chart(canvas.current, {
-      ...configuration,
-      options: {
-        ...configuration.options,
-        onClick: (_event, [element]) => element && latest.current.onPick?.(element.index),
-      },
-    });
-    return () => chart.destroy();
+    const options: ChartOptions = {
+      onClick: (_event, [element]) => element && latest.current.onPick?.(element.index),
+      ...configuration.options,
+    };
+    // In place, so that new data does not break off a tooltip or a drag.
+    if (chart.current) Object.assign(chart.current, { data: configuration.data, options }).update();
+    else chart.current = new Chart(canvas.current, { ...configuration, options });
   }, [content, theme, configure]);
   return (
     <div

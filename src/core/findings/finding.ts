@@ -9,7 +9,7 @@ export interface Place {
 
 export type Severity = "error" | "warning";
 
-/** An error is a failed gate, or data that contradicts itself; a warning is input that was skipped or cannot be checked. */
+/** An error is a failed gate, or data that contradicts itself; a warning is training in trouble, or input that was skipped or cannot be checked. */
 export const FINDING_SEVERITY = {
   "bad-line": "warning",
   "bad-file": "warning",
@@ -31,6 +31,18 @@ export const FINDING_SEVERITY = {
   "gate-contradiction": "error",
   "gate-unreadable": "error",
   "gate-custom-thresholds": "warning",
+  "training-non-finite": "warning",
+  "training-zero-variance": "warning",
+  "training-entropy-collapse": "warning",
+  "training-length-collapse": "warning",
+  "training-kl": "warning",
+  "training-truncation": "warning",
+  "training-zero-gradient": "warning",
+  "training-format-only": "warning",
+  "training-eval-loss": "warning",
+  "manifest-missing-file": "warning",
+  "manifest-repeated-variant": "warning",
+  "manifest-unfinished-eval": "warning",
 } as const satisfies Record<string, Severity>;
 
 export type FindingCode = keyof typeof FINDING_SEVERITY;

@@ -17,7 +17,7 @@ export function createClient({ cliPath, env, log, serverOptions }: ClientOptions
     "Rollscope",
     { command: process.execPath, args: [cliPath, "lsp", "--stdio"], options: { env } },
     {
-      documentSelector: [{ scheme: "file", pattern: "**/*.{json,JSON}" }],
+      documentSelector: [{ scheme: "file", pattern: "**/*.{json,JSON,csv,CSV,tsv}" }],
       initializationOptions: serverOptions,
       outputChannel: log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,

@@ -3,7 +3,7 @@ import * as vscode from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 import { nodeEnvironment } from "../job-runner";
 import type { Messages } from "../messages";
-import { onDidChangeSearchRoots, reportsProblems, searchRoots } from "../settings";
+import { configuredHealthLimits, onDidChangeSearchRoots, reportsProblems, searchRoots } from "../settings";
 import { Store } from "../store";
 import type { WorkspaceFiles } from "../workspace-files";
 import type * as ClientModule from "./client";
@@ -29,7 +29,9 @@ export class LanguageServer extends Store {
       files.onDidChange(() => this.queue(() => this.startIfNeeded())),
       onDidChangeSearchRoots(restart),
       vscode.workspace.onDidChangeConfiguration(
-        (event) => event.affectsConfiguration("rollscope.problems") && restart(),
+        (event) =>
+          ["rollscope.problems", "rollscope.health"].some((section) => event.affectsConfiguration(section)) &&
+          restart(),
       ),
     );
     restart();
@@ -41,13 +43,17 @@ export class LanguageServer extends Store {
 
   private async startIfNeeded(): Promise<void> {
     if (this.client || !reportsProblems()) return;
-    if ((await this.files.allRuns()).length + this.files.replayFiles.length === 0) return;
+    if (
+      (await this.files.allRuns()).length + this.files.replayFiles.length + this.files.training.length ===
+      0
+    )
+      return;
     const { createClient } = createRequire(this.clientPath)(this.clientPath) as typeof ClientModule;
     this.client = createClient({
       cliPath: this.cliPath,
       env: nodeEnvironment(),
       log: this.messages.log,
-      serverOptions: () => ({ roots: searchRoots(), hasCommands: true }),
+      serverOptions: () => ({ roots: searchRoots(), health: configuredHealthLimits(), hasCommands: true }),
     });
     await this.client.start();
   }

@@ -1,3 +1,4 @@
+import { figure } from "../../../lib/text";
 import type { FindingCode } from "../../findings/finding";
 
 /** One check of a gate, put so that a finding, a hover, a tree row and a terminal can each show it. */
@@ -50,15 +51,6 @@ export function describeCheck({ observations, passes, rule }: Check): string {
   return shown.length > 0
     ? shown.map(({ statement }) => statement).join(". ")
     : `${passes ? "Met" : "Not met"}: ${rule.replace(/\.$/, "")}`;
-}
-
-/** Three significant digits, or as many more as it takes not to look like `other` when it is not. */
-export function figure(value: number, other: number = NaN): string {
-  if (Number.isInteger(value)) return String(value);
-  const rounded = (number: number, digits: number): number => Number(number.toPrecision(digits));
-  let digits = 3;
-  while (digits < 17 && value !== other && rounded(value, digits) === rounded(other, digits)) digits++;
-  return String(rounded(value, digits));
 }
 
 export function atLeast(path: Observation["path"], name: string, value: number, least: number): Observation {

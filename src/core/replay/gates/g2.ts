@@ -1,6 +1,7 @@
+import { figure } from "../../../lib/text";
 import type { Metrics } from "../results/schemas";
 import { DRAFTS, G2_KEYS, type G2Key, type HeldOutSplit } from "../splits";
-import { atLeast, type Check, type CheckDefinition, figure, type Observation, toChecks } from "./check";
+import { atLeast, type Check, type CheckDefinition, type Observation, toChecks } from "./check";
 import { type G2Thresholds, isStandard } from "./thresholds";
 
 /** Gate G2. Comparisons are plain float64, with no tolerance. */

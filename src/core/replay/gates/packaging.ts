@@ -1,7 +1,7 @@
 import { reachesShare } from "../../../lib/stats/exact";
-import { plural, shortHash } from "../../../lib/text";
+import { figure, plural, shortHash } from "../../../lib/text";
 import type { Classification } from "../results/schemas";
-import { atLeast, type Check, figure, type Observation, toChecks } from "./check";
+import { atLeast, type Check, type Observation, toChecks } from "./check";
 import { isStandard, type PackagingThresholds } from "./thresholds";
 
 /** The packaging gate: did merging the adapter into shippable weights keep its gain, and change nothing else? */

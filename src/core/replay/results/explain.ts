@@ -1,5 +1,6 @@
+import { figure } from "../../../lib/text";
 import type { JSONPath } from "jsonc-parser";
-import { type Check, describeCheck, figure, type Observation } from "../gates/check";
+import { type Check, describeCheck, type Observation } from "../gates/check";
 import { g2Checks } from "../gates/g2";
 import { POSITION_WEIGHTS, weightedKl } from "../gates/selection";
 import { STANDARD } from "../gates/thresholds";

@@ -1,5 +1,4 @@
-import { joinParts, shortHash, signed } from "../../../lib/text";
-import { figure } from "../gates/check";
+import { figure, joinParts, shortHash, signed } from "../../../lib/text";
 import { weightedKl } from "../gates/selection";
 import type { Experiment, GateView, HeldOutAttempt, Step } from "./experiment";
 import type { Identity, Metrics } from "./schemas";

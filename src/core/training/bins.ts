@@ -1,0 +1,54 @@
+import type { Table } from "../../lib/formats/tables";
+import { sum } from "../../lib/stats/basic";
+import { KIND, type Log } from "./log/log";
+import { stepsOf } from "./log/steps";
+import { forEachBin, seriesOf } from "./series";
+import { CANONICAL, COUNTS } from "./signals";
+
+export const DEFAULT_BIN_SIZE = 10;
+export const BIN_KEYS = [...Object.keys(CANONICAL), ...COUNTS];
+
+export interface Bin {
+  step: number;
+  /** By `BIN_KEYS`: the mean of a metric, or the sum of a count. Null where the bin has no finite value. */
+  values: (number | null)[];
+  /** How many values of each key were NaN or infinite, where any was. */
+  nonFinite?: Record<string, number>;
+}
+
+/** Ascending, and without empty bins. */
+export function binsOf(logs: Log[], size: number): Bin[] {
+  const bins = new Map<number, Bin>();
+  for (const log of logs) {
+    const { ofRow } = stepsOf(log);
+    log.kinds.view().forEach((kind, row) => {
+      const step = Math.floor((ofRow[row] ?? 0) / size) * size;
+      if (kind & KIND.training && !bins.has(step)) bins.set(step, { step, values: BIN_KEYS.map(() => null) });
+    });
+  }
+  const aliases = [
+    ...Object.values(CANONICAL).map(({ keys }) => keys),
+    ...COUNTS.map((name) => [`routing/${name}`]),
+  ];
+  for (const [index, keys] of aliases.entries()) {
+    const isCount = index >= aliases.length - COUNTS.length;
+    forEachBin(seriesOf(logs, keys), size, (step, total, count, nonFinite) => {
+      const bin = bins.get(step);
+      if (bin && count > 0) bin.values[index] = isCount ? total : total / count;
+      if (bin && nonFinite > 0) (bin.nonFinite ??= {})[BIN_KEYS[index] ?? ""] = nonFinite;
+    });
+  }
+  return [...bins.values()].sort((one, other) => one.step - other.step);
+}
+
+export function binsTable(runs: { name: string; logs: Log[] }[], size: number): Table {
+  const rows = runs.flatMap(({ name, logs }) =>
+    binsOf(logs, size).map(({ step, values, nonFinite = {} }) => [
+      name,
+      step,
+      ...values,
+      sum(Object.values(nonFinite)),
+    ]),
+  );
+  return { title: "Bins", columns: ["variant", "step_bin", ...BIN_KEYS, "non_finite"], rows };
+}

@@ -1,0 +1,109 @@
+import * as z from "zod";
+import { countWhere, groupBy } from "../../../lib/collections";
+import { incidental, shownNumber, shownText } from "../../../lib/formats/fields";
+import { parseLine, scanLines } from "../../../lib/formats/json-lines";
+import { plainChunks } from "../../../lib/io/plain-text";
+import { type Finding, finding, firstFew, placeAt } from "../../findings/finding";
+import type { Candidate } from "../views";
+
+/** The teacher's try at each completion that the student got wrong. A flag counts only where it is exactly true. */
+
+const flag = z
+  .unknown()
+  .optional()
+  .transform((value) => value === true);
+// Line breaks are stored as a backslash and an n, even after the JSON is decoded.
+const text = incidental(z.union([z.string(), z.number()])).transform((value) =>
+  String(value ?? "").replaceAll("\\n", "\n"),
+);
+
+const recordSchema = z.object({
+  ...{
+    global_step: shownNumber,
+    question: text,
+    reference: text,
+    student_output: text,
+    teacher_output: text,
+  },
+  ...{
+    teacher_correct: flag,
+    parse_failed: flag,
+    teacher_output_is_placeholder: flag,
+    teacher_output_word_count: shownNumber,
+  },
+  ...{
+    final_route: shownText,
+    route_reason: shownText,
+    group_all_wrong: z.unknown().optional(),
+    group_has_correct: flag,
+  },
+  ...{ is_all_wrong_probe_candidate: flag, is_mixed_wrong_probe_candidate: flag },
+  privileged: incidental(z.object({ visual_fact_deplot_status: shownText })),
+});
+
+export async function readCandidates(
+  files: string[],
+): Promise<{ candidates: Candidate[]; findings: Finding[] }> {
+  const [candidates, findings]: [Candidate[], Finding[]] = [[], []];
+  for (const file of files) {
+    const skipped: Finding[] = [];
+    await scanLines(plainChunks(file), ({ line }, written) => {
+      const parsed = parseLine(written, recordSchema);
+      if ("problem" in parsed)
+        return void skipped.push(
+          finding("bad-line", placeAt(file, line), `This line ${parsed.problem}, and was skipped.`),
+        );
+      const { value: record } = parsed;
+      const isMixed = record.is_mixed_wrong_probe_candidate || record.group_has_correct;
+      candidates.push({
+        place: placeAt(file, line),
+        ...{
+          step: record.global_step,
+          question: record.question,
+          reference: record.reference,
+          student: record.student_output,
+          teacher: record.teacher_output,
+        },
+        ...{
+          isTeacherCorrect: record.teacher_correct,
+          isUnparsed: record.parse_failed,
+          isPlaceholder: record.teacher_output_is_placeholder,
+        },
+        ...{
+          route: record.final_route,
+          reason: record.route_reason,
+          tableStatus: record.privileged?.visual_fact_deplot_status ?? null,
+        },
+        group:
+          record.group_all_wrong === true || record.is_all_wrong_probe_candidate
+            ? "all_wrong"
+            : isMixed
+              ? "mixed_wrong"
+              : "unknown",
+        hasGroupFields: record.group_all_wrong !== undefined,
+        teacherWords:
+          record.teacher_output_word_count ?? record.teacher_output.split(/\s+/).filter(Boolean).length,
+      });
+    });
+    findings.push(...firstFew(skipped));
+  }
+  return { candidates, findings };
+}
+
+export function tally(candidates: Candidate[]): Record<
+  "records" | "teacher_correct" | "parse_failed" | "route_opd" | "route_sft",
+  number
+> & {
+  by_group: Record<string, number>;
+} {
+  return {
+    records: candidates.length,
+    teacher_correct: countWhere(candidates, ({ isTeacherCorrect }) => isTeacherCorrect),
+    parse_failed: countWhere(candidates, ({ isUnparsed }) => isUnparsed),
+    route_opd: countWhere(candidates, ({ route }) => route === "opd"),
+    route_sft: countWhere(candidates, ({ route }) => route?.startsWith("sft") ?? false),
+    by_group: Object.fromEntries(
+      [...groupBy(candidates, ({ group }) => group)].map(([group, own]) => [group, own.length]),
+    ),
+  };
+}

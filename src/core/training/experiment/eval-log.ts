@@ -1,0 +1,40 @@
+import { scanLines } from "../../../lib/formats/json-lines";
+import { plainChunks } from "../../../lib/io/plain-text";
+
+/** What the evaluator has printed. Any of it may be absent. */
+export interface EvalResult {
+  accuracy?: number;
+  processed?: number;
+  total?: number;
+  full_cot_rate?: number;
+  answer_flag_rate?: number;
+  other_rate?: number;
+}
+
+/** It prints running figures after every batch, so the last of each holds. */
+export async function readEvalLog(file: string): Promise<EvalResult> {
+  let [accuracy, progress, rates]: [EvalResult, EvalResult, EvalResult] = [{}, {}, {}];
+  await scanLines(plainChunks(file), (_span, text) => {
+    const last = (pattern: RegExp): string[] => [...(text ?? "").matchAll(pattern)].at(-1)?.slice(1) ?? [];
+    const [mean] = last(/Current Global Mean Accuracy:\s*(\d*\.?\d+(?:e[+-]?\d+)?)/gi);
+    const [processed, total] = last(/Global samples processed:\s*(\d+)\s*\/\s*(\d+)/gi);
+    const [listed] = last(/Output type counts:[^{]*(\{.*?\})/gi);
+    if (mean !== undefined) accuracy = { accuracy: Number(mean) };
+    if (processed !== undefined) progress = { processed: Number(processed), total: Number(total) };
+    if (listed === undefined) return;
+    const counts = new Map(
+      [...listed.matchAll(/['"]([^'"]+)['"]:\s*(\d+)/g)].map(([, name, count]) => [name, Number(count)]),
+    );
+    const all = [...counts.values()].reduce((sum, count) => sum + count, 0);
+    const rate = (name: string): number => (counts.get(name) ?? 0) / all;
+    rates =
+      all === 0
+        ? {}
+        : {
+            full_cot_rate: rate("full_cot"),
+            answer_flag_rate: rate("answer_flag"),
+            other_rate: rate("other"),
+          };
+  });
+  return { ...accuracy, ...progress, ...rates };
+}

@@ -1,0 +1,149 @@
+import { existsSync, statSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { parse } from "csv-parse/sync";
+import { describeError, UserError } from "../../../lib/errors";
+import { readText } from "../../../lib/io/plain-text";
+import { matchWildcards } from "../../../lib/io/walk";
+import { type Finding, finding, type Place } from "../../findings/finding";
+import type { TrainingRun } from "../run";
+import { MANIFEST_HEADER } from "../sources";
+import { readEvalLog } from "./eval-log";
+
+export interface Manifest {
+  runs: TrainingRun[];
+  findings: Finding[];
+  /** Each path in it, with what it leads to. */
+  links: { place: Place; target: string }[];
+  /** Every file that its findings depend on, there or not. */
+  files: string[];
+}
+
+const columnName = (title: string): string =>
+  title
+    .normalize("NFKC")
+    .trim()
+    .toLowerCase()
+    .replace(/[\s-]+/g, "_");
+
+/** A relative path is tried from the manifest's folder, and then from `base`. */
+export async function readManifest(file: string, base: string): Promise<Manifest> {
+  const manifest: Manifest = { runs: [], findings: [], links: [], files: [] };
+  const names = new Map<string, number>();
+  for (const row of readRows(file, await readText(file))) {
+    if (/^(0|false|no)$/i.test(row.get("enabled"))) continue;
+    const paths = async (column: string): Promise<string[]> => {
+      const written = row.get(column);
+      if (written === "") return [];
+      const tried = [written, written.replaceAll("\\", "/")].flatMap((path) => [
+        resolve(dirname(file), path),
+        resolve(base, path),
+      ]);
+      for (const path of tried) {
+        const found =
+          column === "candidate_log_glob"
+            ? await matchWildcards(path)
+            : [path].filter((candidate) => existsSync(candidate));
+        if (found[0] === undefined) continue;
+        manifest.links.push({ place: row.placeOf(column), target: found[0] });
+        manifest.files.push(...found);
+        return found;
+      }
+      manifest.files.push(...tried);
+      const message = `The ${column} ${written} was not found from the manifest's folder or from ${base}. Mend the path, or set enabled to 0.`;
+      manifest.findings.push(finding("manifest-missing-file", row.placeOf(column), message));
+      return [];
+    };
+    const [logs, [evalLog = null], [config = null], candidateLogs] = [
+      await paths("train_log"),
+      await paths("eval_log"),
+      await paths("config_path"),
+      await paths("candidate_log_glob"),
+    ];
+    await paths("run_dir");
+
+    const written = row.get("variant") || `line ${row.placeOf("variant").line}`;
+    const repeat = (names.get(written) ?? 0) + 1;
+    names.set(written, repeat);
+    const name = repeat === 1 ? written : `${written} (${repeat})`;
+    if (repeat > 1)
+      manifest.findings.push(
+        finding(
+          "manifest-repeated-variant",
+          row.placeOf("variant"),
+          `The variant ${written} is listed more than once. This row is shown as "${name}": rename it.`,
+        ),
+      );
+    const { processed = 0, total = 0 } =
+      evalLog !== null && statSync(evalLog).isFile() ? await readEvalLog(evalLog) : {};
+    if (processed < total)
+      manifest.findings.push(
+        finding(
+          "manifest-unfinished-eval",
+          row.placeOf("eval_log"),
+          `The eval of ${name} has reached ${processed} of ${total} samples, so its accuracy is not final.`,
+        ),
+      );
+    const variant = {
+      manifest: file,
+      role: row.get("role"),
+      group: row.get("group") || null,
+      evalLog,
+      config,
+      candidateLogs,
+    };
+    manifest.runs.push({ id: `${file}#${name}`, name, logs, variant });
+  }
+  return manifest;
+}
+
+interface Row {
+  get: (column: string) => string;
+  placeOf: (column: string) => Place;
+}
+
+/** Lines above the header, such as a title, are passed over. Its separator is the file's. */
+function readRows(file: string, text: string): Row[] {
+  const lines = text.split(/\r\n|\r|\n/);
+  const headerAt = lines.findIndex((line) => MANIFEST_HEADER.test(line));
+  const delimiter = /[,;\t|]/.exec(lines[headerAt] ?? "")?.[0];
+  if (delimiter === undefined)
+    throw new UserError(`${file} has no header with the columns variant and train_log. Add one.`);
+  let records: { record: string[]; info: { lines: number } }[];
+  try {
+    const options = {
+      delimiter,
+      info: true,
+      relax_column_count: true,
+      relax_quotes: true,
+      from_line: headerAt + 1,
+    };
+    records = parse(lines.join("\n"), options) as unknown as typeof records;
+  } catch (error) {
+    throw new UserError(`${file} is not valid CSV. ${describeError(error)}.`);
+  }
+  const [header, ...rows] = records;
+  const columns = header?.record.map(columnName) ?? [];
+  return rows
+    .filter(
+      ({ record }) =>
+        record.some((cell) => cell.trim() !== "") &&
+        !record[0]?.startsWith("#") &&
+        record.join() !== header?.record.join(),
+    )
+    .map(({ record, info }) => {
+      const get = (column: string): string => record[columns.indexOf(column)]?.trim() ?? "";
+      const placeOf = (column: string): Place => {
+        const line = lines[info.lines - 1] ?? "";
+        const from = record
+          .slice(0, Math.max(0, columns.indexOf(column)))
+          .reduce((at, cell) => Math.max(at, line.indexOf(cell, at)) + cell.length + 1, 0);
+        return {
+          file,
+          line: info.lines,
+          column: Math.max(0, line.indexOf(get(column), from)) + 1,
+          length: get(column).length,
+        };
+      };
+      return { get, placeOf };
+    });
+}

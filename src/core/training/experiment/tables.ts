@@ -1,0 +1,191 @@
+import { countWhere, groupBy } from "../../../lib/collections";
+import type { Cell, Table } from "../../../lib/formats/tables";
+import { mean, sum } from "../../../lib/stats/basic";
+import { BIN_KEYS, binsOf } from "../bins";
+import { KIND, type Log } from "../log/log";
+import { pointsOf, seriesOf } from "../series";
+import { CANONICAL, COUNTS } from "../signals";
+import type { Candidate } from "../views";
+import { tally } from "./candidates";
+import type { EvalResult } from "./eval-log";
+
+/** The views of an ablation, for any variant names. Differences are from the variant whose role is `anchor`, or else the first. */
+
+export interface VariantData {
+  name: string;
+  role: string;
+  logs: Log[];
+  evaluation: EvalResult;
+  candidates: Candidate[];
+  config: string;
+}
+
+const ratio = (part: number | null, whole: number | null): number | null =>
+  part === null || !whole ? null : part / whole;
+const share = (candidates: Candidate[], test: (candidate: Candidate) => boolean): number | null =>
+  ratio(countWhere(candidates, test), candidates.length);
+const finite = (logs: Log[], keys: string[]): number[] =>
+  [...seriesOf(logs, keys).values].filter(Number.isFinite);
+
+export function experimentTables(variants: VariantData[], binSize: number): Table[] {
+  const anchor = variants.find(({ role }) => role.toLowerCase() === "anchor") ?? variants[0];
+  if (!anchor) return [];
+  const table = (
+    title: string,
+    cells: (variant: VariantData) => Record<string, Cell> | Record<string, Cell>[],
+  ): Table => {
+    const records = variants.flatMap((variant) =>
+      [cells(variant)].flat().map((record) => ({ Variant: variant.name, ...record })),
+    );
+    return {
+      title,
+      columns: Object.keys(records[0] ?? {}),
+      rows: records.map((record) => Object.values(record)),
+    };
+  };
+  const minusAnchor = (own: number | undefined, theirs: number | undefined): number | null =>
+    own === undefined || theirs === undefined ? null : Number((own - theirs).toPrecision(12));
+  const routes = new Map(variants.map((variant) => [variant, routesByBin(variant, binSize)]));
+  const base = tally(anchor.candidates);
+  return [
+    table(`Results, against ${anchor.name}`, ({ role, evaluation, logs }) => ({
+      Role: role,
+      Accuracy: evaluation.accuracy ?? null,
+      "Minus the anchor's": minusAnchor(evaluation.accuracy, anchor.evaluation.accuracy),
+      "Other outputs": evaluation.other_rate ?? null,
+      "Other, minus the anchor's": minusAnchor(evaluation.other_rate, anchor.evaluation.other_rate),
+      "Mean VA multiplier": mean(finite(logs, CANONICAL.opsd_adaptive_multiplier.keys)),
+      Evaluated:
+        evaluation.total === undefined ? null : `${evaluation.processed ?? 0} of ${evaluation.total}`,
+    })),
+    table("Routing shares in the last bin", (variant) => {
+      const { GRPO = null, OPD = null, SFT = null } = routes.get(variant)?.at(-1) ?? {};
+      return {
+        GRPO,
+        OPD,
+        SFT,
+        "First routed bin":
+          routes.get(variant)?.find((bin) => Math.max(bin.OPD ?? 0, bin.Probed ?? 0) > 0.01)?.Bin ?? null,
+      };
+    }),
+    table("Teacher rescue funnel", funnel),
+    table("Candidates", ({ candidates }) => {
+      const { records, teacher_correct } = tally(candidates);
+      const multiples = {
+        "Records, times the anchor's": ratio(records, base.records),
+        "Successes, times the anchor's": ratio(teacher_correct, base.teacher_correct),
+      };
+      return {
+        Records: records,
+        "Teacher successes": teacher_correct,
+        "Success rate": ratio(teacher_correct, records),
+        ...multiples,
+      };
+    }),
+    table("Candidates by group", ({ candidates }) =>
+      [...groupBy(candidates, ({ group }) => group)]
+        .sort(([one], [other]) => one.localeCompare(other))
+        .map(([group, own]) => ({ Group: group, ...rates(own) })),
+    ),
+    table("Recoverability", ({ candidates }) => ({
+      ...rates(candidates),
+      "Teacher words": mean(candidates.map(({ teacherWords }) => teacherWords)),
+      "Had the real table": share(candidates, ({ tableStatus }) => tableStatus === "real"),
+      Status: candidates.length > 0 ? "from_candidate_log" : "missing",
+    })),
+    table("Routing and leakage", (variant) => {
+      const over = (keys: string[]): number | null => mean(finite(variant.logs, keys));
+      const { "Train counts": counts, Candidates: candidates } = quality(variant);
+      return {
+        ...{
+          Accuracy: variant.evaluation.accuracy ?? null,
+          "Other outputs": variant.evaluation.other_rate ?? null,
+        },
+        ...{
+          GRPO: over(CANONICAL.grpo_route_rate.keys),
+          OPD: over(CANONICAL.opd_route_rate.keys),
+          SFT: over(CANONICAL.sft_route_rate.keys),
+        },
+        ...{
+          Probed: over(CANONICAL.teacher_probe_candidate_rate.keys),
+          "Teacher correct": over(CANONICAL.teacher_correct_rate.keys),
+        },
+        ...{
+          "All wrong": over(CANONICAL.group_all_wrong_rate.keys),
+          "Gold suffix": over(["routing/teacher_probe_gold_suffix_rate"]),
+        },
+        "Gold used": /^[^#\n]*text_include_gold['"]?\s*[:=]\s*true\b/im.test(variant.config),
+        Quality: counts === "exact" && candidates === "exact" ? "exact" : "proxy",
+      };
+    }),
+    table("Data quality", quality),
+    table("Routing shares by bin", (variant) => routes.get(variant) ?? []),
+  ].filter(({ rows }) => rows.length > 0);
+}
+
+function routesByBin(
+  { logs }: VariantData,
+  binSize: number,
+): Record<"Bin" | "GRPO" | "OPD" | "SFT" | "Probed", number | null>[] {
+  return binsOf(logs, binSize).map(({ step, values }) => {
+    const value = (key: keyof typeof CANONICAL): number | null => values[BIN_KEYS.indexOf(key)] ?? null;
+    return {
+      Bin: step,
+      GRPO: value("grpo_route_rate"),
+      OPD: value("opd_route_rate"),
+      SFT: value("sft_route_rate"),
+      Probed: value("teacher_probe_candidate_rate"),
+    };
+  });
+}
+
+function funnel({ logs, candidates }: VariantData): Record<string, Cell> {
+  const count = (name: (typeof COUNTS)[number]): number => sum(finite(logs, [`routing/${name}`]));
+  const isExact = count("total_completion_count") > 0 && count("wrong_completion_count") > 0;
+  const [total, wrong] = isExact
+    ? [count("total_completion_count"), count("wrong_completion_count")]
+    : [null, null];
+  const { records, teacher_correct, route_opd } = tally(candidates);
+  const [probed, correct, distilled] =
+    count("probe_candidate_count") === 0 && records > 0
+      ? [records, teacher_correct, route_opd]
+      : [count("probe_candidate_count"), count("teacher_correct_count"), count("opd_route_count")];
+  // Not the SFT count, which also has completions that were never probed.
+  const fallback = Math.max(probed - correct, 0);
+  return {
+    ...{
+      Total: total,
+      Wrong: wrong,
+      Probed: probed,
+      "Teacher correct": correct,
+      OPD: distilled,
+      "SFT fallback": fallback,
+    },
+    ...{
+      "Probed / wrong": ratio(probed, wrong),
+      "Correct / probed": ratio(correct, probed),
+      "OPD / correct": ratio(distilled, correct),
+      "Fallback / probed": ratio(fallback, probed),
+    },
+    Scope: isExact ? "exact_completion_counts" : "candidate_proxy",
+  };
+}
+
+function rates(candidates: Candidate[]): Record<string, Cell> {
+  return {
+    Records: candidates.length,
+    "Success rate": share(candidates, ({ isTeacherCorrect }) => isTeacherCorrect),
+    "Parse failures": share(candidates, ({ isUnparsed }) => isUnparsed),
+    Placeholders: share(candidates, ({ isPlaceholder }) => isPlaceholder),
+  };
+}
+
+function quality({ logs: [log], candidates: [first], evaluation }: VariantData): Record<string, string> {
+  const firstRow = log?.kinds.view().findIndex((kind) => (kind & KIND.training) !== 0);
+  const hasCounts = log && COUNTS.every((name) => pointsOf(log, [`routing/${name}`]).rows[0] === firstRow);
+  return {
+    "Train counts": hasCounts ? "exact" : "missing",
+    Candidates: first ? (first.hasGroupFields ? "exact" : "proxy") : "missing",
+    Eval: evaluation.accuracy === undefined ? "missing" : "exact",
+  };
+}

@@ -1,0 +1,207 @@
+import type { Column, Draft, Log } from "../log/log";
+import { leadingNumber } from "./number";
+
+/**
+ * Reads a Python dict or a JSON object straight from bytes. Rows repeat their keys in order, so each key is
+ * first compared with the one that followed last time, and no string is made for it. This is the hot path.
+ */
+
+const [SPACE, DOUBLE, SINGLE, PLUS, COMMA, MINUS, DOT, ZERO, COLON, BACKSLASH] = [
+  32, 34, 39, 43, 44, 45, 46, 48, 58, 92,
+];
+export const [OPEN, CLOSE] = [123, 125];
+const FAILED = -1;
+const MAX_DEPTH = 3;
+const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
+/** verl's file logger, and some others, put the metrics one level down. */
+const WRAPPERS = ["data", "metrics", "logs"];
+// Output that happens to hold dicts must not grow the table of keys without end.
+const MAX_KEYS = 20_000;
+
+interface Key {
+  column: Column;
+  /** As written, with its quotes. */
+  bytes: Buffer;
+  words: Int32Array;
+  next: Key | null;
+  inner: Scope | null;
+}
+
+interface Scope {
+  prefix: string;
+  first: Key | null;
+  keys: Map<string, Key>;
+}
+
+export class DictScanner {
+  private bytes: Buffer = Buffer.alloc(0);
+  private view: DataView = new DataView(new ArrayBuffer(0));
+  private end = 0;
+  private readonly top: Scope = { prefix: "", first: null, keys: new Map() };
+
+  constructor(
+    private readonly log: Log,
+    private readonly draft: Draft,
+  ) {}
+
+  /** Fills the draft from the dict that starts at `start`. Gives the offset after it, or -1 if it is none. */
+  scan(bytes: Buffer, start: number, end: number): number {
+    if (bytes !== this.bytes)
+      [this.bytes, this.view] = [bytes, new DataView(bytes.buffer, bytes.byteOffset, bytes.length)];
+    this.end = end;
+    this.draft.clear();
+    return this.dict(start, this.top, 0);
+  }
+
+  private dict(start: number, scope: Scope, depth: number): number {
+    const { bytes, end } = this;
+    let previous: Key | null = null;
+    for (let at = this.skipSpace(start + 1); at < end;) {
+      if (bytes[at] === CLOSE) return at + 1;
+      let key: Key | null = previous ? previous.next : scope.first;
+      if (!key || !this.isAt(key, at)) {
+        key = this.lookUp(at, scope);
+        if (!key) return FAILED;
+        if (previous) previous.next = key;
+        else scope.first = key;
+      }
+      previous = key;
+      at = this.skipSpace(at + key.bytes.length);
+      if (bytes[at] !== COLON) return FAILED;
+      at = this.skipSpace(at + 1);
+      const after = this.number(at, key.column);
+      at = after === FAILED ? this.other(at, key, depth) : after;
+      if (at === FAILED) return FAILED;
+      at = this.skipSpace(at);
+      if (bytes[at] === COMMA) at = this.skipSpace(at + 1);
+      else if (bytes[at] !== CLOSE) return FAILED;
+    }
+    return FAILED;
+  }
+
+  private skipSpace(from: number): number {
+    let at = from;
+    while (at < this.end && (this.bytes[at] as number) <= SPACE) at++;
+    return at;
+  }
+
+  private isAt({ bytes: written, words }: Key, at: number): boolean {
+    const { bytes, view } = this;
+    if (at + written.length > this.end) return false;
+    for (let word = 0; word < words.length; word++)
+      if (view.getInt32(at + word * 4, true) !== words[word]) return false;
+    for (let byte = words.length * 4; byte < written.length; byte++)
+      if (bytes[at + byte] !== written[byte]) return false;
+    return true;
+  }
+
+  private lookUp(at: number, scope: Scope): Key | null {
+    const after = this.skipString(at);
+    if (after === FAILED) return null;
+    const written = this.bytes.toString("utf8", at, after);
+    const known = scope.keys.get(written);
+    if (known || this.log.columns.size > MAX_KEYS) return known ?? null;
+    const bytes = Buffer.from(this.bytes.subarray(at, after));
+    const name = written
+      .slice(1, -1)
+      .replace(
+        /\\(?:u([0-9a-f]{4})|(.))/gi,
+        (_, code?: string, plain?: string) => plain ?? String.fromCharCode(parseInt(code ?? "", 16)),
+      );
+    const words = Int32Array.from({ length: bytes.length >> 2 }, (_, word) => bytes.readInt32LE(word * 4));
+    const key = { column: this.log.column(scope.prefix + name), bytes, words, next: null, inner: null };
+    scope.keys.set(written, key);
+    return key;
+  }
+
+  /** A plain number, in quotes or not. Digits below 2^53, times or over a power of ten up to 22, round correctly. */
+  private number(start: number, column: Column): number {
+    const { bytes, end } = this;
+    const quote = bytes[start] === SINGLE || bytes[start] === DOUBLE ? 1 : 0;
+    let at = start + quote;
+    const isNegative = bytes[at] === MINUS;
+    if (isNegative) at++;
+    const first = at;
+    let digits = 0;
+    let point = -1;
+    for (; at < end; at++) {
+      const digit = (bytes[at] as number) - ZERO;
+      if (digit >= 0 && digit <= 9) digits = digits * 10 + digit;
+      else if (digit === DOT - ZERO && point < 0) point = at;
+      else break;
+    }
+    if (at - first === (point < 0 ? 0 : 1) || at >= end) return FAILED;
+    let power = point < 0 ? 0 : point + 1 - at;
+    if (((bytes[at] as number) | SPACE) === 101) {
+      const sign = bytes[++at] === MINUS ? -1 : 1;
+      if (bytes[at] === MINUS || bytes[at] === PLUS) at++;
+      let exponent = NaN;
+      for (let digit; at < end && (digit = (bytes[at] as number) - ZERO) >= 0 && digit <= 9; at++)
+        exponent = (exponent || 0) * 10 + digit;
+      if (Number.isNaN(exponent)) return FAILED;
+      power += sign * exponent;
+    }
+    if (quote && bytes[at] !== bytes[start]) return FAILED;
+    const size =
+      digits > Number.MAX_SAFE_INTEGER || power < -22 || power > 22
+        ? Number(bytes.toString("latin1", first, at))
+        : power < 0
+          ? digits / (POWERS_OF_TEN[-power] as number)
+          : digits * (POWERS_OF_TEN[power] as number);
+    this.draft.add(column, isNegative ? -size : size);
+    return at + quote;
+  }
+
+  /** Text, a word, a call, a list or a dict. */
+  private other(start: number, key: Key, depth: number): number {
+    const { bytes, draft } = this;
+    const { column } = key;
+    if (bytes[start] === OPEN && depth < MAX_DEPTH) {
+      const isWrapper = WRAPPERS.includes(column.name);
+      const [count, texts] = [draft.count, draft.texts];
+      key.inner ??= { prefix: isWrapper ? "" : `${column.name}/`, first: null, keys: new Map() };
+      const after = this.dict(start, key.inner, depth + 1);
+      if (after === FAILED) [draft.count, draft.texts] = [count, texts];
+      if (after !== FAILED && !isWrapper) draft.addText(column);
+      if (after !== FAILED) return after;
+    }
+    const after = this.skipValue(start);
+    if (after === FAILED || after === start) return FAILED;
+    const written = after - start > 80 ? "long" : bytes.toString("latin1", start, after).trim();
+    if (/^(None|null|''|"")$/.test(written)) return after;
+    const number = leadingNumber(written.replace(/^(['"])(.*)\1$/, "$2"));
+    // ms-swift's step is "10/438".
+    if (number && (number.isWhole || column.stepRank < Infinity)) draft.add(column, number.value);
+    else if (/^(true|false)$/i.test(written)) draft.add(column, Number(/^t/i.test(written)));
+    else draft.addText(column);
+    return after;
+  }
+
+  private skipString(start: number): number {
+    const { bytes, end } = this;
+    const quote = bytes[start];
+    if (quote !== SINGLE && quote !== DOUBLE) return FAILED;
+    for (let at = start + 1; at < end; at++) {
+      if (bytes[at] === BACKSLASH) at++;
+      else if (bytes[at] === quote) return at + 1;
+    }
+    return FAILED;
+  }
+
+  /** Up to the comma or the brace that ends the value. */
+  private skipValue(start: number): number {
+    const { bytes, end } = this;
+    for (let [at, depth] = [start, 0]; at !== FAILED && at < end;) {
+      const byte = bytes[at];
+      if (byte === SINGLE || byte === DOUBLE) {
+        at = this.skipString(at);
+        continue;
+      }
+      if (depth === 0 && (byte === COMMA || byte === CLOSE)) return at;
+      if (byte === OPEN || byte === 91 || byte === 40) depth++;
+      else if (byte === CLOSE || byte === 93 || byte === 41) depth--;
+      at++;
+    }
+    return FAILED;
+  }
+}

@@ -1,0 +1,17 @@
+import type { Log } from "../log/log";
+
+/** A kind of file. A new one is one more of these in `formats.ts`. */
+export interface FileFormat {
+  claims(start: Buffer): boolean;
+  open(log: Log): Parser;
+}
+
+export interface Parser {
+  /** Reads what is certain to be finished, and gives the number of bytes that it has used. The rest comes again. */
+  read(bytes: Buffer): number;
+  /** Reads the rest at the end of the file. What this adds to the log is dropped when the file grows. */
+  readRest(bytes: Buffer, isSettled: boolean): void;
+}
+
+/** A kind of line in a text log. A new one is one more of these in `text.ts`. It says whether the line was its own. */
+export type LineFormat = (log: Log) => (text: string, line: number) => boolean;

@@ -1,0 +1,12 @@
+import type { Log } from "../log/log";
+import type { FileFormat, Parser } from "./format";
+import { tensorBoardFormat } from "./tensorboard";
+import { textFormat } from "./text";
+import { trainerStateFormat } from "./trainer-state";
+
+const FORMATS: FileFormat[] = [tensorBoardFormat, trainerStateFormat];
+
+/** By content alone. */
+export function parserFor(log: Log, start: Buffer): Parser {
+  return (FORMATS.find((format) => format.claims(start)) ?? textFormat).open(log);
+}

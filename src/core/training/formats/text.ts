@@ -1,0 +1,102 @@
+import { Draft, type Log } from "../log/log";
+import { barLine, settingsLine } from "./bars";
+import { CLOSE, DictScanner, OPEN } from "./dict-scanner";
+import type { FileFormat, LineFormat, Parser } from "./format";
+import { primeRlLine } from "./prime-rl";
+import { verlLine } from "./verl";
+
+/** Consoles and JSON lines. A dict anywhere in a line is tried first, and the text around it goes to the other formats. */
+
+const LINE_FORMATS: LineFormat[] = [barLine, verlLine, primeRlLine, settingsLine];
+const [LINE_FEED, RETURN, ESCAPE] = [10, 13, 27];
+// eslint-disable-next-line no-control-regex -- Colour and cursor codes start with ESC.
+const CODES = /\x1b\[[0-9;?]*[A-Za-z]|\0/g;
+/** OpenRLHF puts the step before the dict. */
+const STEP_BEFORE = /global[ _]step:? (\d+)[:,] *(eval_metrics: *)?$/i;
+const LOOKS_LIKE_ROW =
+  /^\{\s*['"](?:[^{}]*['"])?(?:(?:eval_)?loss|reward|(?:global_)?step|current_steps|grad_norm)['"]: *['"]?[-\dnN]/;
+// A line of model output can have thousands of braces.
+const MAX_TRIES = 8;
+
+export const textFormat: FileFormat = { claims: () => true, open: (log) => new TextParser(log) };
+
+class TextParser implements Parser {
+  private readonly draft = new Draft();
+  private readonly scanner: DictScanner;
+  private readonly readers: ReturnType<LineFormat>[];
+  private line = 1;
+  /** The last byte read was a carriage return, so a line feed next belongs to it. */
+  private isAfterReturn = false;
+
+  constructor(private readonly log: Log) {
+    this.scanner = new DictScanner(log, this.draft);
+    this.readers = LINE_FORMATS.map((format) => format(log));
+  }
+
+  /** A line ends at a line feed, a carriage return or both, as in an editor. */
+  read(bytes: Buffer): number {
+    const next = (byte: number, from: number): number => bytes.indexOf(byte, from) >>> 0;
+    let [start, feed, carriage, brace] = [0, -1, -1, -1];
+    for (;;) {
+      if (this.isAfterReturn && start < bytes.length)
+        [start, this.isAfterReturn] = [start + Number(bytes[start] === LINE_FEED), false];
+      if (feed < start) feed = next(LINE_FEED, start);
+      if (carriage < start) carriage = next(RETURN, start);
+      const end = Math.min(feed, carriage);
+      if (end > bytes.length) return start;
+      if (brace < start) brace = bytes[start] === OPEN ? start : next(OPEN, start);
+      if (end > start && this.readLine(bytes, start, end, brace) === "damaged")
+        this.log.skippedLines.push(this.line);
+      this.line++;
+      this.isAfterReturn = end === carriage;
+      start = end + 1;
+    }
+  }
+
+  /** A dict shows by its last brace that it is whole. Any other line may end in half a number. */
+  readRest(bytes: Buffer, isSettled: boolean): void {
+    if (isSettled || bytes.at(-1) === CLOSE) this.readLine(bytes, 0, bytes.length, bytes.indexOf(OPEN) >>> 0);
+  }
+
+  private readLine(bytes: Buffer, start: number, end: number, firstBrace: number): "read" | "damaged" {
+    let [from, isDamaged] = [start, false];
+    for (let [brace, tries] = [firstBrace, 0]; brace < end && tries < MAX_TRIES;) {
+      const after = this.scanner.scan(bytes, brace, end);
+      if (after < 0) {
+        const rest = bytes.subarray(brace, end);
+        if (rest.includes(ESCAPE)) {
+          const plain = Buffer.from(
+            bytes.toString("utf8", from, end).replace(CODES, "").replaceAll("\x1b", ""),
+          );
+          return this.readLine(plain, 0, plain.length, plain.indexOf(OPEN) >>> 0);
+        }
+        isDamaged ||= LOOKS_LIKE_ROW.test(rest.toString("latin1", 0, 2000));
+        tries++;
+      } else if (this.addDict(brace === from ? "" : this.readText(bytes, from, brace))) from = after;
+      const resume = after < 0 ? brace + 1 : after;
+      brace = resume < end ? bytes.subarray(0, end).indexOf(OPEN, resume) >>> 0 : end;
+    }
+    if (from < end) this.readText(bytes, from, end);
+    return isDamaged ? "damaged" : "read";
+  }
+
+  private addDict(before: string): boolean {
+    const { draft, log } = this;
+    const [, step, isEvaluation] = (before !== "" && STEP_BEFORE.exec(before)) || [];
+    if (isEvaluation)
+      for (const [at, { name }] of draft.columns.slice(0, draft.count).entries())
+        draft.columns[at] = log.column(/^eval[_/]/.test(name) ? name : `eval_${name}`);
+    return log.addRow(
+      draft,
+      step === undefined ? "dicts or JSON lines" : "OpenRLHF console",
+      this.line,
+      Number(step),
+    );
+  }
+
+  private readText(bytes: Buffer, start: number, end: number): string {
+    const text = bytes.toString("utf8", start, end).replace(CODES, "");
+    for (const read of this.readers) if (read(text, this.line)) break;
+    return text;
+  }
+}

@@ -1,0 +1,55 @@
+/** What a key's name says about the row that it is in. */
+
+/** The first that holds a number is the row's step. */
+export const STEP_KEYS = [
+  "global_step",
+  "step",
+  "Step",
+  "current_steps",
+  "global_step/max_steps",
+  "training/global_step",
+  "train/global_step",
+  "_step",
+];
+
+export const ROLE = {
+  /** Only training or evaluation would log this. */
+  metric: 1,
+  validation: 2,
+  /** It closes a launch. */
+  closing: 4,
+  /** The row is a sample's record or a chat message, and not a step's. */
+  content: 8,
+  /** Any other figure: no proof of training on its own. */
+  figure: 16,
+  /** Hugging Face's evaluations have no step, and are known by this alone. */
+  trainerEval: 32,
+} as const;
+
+const VALIDATION = /^(eval[_/]|val[_/-]|valid(ation)?[_/]|test[_/])/;
+const CLOSING =
+  /^(train\/)?(train_runtime|train_(samples|steps)_per_second|total_flos|log_history)$|^train\/train_loss$/;
+const CONTENT =
+  /^(question|prompt|completion|messages|content|response|answer|text|input|output|(student|teacher)_output|final_route|sample_id)$/;
+const BOOKKEEPING =
+  /^((train|training)\/)?(epoch|total_steps|max_steps|percentage|elapsed_time|remaining_time|time|_?timestamp|_runtime|throughput|total_tokens)$/;
+const METRIC =
+  /(^|[/_.])(loss|rewards?|entropy|kl|acc|accuracy|score|perplexity|ppl|grad_norm)($|[/_.@])|^(global_signal|signal|routing|completions|teacher_probe)\/|^degenerate_rate$/i;
+const SETTING = /(coef|coeff|weights?|beta|scale|target|threshold|type|cap)$|^(max|min|use|init)_/;
+
+export function roleOf(name: string): number {
+  if (STEP_KEYS.includes(name) || BOOKKEEPING.test(name)) return 0;
+  if (CLOSING.test(name)) return ROLE.closing;
+  if (CONTENT.test(name)) return ROLE.content;
+  const kind = METRIC.test(name) && (name.includes("/") || !SETTING.test(name)) ? ROLE.metric : ROLE.figure;
+  return VALIDATION.test(name)
+    ? ROLE.validation |
+        (kind === ROLE.metric && name.startsWith("eval_") ? ROLE.trainerEval : 0) |
+        (kind & ROLE.metric)
+    : kind;
+}
+
+/** The name that the console gives a key which TensorBoard has with a prefix. */
+export function plainName(name: string): string {
+  return name.replace(/^train\//, "").replace(/^eval\//, "eval_");
+}

@@ -1,0 +1,130 @@
+import { NumberList } from "../../../lib/number-list";
+import { ROLE, roleOf, STEP_KEYS } from "./keys";
+
+/** All that has been read of one log file, in columns. Every format writes into this, and nothing else knows a format. */
+
+export const KIND = { training: 1, validation: 2, closing: 4 } as const;
+
+/** One key's values, with the rows that have it. So a NaN is one that was logged. */
+export class Column {
+  readonly rows = new NumberList(Uint32Array);
+  readonly values = new NumberList(Float64Array);
+  readonly role: number;
+  /** Lower wins. Infinity for a key that is no step. */
+  readonly stepRank: number;
+
+  constructor(readonly name: string) {
+    this.role = roleOf(name);
+    this.stepRank = STEP_KEYS.includes(name) ? STEP_KEYS.indexOf(name) : Infinity;
+  }
+}
+
+/** A row as a format has read it, before it is known to be one. Formats reuse it. */
+export class Draft {
+  readonly columns: Column[] = [];
+  readonly values: number[] = [];
+  count = 0;
+  /** Values that are not numbers. Settings and records have many; a step has next to none. */
+  texts = 0;
+  roles = 0;
+
+  clear(): this {
+    this.count = this.texts = this.roles = 0;
+    return this;
+  }
+
+  add(column: Column, value: number): void {
+    this.columns[this.count] = column;
+    this.values[this.count++] = value;
+  }
+
+  addText({ role }: Column): void {
+    if (role !== 0) this.texts++;
+    this.roles |= role & (ROLE.content | ROLE.closing);
+  }
+}
+
+export class Log {
+  readonly columns = new Map<string, Column>();
+  /** For each row. A line counts from 1 as an editor counts it, and a step is NaN where none was logged. */
+  readonly kinds = new NumberList(Uint32Array);
+  readonly lines = new NumberList(Uint32Array);
+  readonly loggedSteps = new NumberList(Float64Array);
+  /** Each change of a progress bar that may be the training's, with the number of rows before it. */
+  readonly bars = {
+    rows: new NumberList(Uint32Array),
+    positions: new NumberList(Uint32Array),
+    totals: new NumberList(Uint32Array),
+  };
+  /** Lines that look like a row, and could not be read. */
+  readonly skippedLines = new NumberList(Uint32Array);
+  loggingSteps: number | null = null;
+  /** That of its latest row. */
+  format: string | null = null;
+  /** Changes with its content. */
+  revision = 0;
+
+  constructor(readonly file: string) {}
+
+  column(name: string): Column {
+    let column = this.columns.get(name);
+    if (!column) this.columns.set(name, (column = new Column(name)));
+    return column;
+  }
+
+  /** Keeps the draft if it is a row of training, of validation or of a launch's close, and says whether it did. */
+  addRow(draft: Draft, format: string, line: number, step: number = NaN): boolean {
+    const { columns, values, count } = draft;
+    let [training, validation, stepRank] = [draft.roles, 0, Number.isNaN(step) ? Infinity : -1];
+    for (let at = 0; at < count; at++) {
+      const column = columns[at] as Column;
+      if (column.role & ROLE.validation) validation |= column.role;
+      else training |= column.role;
+      if (column.stepRank < stepRank && Number.isFinite(values[at]))
+        [step, stepRank] = [Math.trunc(values[at] ?? NaN), column.stepRank];
+    }
+    const kind = kindOf(draft, training, validation, !Number.isNaN(step));
+    if (kind === 0) return false;
+    const row = this.kinds.length;
+    for (let at = 0; at < count; at++) {
+      const column = columns[at] as Column;
+      // A key that comes twice in a row keeps its last value, as in a dict.
+      if (column.rows.last === row) column.values.length--;
+      else column.rows.push(row);
+      column.values.push(values[at] ?? NaN);
+    }
+    this.kinds.push(kind);
+    this.lines.push(line);
+    this.loggedSteps.push(step);
+    this.format = format;
+    return true;
+  }
+
+  addBar(position: number, total: number): void {
+    const { rows, positions, totals } = this.bars;
+    if (positions.last === position && totals.last === total) return;
+    rows.push(this.kinds.length);
+    positions.push(position);
+    totals.push(total);
+  }
+
+  /** Gives a function that drops whatever is added from now on: for the end of a file, which may not be finished. */
+  checkpoint(): () => void {
+    const lists = [this.kinds, this.lines, this.loggedSteps, this.skippedLines, ...Object.values(this.bars)];
+    const [lengths, rowCount] = [lists.map(({ length }) => length), this.kinds.length];
+    return () => {
+      for (const [at, list] of lists.entries()) list.length = lengths[at] ?? 0;
+      for (const { rows, values } of this.columns.values())
+        while ((rows.last ?? -1) >= rowCount) values.length = --rows.length;
+    };
+  }
+}
+
+function kindOf({ count, texts }: Draft, training: number, validation: number, hasStep: boolean): number {
+  if (training & ROLE.closing) return KIND.closing;
+  if (training & ROLE.content || texts > (hasStep ? Math.max(4, count) : Math.min(2, count - 1))) return 0;
+  const isValidation = validation & ROLE.trainerEval || (hasStep && validation);
+  const isTraining =
+    training & ROLE.metric || (hasStep && training & ROLE.figure && !isValidation && texts <= 1);
+  return (isTraining ? KIND.training : 0) | (isValidation ? KIND.validation : 0);
+}

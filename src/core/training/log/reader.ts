@@ -1,0 +1,93 @@
+import { type FileHandle, open } from "node:fs/promises";
+import { UserError } from "../../../lib/errors";
+import { isStoredPlain, plainChunks } from "../../../lib/io/plain-text";
+import { stampOf } from "../../../lib/io/range-file";
+import type { Parser } from "../formats/format";
+import { parserFor } from "../formats/formats";
+import { Log } from "./log";
+
+const CHUNK_BYTES = 1 << 20;
+// Past this, what has no end of line is no line.
+const MAX_PENDING_BYTES = 256_000_000;
+// So many bytes at the start, and before the place where reading stopped, show that it is still the same file.
+const WITNESS_BYTES = 256;
+export const SETTLED_MS = 5000;
+
+/** Follows one file. Each update reads from where the last one stopped, unless the file has been cut or replaced. */
+export class LogReader {
+  log: Log;
+  private parser: Parser | null = null;
+  private offset = 0;
+  private witness = "";
+  private state = "";
+  private dropRest: () => void = () => undefined;
+  private updating: Promise<unknown> = Promise.resolve();
+
+  constructor(readonly file: string) {
+    this.log = new Log(file);
+  }
+
+  /** `isFinal` takes an unfinished last line as it is, for a reader who will not look again. */
+  update({ isFinal = false }: { isFinal?: boolean } = {}): Promise<Log> {
+    const updated = this.updating.then(async () => {
+      const handle = await open(this.file);
+      await this.readFrom(handle, isFinal).finally(() => handle.close());
+      return this.log;
+    });
+    this.updating = updated.catch(() => undefined);
+    return updated;
+  }
+
+  private async readFrom(handle: FileHandle, isFinal: boolean): Promise<void> {
+    const stats = await handle.stat();
+    if (!stats.isFile()) throw new UserError(`${this.file} is not a file. Name the log itself.`);
+    const isSettled = isFinal || Date.now() - stats.mtimeMs > SETTLED_MS;
+    const state = `${stampOf(stats)} ${String(isSettled)}`;
+    if (state === this.state) return;
+    this.state = "";
+    this.dropRest();
+    // Packed or UTF-16 bytes cannot be resumed.
+    const isPlain = await isStoredPlain(this.file);
+    if (!isPlain || this.offset === 0 || (await this.witnessOf(handle)) !== this.witness) {
+      [this.log, this.parser, this.offset] = [
+        Object.assign(new Log(this.file), { revision: this.log.revision }),
+        null,
+        0,
+      ];
+    }
+
+    let [pending, filled] = [Buffer.allocUnsafe(2 * CHUNK_BYTES), 0];
+    const chunks = isPlain ? null : plainChunks(this.file);
+    for (;;) {
+      const chunk = chunks && ((await chunks.next()).value as Buffer | undefined);
+      const room = chunk?.length ?? CHUNK_BYTES;
+      if (filled + room > pending.length)
+        pending = Buffer.concat([pending.subarray(0, filled)], 2 * (filled + room));
+      const count = chunks
+        ? (chunk?.copy(pending, filled) ?? 0)
+        : (await handle.read(pending, filled, room, this.offset + filled)).bytesRead;
+      if (count === 0) break;
+      const bytes = pending.subarray(0, (filled += count));
+      const parsed = (this.parser ??= parserFor(this.log, bytes)).read(bytes);
+      const used = filled - parsed > MAX_PENDING_BYTES ? filled : parsed;
+      pending.copyWithin(0, used, filled);
+      [this.offset, filled] = [this.offset + used, filled - used];
+      this.witness = "";
+    }
+    this.dropRest = this.log.checkpoint();
+    this.parser?.readRest(pending.subarray(0, filled), isSettled);
+    this.log.revision++;
+    this.witness = await this.witnessOf(handle);
+    this.state = state;
+  }
+
+  private async witnessOf(handle: FileHandle): Promise<string> {
+    const length = Math.min(WITNESS_BYTES, this.offset);
+    const parts = [String((await handle.stat()).ino)];
+    for (const start of [0, this.offset - length]) {
+      const { buffer, bytesRead } = await handle.read(Buffer.alloc(length), 0, length, start);
+      parts.push(buffer.toString("latin1", 0, bytesRead));
+    }
+    return parts.join("\n");
+  }
+}

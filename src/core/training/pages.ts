@@ -1,0 +1,208 @@
+import { statSync } from "node:fs";
+import { groupBy } from "../../lib/collections";
+import { describeError } from "../../lib/errors";
+import { filesIdentity } from "../../lib/io/cache";
+import { readText } from "../../lib/io/plain-text";
+import type { Handlers } from "../../lib/rpc";
+import { matchesWords } from "../../lib/text";
+import { placeAt } from "../findings/finding";
+import { binsTable } from "./bins";
+import { chartLines } from "./chart-lines";
+import { readCandidates } from "./experiment/candidates";
+import { readEvalLog } from "./experiment/eval-log";
+import { experimentTables } from "./experiment/tables";
+import { TENSORBOARD } from "./formats/tensorboard";
+import { healthOf, skippedFindings } from "./health";
+import type { HealthLimits } from "./health-limits";
+import { plainName, ROLE, roleOf } from "./log/keys";
+import type { Log } from "./log/log";
+import { SETTLED_MS } from "./log/reader";
+import type { LogStore } from "./log/store";
+import type { TrainingRun } from "./run";
+import { NO_METRICS, readLogs, summarize } from "./runs";
+import { locate, pointsOf, seriesOf } from "./series";
+import { SIGNALS } from "./signals";
+import type { Candidate, CandidateQuery, Metric, RunStatus, RunSummary, TrainingPages } from "./views";
+
+// Some trainers log a row only every few minutes.
+const LIVE_MS = 5 * 60_000;
+
+/** Answers the tree and the charts. What is worked out from a run is kept until its files change. */
+export class TrainingData {
+  private readonly kept = new Map<string, { identity: string; value: unknown }>();
+
+  constructor(private readonly store: LogStore) {}
+
+  async status({ id, name, logs: files }: TrainingRun): Promise<RunStatus> {
+    try {
+      const modified = Math.max(...files.map((file) => statSync(file).mtimeMs));
+      // The reader takes an unfinished last line only once the file has been still for a while.
+      const summary: RunSummary = await this.keep(
+        `status ${id}`,
+        files,
+        String(Date.now() - modified > SETTLED_MS),
+        async () => summarize(await readLogs(this.store, files)),
+      );
+      const error =
+        files.length === 0
+          ? "It has no train log."
+          : summary.trainingRows + summary.validationRows === 0
+            ? NO_METRICS
+            : null;
+      return { ...summary, id, name, isLive: !summary.hasEnded && Date.now() - modified < LIVE_MS, error };
+    } catch (error) {
+      return { ...summarize([]), id, name, isLive: false, error: describeError(error) };
+    }
+  }
+
+  /** Changes whenever an answer about these runs may have. */
+  async identity(runs: TrainingRun[]): Promise<string> {
+    const others = runs.flatMap(({ variant }) =>
+      variant ? [variant.evalLog ?? "", ...variant.candidateLogs] : [],
+    );
+    return JSON.stringify([
+      await Promise.all(runs.map((run) => this.status(run))),
+      await filesIdentity([...runs.flatMap(({ logs }) => logs), ...others]),
+    ]);
+  }
+
+  pages(runs: TrainingRun[], limits: HealthLimits): Handlers<TrainingPages> {
+    const read = (run: TrainingRun | undefined): Promise<Log[]> =>
+      readLogs(this.store, run?.logs ?? []).catch(() => []);
+    const loaded = (): Promise<(TrainingRun & { read: Log[] })[]> =>
+      Promise.all(runs.map(async (run) => ({ ...run, read: await read(run) })));
+    return {
+      getOverview: async () => {
+        const all = await loaded();
+        const described = all.map(async (run) => ({
+          ...(await this.status(run)),
+          ...(await this.keep(
+            `health ${run.id}`,
+            run.logs,
+            JSON.stringify([limits, run.read.map(({ revision }) => revision)]),
+            () => healthOf(run.read, limits),
+          )),
+          skipped: run.read.flatMap(skippedFindings),
+          isVariant: run.variant !== null,
+        }));
+        return { runs: await Promise.all(described), metrics: metricsOf(all.flatMap((run) => run.read)) };
+      },
+      getChart: async (query) =>
+        chartLines(
+          (await loaded()).map(({ id, name, variant, read: logs }) => ({
+            id,
+            name,
+            group: variant?.group ?? null,
+            series: seriesOf(logs, query.keys),
+          })),
+          query,
+        ),
+      locatePoint: async ({ run, keys, step }) => {
+        const found = locate(await read(runs.find(({ id }) => id === run)), keys, step);
+        return found && found.format !== TENSORBOARD ? placeAt(found.file, found.line) : null;
+      },
+      getTables: async ({ binSize, rows }) => {
+        const all = await loaded();
+        const tables = [];
+        for (const [manifest, own] of groupBy(all, ({ variant }) => variant?.manifest)) {
+          const variants = own.map(async (run) => ({
+            ...{
+              name: run.name,
+              role: run.variant?.role ?? "",
+              logs: run.read,
+              candidates: await this.candidates(run),
+            },
+            evaluation: run.variant?.evalLog ? await readEvalLog(run.variant.evalLog).catch(() => ({})) : {},
+            config: run.variant?.config ? await readText(run.variant.config).catch(() => "") : "",
+          }));
+          if (manifest !== undefined) tables.push(...experimentTables(await Promise.all(variants), binSize));
+        }
+        tables.push(
+          binsTable(
+            all.map(({ name, read: logs }) => ({ name, logs })),
+            binSize,
+          ),
+        );
+        return tables.map((table) => ({
+          ...table,
+          total: table.rows.length,
+          rows: table.rows.slice(0, rows ?? Infinity),
+        }));
+      },
+      listCandidates: async (query) => {
+        const chosen = runs.filter(({ id }) => query.run === "" || id === query.run);
+        const lists = await Promise.all(
+          chosen.map(async (run) =>
+            (await this.candidates(run))
+              .filter((one) => matches(one, query))
+              .map((one) => ({ ...one, run: run.name })),
+          ),
+        );
+        const all = lists.flat();
+        return { total: all.length, rows: all.slice(query.first, query.first + query.count) };
+      },
+    };
+  }
+
+  private candidates({ id, variant }: TrainingRun): Promise<Candidate[]> {
+    const files = variant?.candidateLogs ?? [];
+    return this.keep(`candidates ${id}`, files, "", async () => (await readCandidates(files)).candidates);
+  }
+
+  private async keep<Value>(
+    key: string,
+    files: string[],
+    more: string,
+    compute: () => Value | Promise<Value>,
+  ): Promise<Value> {
+    const [identity, known] = [(await filesIdentity(files)) + more, this.kept.get(key)];
+    if (known?.identity === identity) return known.value as Value;
+    const value = await compute();
+    this.kept.set(key, { identity, value });
+    return value;
+  }
+}
+
+function matches(candidate: Candidate, { filter, teacher }: CandidateQuery): boolean {
+  const { question, reference, student, route, reason, group, isTeacherCorrect, isUnparsed } = candidate;
+  const fits = { any: true, correct: isTeacherCorrect, wrong: !isTeacherCorrect, unparsed: isUnparsed }[
+    teacher
+  ];
+  return (
+    fits &&
+    (filter === "" ||
+      matchesWords(filter, [question, reference, student, candidate.teacher, route, reason, group]))
+  );
+}
+
+/** A key gets a chart of its own unless it is the very one that a signal shows for every log that has it. */
+function metricsOf(logs: Log[]): Metric[] {
+  const logged = logs.map((log) =>
+    [...log.columns.values()].filter(
+      ({ rows, role, stepRank }) => rows.length > 0 && !(role & ROLE.closing) && stepRank === Infinity,
+    ),
+  );
+  const names = logged.map((columns) => new Set(columns.map(({ name }) => plainName(name))));
+  const shown = names.map(
+    (own) => new Set(Object.values(SIGNALS).map(({ keys }) => keys.find((key) => own.has(key)))),
+  );
+  const signals = Object.entries(SIGNALS).map(([id, { title, keys }]) => ({
+    id,
+    title,
+    keys: keys.filter((key) => names.some((own) => own.has(key))),
+  }));
+  const others = new Set(
+    logs.flatMap((log, index) =>
+      [...(names[index] ?? [])].filter(
+        (name) => !shown[index]?.has(name) && pointsOf(log, [name]).rows.length > 0,
+      ),
+    ),
+  );
+  const rank = (name: string): number =>
+    roleOf(name) & ROLE.metric ? (roleOf(name) & ROLE.validation ? 0 : 1) : 2;
+  const sorted = [...others].sort((one, other) => rank(one) - rank(other) || one.localeCompare(other));
+  return [
+    ...signals.filter(({ keys }) => keys.length > 0),
+    ...sorted.map((name) => ({ id: `key ${name}`, title: name, keys: [name] })),
+  ];
+}

@@ -1,0 +1,169 @@
+import { statSync } from "node:fs";
+import { basename, resolve } from "node:path";
+import { uniqueBy } from "../../lib/collections";
+import { describeError } from "../../lib/errors";
+import { type Finding, finding, placeAt } from "../findings/finding";
+import { healthOf, skippedFindings } from "./health";
+import type { HealthLimits } from "./health-limits";
+import { KIND, type Log } from "./log/log";
+import { stepsOf } from "./log/steps";
+import type { LogStore } from "./log/store";
+import type { TrainingRun, TrainingSource } from "./run";
+import { seriesOf } from "./series";
+import { SIGNALS } from "./signals";
+import { isTrainerState, runFolder, runName, sourcesAt } from "./sources";
+import type { RunSummary } from "./views";
+
+/** From what was found to runs, and from runs to what can be said of them. */
+
+export interface SourceRuns {
+  source: TrainingSource;
+  runs: TrainingRun[];
+  /** The manifest's own. */
+  findings: Finding[];
+  /** What its findings depend on. */
+  files: string[];
+}
+
+/** A log that a manifest lists is not a loose one too. `base` is the second place to try a manifest's paths from. */
+export async function runsOf(
+  store: LogStore,
+  sources: TrainingSource[],
+  baseOf: (source: TrainingSource) => string,
+): Promise<SourceRuns[]> {
+  const all: SourceRuns[] = [];
+  for (const source of sources) {
+    if (source.kind === "log") {
+      all.push({
+        source,
+        runs: [{ id: source.path, name: runName(source), logs: source.files, variant: null }],
+        findings: [],
+        files: source.files,
+      });
+      continue;
+    }
+    try {
+      const { runs, findings, files } = await (
+        await import("./experiment/manifest")
+      ).readManifest(source.path, baseOf(source));
+      for (const run of runs)
+        if (run.logs[0] !== undefined && statSync(run.logs[0]).isDirectory())
+          run.logs = await bestLogs(store, await sourcesAt(run.logs[0]).catch(() => []));
+      all.push({
+        source,
+        runs,
+        findings,
+        files: [source.path, ...files, ...runs.flatMap(({ logs }) => logs)],
+      });
+    } catch (error) {
+      all.push({
+        source,
+        runs: [],
+        findings: [finding("bad-file", placeAt(source.path), describeError(error, source.path))],
+        files: source.files,
+      });
+    }
+  }
+  const listed = new Set(
+    all.flatMap(({ runs }) => runs.flatMap(({ variant, logs }) => (variant ? logs : []))),
+  );
+  return all.filter(({ source }) => source.kind === "manifest" || !listed.has(source.path));
+}
+
+/** A trainer's output folder is one run, though it may have the same history in several forms. Any other may hold many. */
+export async function runsAt(store: LogStore, path: string, base: string): Promise<SourceRuns[]> {
+  const sources = await sourcesAt(path);
+  const state = sources.find((source) => isTrainerState(source) && runFolder(source) === resolve(path));
+  if (!state || sources.filter(isTrainerState).length > 1) return runsOf(store, sources, () => base);
+  const logs = await bestLogs(store, sources);
+  return [
+    {
+      source: state,
+      runs: [{ id: resolve(path), name: basename(resolve(path)), logs, variant: null }],
+      findings: [],
+      files: logs,
+    },
+  ];
+}
+
+/** Of several forms of one history, the one that reaches furthest; among equals, one with logged steps and full digits. */
+async function bestLogs(store: LogStore, sources: TrainingSource[]): Promise<string[]> {
+  const ranked = [];
+  for (const source of sources.filter(({ kind }) => kind === "log")) {
+    const { lastStep, stepSource } = summarize(await readLogs(store, source.files));
+    ranked.push({
+      files: source.files,
+      rank: (lastStep ?? 0) + (isTrainerState(source) ? 0.5 : stepSource === "logged" ? 0.25 : 0),
+    });
+  }
+  return ranked.sort((one, other) => other.rank - one.rank)[0]?.files ?? [];
+}
+
+export async function readLogs(store: LogStore, files: string[]): Promise<Log[]> {
+  const logs = [];
+  for (const file of files) logs.push((await store.read(file)).log);
+  return logs;
+}
+
+export function summarize(logs: Log[]): RunSummary {
+  const count = (kind: number): number =>
+    logs.reduce((total, log) => total + log.kinds.view().filter((own) => own & kind).length, 0);
+  const lastSteps = logs.flatMap(
+    (log) => stepsOf(log).ofRow[log.kinds.view().findLastIndex((kind) => kind & KIND.training)] ?? [],
+  );
+  const sources = logs.map((log) => stepsOf(log).source);
+  let headline: RunSummary["headline"] = null;
+  for (const { title, keys } of [SIGNALS.reward_mean, SIGNALS.loss_mean]) {
+    const value: number | undefined = headline ? undefined : seriesOf(logs, keys).values.at(-1);
+    if (value !== undefined)
+      headline = { title: title.toLowerCase(), value: Number.isFinite(value) ? value : String(value) };
+  }
+  return {
+    format: logs.findLast(({ format }) => format)?.format ?? null,
+    trainingRows: count(KIND.training),
+    validationRows: count(KIND.validation),
+    skippedLines: logs.reduce((total, { skippedLines }) => total + skippedLines.length, 0),
+    launches: logs.reduce((most, log) => Math.max(most, stepsOf(log).launches.length), 0),
+    lastStep: lastSteps.length > 0 ? Math.max(...lastSteps) : null,
+    stepSource:
+      sources.find((source) => source === "estimated") ??
+      sources.find((source) => source !== "logged") ??
+      "logged",
+    hasEnded:
+      logs.length > 0 &&
+      logs.every((log) => log.kinds.view().findLast((kind) => kind !== KIND.validation) === KIND.closing),
+    headline,
+  };
+}
+
+/** All findings of a source: the manifest's, and those of each run's logs and candidate logs. */
+export async function checkRuns(
+  store: LogStore,
+  { runs, findings }: SourceRuns,
+  limits: HealthLimits,
+): Promise<{ findings: Finding[]; unchecked: Map<string, string[]> }> {
+  const [found, unchecked] = [[...findings], new Map<string, string[]>()];
+  for (const { name, logs: files, variant } of runs) {
+    try {
+      const logs = await readLogs(store, files);
+      const health = healthOf(logs, limits);
+      found.push(
+        ...health.troubles.map(({ code, severity, message, place }) => ({ code, severity, message, place })),
+        ...logs.flatMap(skippedFindings),
+      );
+      for (const { file, kinds } of logs)
+        if (kinds.length === 0) found.push(finding("bad-file", placeAt(file), NO_METRICS));
+      if (logs.length > 0) unchecked.set(name, health.unchecked);
+      if (variant?.candidateLogs.length)
+        found.push(
+          ...(await (await import("./experiment/candidates")).readCandidates(variant.candidateLogs)).findings,
+        );
+    } catch (error) {
+      found.push(finding("bad-file", placeAt(variant?.manifest ?? files[0] ?? ""), describeError(error)));
+    }
+  }
+  return { findings: uniqueBy(found, (one) => JSON.stringify(one)), unchecked };
+}
+
+export const NO_METRICS =
+  "This file has no row of metrics in a format that Rollscope knows. Check that it is the trainer's log.";

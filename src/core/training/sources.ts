@@ -1,0 +1,129 @@
+import { readdir, stat } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import pLimit from "p-limit";
+import { groupBy, isPresent } from "../../lib/collections";
+import { UserError } from "../../lib/errors";
+import { isStoredPlain, readHead, readRange, readStart } from "../../lib/io/plain-text";
+import { walkFolders } from "../../lib/io/walk";
+import { parserFor } from "./formats/formats";
+import { PRIME_RL } from "./formats/prime-rl";
+import { TENSORBOARD } from "./formats/tensorboard";
+import { KIND, Log } from "./log/log";
+import type { TrainingSource } from "./run";
+
+/** Finds logs and manifests by content. Of a large file, only the start and the end are read. */
+
+export const MANIFEST_HEADER = /^(?=.*(?:^|[,;\t|])\W*variant\W*(?:[,;\t|]|$)).*\b(?:train|eval)[ _-]log\b/im;
+
+const STATE = "trainer_state.json";
+const CANDIDATE = /\.(log|out|err|txt|jsonl|ndjson)(\.gz)?$|tfevents/i;
+const TABLE = /\.(csv|tsv)$/i;
+const SNIFF_BYTES = 192_000;
+const MAY_HAVE_METRICS = /loss|reward|step/i;
+
+export async function findTrainingSources(folder: string, names: string[]): Promise<TrainingSource[]> {
+  const found = await pLimit(8).map(names.filter((name) => !name.startsWith("._")).sort(), async (name) => {
+    const file = join(folder, name);
+    if (TABLE.test(name))
+      return (await isManifest(file).catch(() => false)) ? { file, format: "manifest" } : null;
+    const isCandidate = name === STATE ? await isLatestState(folder) : CANDIDATE.test(name);
+    const format = isCandidate ? await sniffFormat(file).catch(() => null) : null;
+    return format === null ? null : { file, format };
+  });
+  // Each launch writes an event file of its own, and prime-rl's two processes each have a log.
+  const groups = groupBy(found.filter(isPresent), ({ file, format }) =>
+    format === TENSORBOARD || format === PRIME_RL ? format : file,
+  );
+  return [...groups.values()].flatMap((group): TrainingSource[] => {
+    const files = group.map(({ file }) => file);
+    return files[0] === undefined
+      ? []
+      : [{ kind: group[0]?.format === "manifest" ? "manifest" : "log", path: files[0], folder, files }];
+  });
+}
+
+/** What a user means by a path. Any file is taken for a log, and a folder for all that lies under it. */
+export async function sourcesAt(given: string): Promise<TrainingSource[]> {
+  const path = resolve(given);
+  if (!(await stat(given)).isDirectory())
+    return [
+      { kind: (await isManifest(path)) ? "manifest" : "log", path, folder: dirname(path), files: [path] },
+    ];
+  const sources = [];
+  for await (const { folder, files } of walkFolders(path))
+    sources.push(...(await findTrainingSources(folder, files)));
+  if (sources.length > 0) return sources;
+  throw new UserError(
+    `${given} holds no training log or run manifest. If one is there under an unusual name, give that file itself.`,
+  );
+}
+
+export function isTrainerState({ path }: TrainingSource): boolean {
+  return basename(path) === STATE;
+}
+
+/** The folder of its run, which for a checkpoint's state is the one above. */
+export function runFolder(source: TrainingSource): string {
+  return isTrainerState(source) && /^checkpoint-\d+$/.test(basename(source.folder))
+    ? dirname(source.folder)
+    : source.folder;
+}
+
+/** Many logs have the same name, so theirs is their folder's too. */
+export function runName(source: TrainingSource): string {
+  const file = /tfevents/.test(source.path)
+    ? "events"
+    : isTrainerState(source)
+      ? "trainer_state"
+      : basename(source.path);
+  const isCommon =
+    /^(events|trainer_state)$|^(train(ing|er)?(_log)?|log(ging)?|metrics|output|stdout|nohup|orchestrator)\./.test(
+      file,
+    );
+  return isCommon ? `${relative(dirname(runFolder(source)), runFolder(source))}/${file}` : file;
+}
+
+async function isManifest(file: string): Promise<boolean> {
+  return MANIFEST_HEADER.test((await readHead(file, 2048)).replace(/^.*[{:].*$/gm, ""));
+}
+
+/** Every checkpoint holds the history so far, and so does the run's own folder once it has ended. */
+async function isLatestState(folder: string): Promise<boolean> {
+  const numberOf = (name: string): number => Number(/^checkpoint-(\d+)$/.exec(name)?.[1] ?? NaN);
+  const own = numberOf(basename(folder));
+  const isCheckpoint = !Number.isNaN(own);
+  const parent = isCheckpoint ? dirname(folder) : folder;
+  const rivals = (await readdir(parent).catch(() => []))
+    .filter((name) => numberOf(name) > (isCheckpoint ? own : -1))
+    .map((name) => join(parent, name));
+  const written = async (place: string): Promise<number> =>
+    (await stat(join(place, STATE)).catch(() => null))?.mtimeMs ?? -Infinity;
+  const [rivalTimes, time] = [await Promise.all(rivals.map(written)), await written(folder)];
+  // A run that was resumed has checkpoints that are newer than the state of its first ending.
+  return isCheckpoint
+    ? rivalTimes.every((other) => other === -Infinity) && (await written(parent)) < time
+    : rivalTimes.every((other) => other <= time);
+}
+
+/** Null unless it has a row of training. */
+async function sniffFormat(file: string): Promise<string | null> {
+  const { size } = await stat(file);
+  const isPlain = await isStoredPlain(file);
+  const start = isPlain
+    ? await readRange(file, 0, Math.min(size, SNIFF_BYTES))
+    : Buffer.from((await readStart(file, SNIFF_BYTES)).text);
+  const log = new Log(file);
+  for (const isEnd of [false, true]) {
+    if (isEnd && !(isPlain && size > SNIFF_BYTES)) break;
+    const bytes = isEnd ? await readRange(file, size - SNIFF_BYTES, SNIFF_BYTES) : start;
+    if (!MAY_HAVE_METRICS.test(bytes.toString("latin1"))) continue;
+    const parser = parserFor(log, start);
+    parser.readRest(bytes.subarray(parser.read(bytes)), true);
+    const [kinds, steps] = [log.kinds.view(), log.loggedSteps.view()];
+    // A table of scored samples has rewards too, but no step, no epoch and no loss.
+    const isOfSteps =
+      steps.some(Number.isFinite) || ["epoch", "loss"].some((name) => log.columns.get(name)?.rows.length);
+    if (isOfSteps && kinds.some((kind) => kind & KIND.training)) return log.format;
+  }
+  return null;
+}

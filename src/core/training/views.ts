@@ -1,0 +1,117 @@
+import type { Table } from "../../lib/formats/tables";
+import type { Finding, Place } from "../findings/finding";
+
+/** What the tree, the charts and the command line show of training runs. Plain data, and never a whole log. */
+
+export interface RunSummary {
+  format: string | null;
+  trainingRows: number;
+  validationRows: number;
+  skippedLines: number;
+  launches: number;
+  lastStep: number | null;
+  stepSource: "logged" | "progress bar" | "estimated";
+  /** Its closing row has been written. */
+  hasEnded: boolean;
+  /** The last reward, or else loss. One that is not finite is text, as JSON cannot hold it. */
+  headline: { title: string; value: number | string } | null;
+}
+
+export interface RunStatus extends RunSummary {
+  id: string;
+  name: string;
+  isLive: boolean;
+  error: string | null;
+}
+
+export interface Trouble extends Finding {
+  /** The keys whose charts it is shaded on, between these steps. */
+  metrics: string[];
+  from: number;
+  to: number;
+}
+
+export interface Candidate {
+  place: Place;
+  step: number | null;
+  question: string;
+  reference: string;
+  student: string;
+  teacher: string;
+  teacherWords: number;
+  isTeacherCorrect: boolean;
+  isUnparsed: boolean;
+  isPlaceholder: boolean;
+  route: string | null;
+  reason: string | null;
+  tableStatus: string | null;
+  group: "all_wrong" | "mixed_wrong" | "unknown";
+  hasGroupFields: boolean;
+}
+
+export interface Metric {
+  id: string;
+  title: string;
+  /** The logged keys behind it. */
+  keys: string[];
+}
+
+export interface Overview {
+  runs: (RunStatus & { troubles: Trouble[]; unchecked: string[]; skipped: Finding[]; isVariant: boolean })[];
+  /** The important ones first. */
+  metrics: Metric[];
+}
+
+export interface ChartQuery {
+  keys: string[];
+  range: [from: number, to: number] | null;
+  binSize: number;
+  /** A trailing mean over so many points or bins. */
+  smoothing: number;
+  grouping: "none" | "seeds" | "all";
+  /** About how many points a line may have. */
+  points: number;
+}
+
+/** Steps and values, in turn. */
+export type Flat = number[];
+
+export interface ChartLine {
+  /** The run, or the first of a group. */
+  run: string;
+  label: string;
+  line: Flat;
+  /** Under a smoothed line. */
+  raw: Flat | null;
+  /** One standard deviation either side of a group's mean. */
+  band: [low: Flat, high: Flat] | null;
+  /** Steps at which the value is NaN or infinite. */
+  nonFinite: number[];
+}
+
+export interface CandidateQuery {
+  filter: string;
+  run: string;
+  teacher: "any" | "correct" | "wrong" | "unparsed";
+  first: number;
+  count: number;
+}
+
+/** What the page can ask about the runs that it shows. */
+export interface TrainingPages {
+  getOverview(parameters: null): Overview;
+  getChart(parameters: ChartQuery): ChartLine[];
+  locatePoint(parameters: { run: string; keys: string[]; step: number }): Place | null;
+  /** The views of the manifests' variants, then the bins of every run: the first `rows` of each, or all. */
+  getTables(parameters: { binSize: number; rows: number | null }): (Table & { total: number })[];
+  listCandidates(parameters: CandidateQuery): { total: number; rows: (Candidate & { run: string })[] };
+}
+
+/** What the page can ask the editor to do. */
+export interface TrainingActions {
+  /** By run id. A run keeps its colour for as long as it is shown. */
+  getColours(parameters: null): Record<string, number>;
+  openPlace(parameters: Place): void;
+  save(parameters: { name: string; content: string; encoding: "utf8" | "base64" }): void;
+  copyText(parameters: { text: string }): void;
+}

@@ -1,0 +1,15 @@
+import { figure, joinParts, plural } from "../../lib/text";
+import type { RunSummary } from "./views";
+
+/** "step 1,860 (estimated) · reward 0.712 · 1 line skipped" */
+export function describeRun({ lastStep, stepSource, headline, launches, skippedLines }: RunSummary): string {
+  return joinParts([
+    lastStep === null
+      ? "no metrics"
+      : `step ${lastStep.toLocaleString("en-US")}${stepSource === "estimated" ? " (estimated)" : ""}`,
+    headline &&
+      `${headline.title} ${typeof headline.value === "number" ? figure(headline.value) : headline.value}`,
+    launches > 1 && `${launches} launches`,
+    skippedLines > 0 && `${plural(skippedLines, "line")} skipped`,
+  ]);
+}

@@ -1,0 +1,117 @@
+import * as vscode from "vscode";
+import type { TrainingActions } from "../../core/training/views";
+import { describeError } from "../../lib/errors";
+import { answer, type Handlers, type RpcReply, type RpcRequest } from "../../lib/rpc";
+import type { DataWorker } from "../data-worker";
+import { copyText } from "../eval-runs/actions";
+import type { Messages } from "../messages";
+import { openPlace } from "../places";
+import { configuredHealthLimits } from "../settings";
+import { Store } from "../store";
+import { loadView } from "../webview-page";
+import type { TrainingRuns } from "./runs";
+
+const VIEW_TYPE = "rollscope.trainingCharts";
+const POLL_MS = 1000;
+
+/** The one panel of charts, which shows the ticked runs. It looks at their files itself, since events can go missing. */
+export class TrainingCharts extends Store {
+  private panel: vscode.WebviewPanel | null = null;
+
+  constructor(
+    private readonly extensionUri: vscode.Uri,
+    private readonly runs: TrainingRuns,
+    private readonly data: DataWorker,
+    private readonly messages: Messages,
+  ) {
+    super();
+    this.own(
+      vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
+        deserializeWebviewPanel: (panel) => Promise.resolve(this.attach(panel)),
+      }),
+    );
+  }
+
+  show({ preserveFocus }: { preserveFocus: boolean }): void {
+    if (this.panel) this.panel.reveal(undefined, preserveFocus);
+    else
+      this.attach(
+        vscode.window.createWebviewPanel(VIEW_TYPE, "Training Charts", {
+          viewColumn: vscode.ViewColumn.Active,
+          preserveFocus,
+        }),
+      );
+  }
+
+  private attach(panel: vscode.WebviewPanel): void {
+    this.panel = panel;
+    const post = (message: unknown): void =>
+      void (this.panel === panel && panel.webview.postMessage(message));
+    let [identity, isChecking] = ["", false];
+    const check = async (): Promise<void> => {
+      if (isChecking || this.panel !== panel || !panel.visible) return;
+      isChecking = true;
+      try {
+        const files = await this.data.call("trainingIdentity", { runs: await this.runs.ticked() });
+        const now = JSON.stringify([files, this.runs.colours, configuredHealthLimits()]);
+        if (now !== identity) post({ event: "changed" });
+        identity = now;
+      } catch (error) {
+        this.messages.logError(error);
+      }
+      isChecking = false;
+    };
+    const actions = this.actions();
+    const timer = setInterval(() => void check(), POLL_MS);
+    const listeners = vscode.Disposable.from(
+      this.runs.onDidChange(check),
+      panel.webview.onDidReceiveMessage(async (request: RpcRequest) =>
+        post(
+          await (Object.hasOwn(actions, request.method)
+            ? answer(actions, request, this.messages.logError)
+            : this.ask(request)),
+        ),
+      ),
+    );
+    panel.onDidDispose(() => {
+      clearInterval(timer);
+      listeners.dispose();
+      if (this.panel === panel) this.panel = null;
+    });
+    loadView(panel.webview, this.extensionUri, "training", "Training charts");
+  }
+
+  private async ask(request: RpcRequest): Promise<RpcReply> {
+    try {
+      return await this.data.call("askTraining", {
+        runs: await this.runs.ticked(),
+        limits: configuredHealthLimits(),
+        request,
+      });
+    } catch (error) {
+      return { id: request.id, error: describeError(error) };
+    }
+  }
+
+  private actions(): Handlers<TrainingActions> {
+    const { reportError } = this.messages;
+    return {
+      getColours: () => this.runs.colours,
+      openPlace: (place) => openPlace(place).catch(reportError),
+      copyText: ({ text }) => copyText(text),
+      save: ({ name, content, encoding }) => save(name, Buffer.from(content, encoding)).catch(reportError),
+    };
+  }
+}
+
+async function save(name: string, bytes: Buffer): Promise<void> {
+  const folder = vscode.workspace.workspaceFolders?.[0]?.uri;
+  const uri = await vscode.window.showSaveDialog({
+    defaultUri: folder && vscode.Uri.joinPath(folder, name.replace(/[^\p{L}\p{N}._-]+/gu, "-")),
+  });
+  if (!uri) return;
+  const temporary = uri.with({ path: `${uri.path}.${Date.now()}.tmp` });
+  await vscode.workspace.fs.writeFile(temporary, bytes);
+  await vscode.workspace.fs.rename(temporary, uri, { overwrite: true });
+  vscode.window.setStatusBarMessage("$(check) Saved", 3000);
+}

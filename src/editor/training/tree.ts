@@ -1,0 +1,132 @@
+import { basename } from "node:path";
+import * as vscode from "vscode";
+import type { TrainingRun } from "../../core/training/run";
+import type { RunStatus } from "../../core/training/views";
+import { describeRun } from "../../core/training/wording";
+import { Debounce } from "../../lib/debounce";
+import { joinParts, oneLine, plural, printable } from "../../lib/text";
+import type { DataWorker } from "../data-worker";
+import type { Messages } from "../messages";
+import { shownPath } from "../places";
+import { Row } from "../rows";
+import { setContext, Store } from "../store";
+import type { TrainingRuns } from "./runs";
+
+// File events can go missing, and a run also stops being live with no event at all.
+const POLL_MS = 2000;
+
+export class TrainingRow extends Row {
+  constructor(
+    label: string,
+    readonly runs: TrainingRun[],
+    /** The log or the manifest. */
+    readonly file: string | undefined,
+  ) {
+    super(oneLine(label));
+    this.contextValue = file === undefined || file.includes("tfevents") ? "training" : "training-file";
+    this.command = { command: "rollscope.chartTrainingLog", title: "Chart", arguments: [this] };
+  }
+}
+
+/** Lists the runs at once, and fills in their figures as their logs are read. */
+export class TrainingTree extends Store implements vscode.TreeDataProvider<Row> {
+  readonly onDidChangeTreeData = this.onDidChange;
+  private readonly view = vscode.window.createTreeView("rollscope.trainingRuns", {
+    treeDataProvider: this,
+    manageCheckboxStateManually: true,
+  });
+  private readonly statuses = new Map<string, RunStatus>();
+  private readonly redraw = new Debounce(100, () => this.changed());
+  private isPolling = false;
+
+  constructor(
+    private readonly runs: TrainingRuns,
+    private readonly data: DataWorker,
+    messages: Messages,
+    onTicked: () => void,
+  ) {
+    super();
+    const poll = (): void => void this.poll().catch(messages.logError);
+    const timer = setInterval(poll, POLL_MS);
+    this.own(
+      this.view,
+      this.redraw,
+      { dispose: () => clearInterval(timer) },
+      runs.onDidChange(() => [this.redraw.request(), poll()]),
+      this.view.onDidChangeVisibility(poll),
+      this.view.onDidChangeCheckboxState(async ({ items }) => {
+        const ticked = new Set(Object.keys(runs.colours));
+        for (const [row, state] of items)
+          for (const { id } of row instanceof TrainingRow ? row.runs : [])
+            ticked[state === vscode.TreeItemCheckboxState.Checked ? "add" : "delete"](id);
+        await runs.setTicked([...ticked]);
+        if (items.some(([, state]) => state === vscode.TreeItemCheckboxState.Checked)) onTicked();
+      }),
+    );
+  }
+
+  getTreeItem(row: Row): Row {
+    return row;
+  }
+
+  async getChildren(parent?: Row): Promise<Row[]> {
+    if (parent) return parent.children;
+    const entries = await this.runs.entries();
+    setContext("hasSearchedTraining", true);
+    return entries.flatMap(({ manifest, runs }) => {
+      const rows = runs.map((run) => this.runRow(run));
+      if (manifest === null) return rows;
+      const row = this.withCheckbox(new TrainingRow(basename(manifest), runs, manifest));
+      const description = joinParts([
+        plural(runs.length, "variant"),
+        shownPath(manifest).includes("/") && shownPath(manifest),
+      ]);
+      return Object.assign(row, {
+        id: manifest,
+        description,
+        children: rows,
+        iconPath: new vscode.ThemeIcon("table"),
+        collapsibleState: vscode.TreeItemCollapsibleState.Expanded,
+      });
+    });
+  }
+
+  private runRow(run: TrainingRun): Row {
+    const status = this.statuses.get(run.id);
+    const row = this.withCheckbox(new TrainingRow(run.name, [run], run.logs[0]));
+    row.id = run.id;
+    row.description = status ? joinParts([status.isLive && "live", describeRun(status)]) : "reading…";
+    row.tooltip = printable(
+      joinParts([run.name, row.description, status?.error, status?.format, ...run.logs.map(shownPath)], "\n"),
+    );
+    row.iconPath = status?.error
+      ? new vscode.ThemeIcon("warning")
+      : status?.isLive
+        ? new vscode.ThemeIcon("pulse", new vscode.ThemeColor("charts.green"))
+        : new vscode.ThemeIcon("graph-line");
+    return row;
+  }
+
+  private withCheckbox(row: TrainingRow): TrainingRow {
+    const isTicked = row.runs.length > 0 && row.runs.every(({ id }) => Object.hasOwn(this.runs.colours, id));
+    row.checkboxState = {
+      state: vscode.TreeItemCheckboxState[isTicked ? "Checked" : "Unchecked"],
+      tooltip: "Show on the charts",
+    };
+    return row;
+  }
+
+  private async poll(): Promise<void> {
+    if (this.isPolling || !this.view.visible) return;
+    this.isPolling = true;
+    try {
+      for (const run of await this.runs.all()) {
+        const status = await this.data.call("trainingStatus", run);
+        if (JSON.stringify(status) !== JSON.stringify(this.statuses.get(run.id))) this.redraw.request();
+        this.statuses.set(run.id, status);
+      }
+    } finally {
+      this.isPolling = false;
+    }
+  }
+}

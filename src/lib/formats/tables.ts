@@ -1,0 +1,34 @@
+export type Cell = string | number | boolean | null;
+
+export interface Table {
+  title: string;
+  columns: string[];
+  rows: Cell[][];
+}
+
+/** Numbers keep every digit. Text that a spreadsheet would take for a formula gets an apostrophe. */
+export function toCsv({ columns, rows }: Omit<Table, "title">): string {
+  const field = (cell: Cell): string => {
+    if (typeof cell !== "string") return String(cell ?? "");
+    const inert = /^[\s]*[=+\-@＝＋－＠]|^[\t\r]/.test(cell) ? `'${cell}` : cell;
+    return /[",;\t\r\n]/.test(inert) ? `"${inert.replaceAll('"', '""')}"` : inert;
+  };
+  return [columns, ...rows].map((row) => `${row.map(field).join(",")}\n`).join("");
+}
+
+export function toMarkdown({ columns, rows }: Omit<Table, "title">): string {
+  const field = (cell: Cell): string =>
+    typeof cell === "string"
+      ? cell.replace(/[\\`*_[\]<>|&~$!]/g, "\\$&").replace(/\s+/g, " ")
+      : formatCell(cell);
+  return [columns.map(field), columns.map(() => "---"), ...rows.map((row) => row.map(field))]
+    .map((row) => `| ${row.join(" | ")} |\n`)
+    .join("");
+}
+
+export function formatCell(cell: Cell): string {
+  if (typeof cell === "boolean") return cell ? "yes" : "no";
+  return typeof cell === "number" && !Number.isInteger(cell)
+    ? String(Number(cell.toPrecision(4)))
+    : String(cell ?? "");
+}

@@ -1,0 +1,154 @@
+import type { RefObject, VNode } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import type { ChartQuery, Metric, Overview } from "../../src/core/training/views";
+import { figure, printable } from "../../src/lib/text";
+import { ChartCanvas } from "../common/chart";
+import { Badge, IconButton, Notice } from "../common/controls";
+import { useQuery } from "../common/use-query";
+import { api } from "./api";
+import { configureLines, type Plot } from "./line-chart";
+import { chartPng } from "./png";
+
+interface ChartCardProps {
+  metric: Metric;
+  runs: Overview["runs"];
+  colours: Record<string, number>;
+  revision: number;
+  query: Omit<ChartQuery, "keys" | "points">;
+  isPinned: boolean;
+  isLogScale: boolean;
+  onPin: () => void;
+  onLogScale: () => void;
+  onZoom: (from: number, to: number) => void;
+}
+
+// The points of all lines in one chart, which is what drawing it costs.
+const POINT_BUDGET = 5000;
+
+/** Only a chart that is in sight asks for data or holds a canvas, so a log of 200 keys costs no more than one of 9. */
+export function ChartCard(props: ChartCardProps): VNode {
+  const { metric, runs, isPinned, isLogScale, onPin, onLogScale } = props;
+  const card = useRef<HTMLElement>(null);
+  const isInSight = useInSight(card);
+  const troubles = runs.flatMap(({ name, troubles: own }) =>
+    own
+      .filter(({ metrics }) => metrics.some((key) => metric.keys.includes(key)))
+      .map((trouble) => ({ ...trouble, name })),
+  );
+  const savePng = (): void => {
+    const canvas = card.current?.querySelector("canvas");
+    if (canvas)
+      void api.call("save", {
+        name: `${metric.title}.png`,
+        content: chartPng(canvas, metric.title),
+        encoding: "base64",
+      });
+  };
+  return (
+    <section ref={card} class="chart-card" aria-label={metric.title}>
+      <header>
+        <h2 title={printable(metric.keys.join(", "))}>{printable(metric.title)}</h2>
+        {troubles.length > 0 && (
+          <Badge
+            tone="warning"
+            title={printable(troubles.map(({ name, message }) => `${name}: ${message}`).join("\n"))}
+          >
+            trouble from {Math.min(...troubles.map(({ from }) => from))}
+          </Badge>
+        )}
+        <span class="spacer" />
+        <button
+          type="button"
+          class="icon-button log-toggle"
+          title="Log scale"
+          aria-label="Log scale"
+          aria-pressed={isLogScale}
+          onClick={onLogScale}
+        >
+          log
+        </button>
+        <IconButton icon="device-camera" label="Save as PNG" onClick={savePng} />
+        <IconButton
+          icon={isPinned ? "pinned" : "pin"}
+          label="Pin to the top"
+          pressed={isPinned}
+          onClick={onPin}
+        />
+      </header>
+      {isInSight && <Lines {...props} shaded={troubles.map(({ from, to }) => [from, to])} />}
+    </section>
+  );
+}
+
+function Lines({
+  metric: { title, keys },
+  runs,
+  colours,
+  revision,
+  query,
+  isLogScale,
+  onZoom,
+  shaded,
+}: ChartCardProps & Pick<Plot, "shaded">): VNode | null {
+  const [note, setNote] = useState<string | null>(null);
+  const points = Math.max(200, Math.min(800, Math.floor(POINT_BUDGET / runs.length)));
+  const key = [keys, query, revision];
+  const { value, error, isStale } = useQuery(key, async () => ({
+    lines: await api.call("getChart", { ...query, keys, points }),
+    range: query.range,
+    key: JSON.stringify(key),
+  }));
+  if (error !== null) return <Notice tone="bad">{error}</Notice>;
+  if (!value) return null;
+
+  const open = async (run: string, step: number): Promise<void> => {
+    const place = await api.call("locatePoint", { run, keys, step });
+    setNote(place ? null : "An event file has no lines to open.");
+    if (place) await api.call("openPlace", place);
+  };
+  const { lines, range } = value;
+  const isEstimated = runs.some(
+    ({ id, stepSource }) => stepSource === "estimated" && lines.some(({ run }) => run === id),
+  );
+  const plot: Plot = {
+    lines,
+    range,
+    colours,
+    shaded,
+    isLogScale,
+    isEstimated,
+    onZoom,
+    onOpen: (run, step) => void open(run, step),
+  };
+  const ends = lines.map(
+    ({ label, line, nonFinite }) =>
+      `${label}: ${figure(line.at(-1) ?? NaN)} at step ${line.at(-2) ?? "none"}${nonFinite.length > 0 ? ", with NaN" : ""}`,
+  );
+  return (
+    <div aria-busy={isStale}>
+      <ChartCanvas
+        label={printable(`${title}. ${ends.join(". ")}`)}
+        data={plot}
+        revision={`${value.key} ${String(isLogScale)}`}
+        configure={configureLines}
+      />
+      {note !== null && (
+        <p class="muted chart-note" role="status">
+          {note}
+        </p>
+      )}
+    </div>
+  );
+}
+
+function useInSight(element: RefObject<HTMLElement | null>): boolean {
+  const [isInSight, setInSight] = useState(false);
+  useEffect(() => {
+    const observer = new IntersectionObserver((entries) =>
+      setInSight(entries.at(-1)?.isIntersecting ?? false),
+    );
+    if (element.current) observer.observe(element.current);
+    return () => observer.disconnect();
+  }, [element]);
+  return isInSight;
+}

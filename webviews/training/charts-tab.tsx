@@ -1,0 +1,120 @@
+import type { VNode } from "preact";
+import type { ChartQuery, Overview } from "../../src/core/training/views";
+import { matchesWords } from "../../src/lib/text";
+import { IconButton, Link, Notice } from "../common/controls";
+import { useSavedState } from "../common/host";
+import { ChartCard } from "./chart-card";
+import { Choice, Search, WholeNumber } from "./fields";
+
+interface ChartsTabProps {
+  overview: Overview;
+  colours: Record<string, number>;
+  revision: number;
+  binSize: number;
+  onBinSize: (size: number) => void;
+}
+
+export function ChartsTab({ overview, colours, revision, binSize, onBinSize }: ChartsTabProps): VNode {
+  const [search, setSearch] = useSavedState("search", "");
+  const [pinned, setPinned] = useSavedState<string[]>("pinned", []);
+  const [logged, setLogged] = useSavedState<string[]>("logScale", []);
+  const [smoothing, setSmoothing] = useSavedState("smoothing", 1);
+  const [grouping, setGrouping] = useSavedState<ChartQuery["grouping"]>("grouping", "none");
+  const [range, setRange] = useSavedState<ChartQuery["range"]>("range", null);
+  const { metrics, runs } = overview;
+  const toggled = (list: string[], id: string): string[] =>
+    list.includes(id) ? list.filter((other) => other !== id) : [...list, id];
+  const shown = [
+    ...metrics.filter(({ id }) => pinned.includes(id)),
+    ...metrics.filter(
+      ({ id, title, keys }) => !pinned.includes(id) && matchesWords(search, [title, ...keys]),
+    ),
+  ];
+  const lastStep = Math.max(1, ...runs.map((run) => run.lastStep ?? 0));
+  const [from, to] = range ?? [0, lastStep];
+  const move = (start: number, end: number): void =>
+    setRange(
+      end - start >= lastStep
+        ? null
+        : [Math.max(0, Math.floor(start)), Math.ceil(Math.max(end, end - start, start + 2))],
+    );
+  const quarter = (to - from) / 4;
+
+  return (
+    <>
+      <div class="tools">
+        <Search label="Search metrics" value={search} onChange={setSearch} />
+        <WholeNumber
+          label="Bin"
+          title="The steps to average into one point"
+          value={binSize}
+          onChange={onBinSize}
+        />
+        <WholeNumber
+          label="Smooth"
+          title="A trailing mean over so many points, above the faint raw line"
+          value={smoothing}
+          onChange={setSmoothing}
+        />
+        <Choice
+          label="Grouping"
+          value={grouping}
+          options={[
+            ["none", "Each run"],
+            ["seeds", "Mean of seeds"],
+            ["all", "Mean of all"],
+          ]}
+          onChange={setGrouping}
+        />
+        <span class="zoom">
+          <IconButton icon="zoom-in" label="Zoom in" onClick={() => move(from + quarter, to - quarter)} />
+          <IconButton
+            icon="zoom-out"
+            label="Zoom out"
+            onClick={() => move(from - 2 * quarter, to + 2 * quarter)}
+          />
+          <IconButton
+            icon="arrow-left"
+            label="Earlier steps"
+            onClick={() => move(from - quarter, to - quarter)}
+          />
+          <IconButton
+            icon="arrow-right"
+            label="Later steps"
+            onClick={() => move(from + quarter, to + quarter)}
+          />
+        </span>
+        {range ? (
+          <span role="status">
+            Steps {range[0]} to {range[1]} <Link onClick={() => setRange(null)}>Show all</Link>
+          </span>
+        ) : (
+          <span class="muted">Drag to zoom. Click a point to open its line.</span>
+        )}
+      </div>
+      <div class="scroll" tabIndex={0} role="group" aria-label="Charts">
+        {shown.length === 0 && (
+          <Notice tone="plain">
+            {metrics.length === 0
+              ? (runs[0]?.error ?? "These logs have no metrics.")
+              : "No metric holds every word of the search."}
+          </Notice>
+        )}
+        <div class="chart-grid">
+          {shown.map((metric) => (
+            <ChartCard
+              key={metric.id}
+              {...{ metric, runs, colours, revision }}
+              query={{ range, binSize, smoothing, grouping }}
+              isPinned={pinned.includes(metric.id)}
+              isLogScale={logged.includes(metric.id)}
+              onPin={() => setPinned(toggled(pinned, metric.id))}
+              onLogScale={() => setLogged(toggled(logged, metric.id))}
+              onZoom={move}
+            />
+          ))}
+        </div>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,197 @@
+import {
+  Chart,
+  type ChartConfiguration,
+  type ChartDataset,
+  Filler,
+  Interaction,
+  type InteractionModeFunction,
+  LogarithmicScale,
+  type Plugin,
+  type Point,
+} from "chart.js";
+import { getRelativePosition } from "chart.js/helpers";
+import zoomPlugin from "chartjs-plugin-zoom";
+import type { ChartLine, ChartQuery, Flat } from "../../src/core/training/views";
+import { formatCell } from "../../src/lib/formats/tables";
+import type { Palette } from "../common/chart";
+import { strokeOf } from "./colours";
+
+export interface Plot {
+  lines: ChartLine[];
+  range: ChartQuery["range"];
+  colours: Record<string, number>;
+  /** Steps between which a health check found trouble. */
+  shaded: [from: number, to: number][];
+  isLogScale: boolean;
+  isEstimated: boolean;
+  onZoom: (from: number, to: number) => void;
+  onOpen: (run: string, step: number) => void;
+}
+
+interface Marks {
+  shade: string;
+  shaded: Plot["shaded"];
+  broken: { run: string; colour: string; steps: number[] }[];
+}
+
+declare module "chart.js" {
+  interface InteractionModeMap {
+    acrossRuns: InteractionModeFunction;
+  }
+}
+
+/** Only a run's main line has a label. Its raw line and its band have none. */
+export type Dataset = ChartDataset<"line", Point[]> & { run: string; marks?: Marks };
+
+const MARK_PIXELS = 4;
+
+/** Each run's point nearest to the pointer's step, since runs log at different steps. A run that does not reach it has none. */
+Interaction.modes.acrossRuns = (chart, event) => {
+  const { x } = getRelativePosition(event, chart);
+  return chart.data.datasets.flatMap(({ label }, datasetIndex) => {
+    const elements = label === undefined ? [] : chart.getDatasetMeta(datasetIndex).data;
+    if (!(x >= (elements[0]?.x ?? NaN) - 10 && x <= (elements.at(-1)?.x ?? NaN) + 10)) return [];
+    const index = elements.reduce(
+      (best, element, at) => (Math.abs(element.x - x) < Math.abs((elements[best]?.x ?? NaN) - x) ? at : best),
+      0,
+    );
+    return elements[index] ? [{ element: elements[index], datasetIndex, index }] : [];
+  });
+};
+
+/** Shades the troubled steps, and puts a cross along the top for each value that is NaN or infinite. */
+const marksPlugin: Plugin = {
+  id: "marks",
+  beforeDatasetsDraw({ ctx, chartArea: area, scales: { x }, data }) {
+    const { marks } = (data.datasets[0] ?? {}) as Partial<Dataset>;
+    if (!marks || !x) return;
+    const pixel = (step: number): number =>
+      Math.min(area.right, Math.max(area.left, x.getPixelForValue(step)));
+    ctx.save();
+    ctx.beginPath();
+    for (const [from, to] of marks.shaded)
+      if (to >= x.min && from <= x.max)
+        ctx.rect(pixel(from), area.top, Math.max(2, pixel(to) - pixel(from)), area.height);
+    Object.assign(ctx, { fillStyle: marks.shade, globalAlpha: 0.13 }).fill();
+    Object.assign(ctx, {
+      globalAlpha: 1,
+      textAlign: "center",
+      textBaseline: "top",
+      font: "bold 12px sans-serif",
+    });
+    for (const { colour, steps } of marks.broken)
+      for (const step of steps)
+        Object.assign(ctx, { fillStyle: colour }).fillText("×", pixel(step), area.top);
+    ctx.restore();
+  },
+};
+
+Chart.register(LogarithmicScale, Filler, zoomPlugin, marksPlugin);
+
+export function configureLines(plot: Plot, { warning }: Palette): ChartConfiguration<"line"> {
+  const { lines, range, colours, isLogScale } = plot;
+  const pointsOf = (flat: Flat): Point[] =>
+    Array.from({ length: flat.length / 2 }, (_, at) => ({
+      x: flat[2 * at] ?? NaN,
+      y: flat[2 * at + 1] ?? NaN,
+    })).filter(({ y }) => !isLogScale || y > 0);
+  const datasets = lines.flatMap(({ run, label, line, raw, band }): Dataset[] => {
+    const { colour, dash } = strokeOf(colours[run]);
+    const faint = { run, borderWidth: 1, borderColor: `${colour}40`, pointRadius: 0, order: 1 };
+    return [
+      {
+        run,
+        label,
+        data: pointsOf(line),
+        borderColor: colour,
+        backgroundColor: colour,
+        borderDash: dash,
+        borderWidth: 1.5,
+        pointRadius: line.length <= 60 ? 2 : 0,
+      },
+      ...(raw ? [{ ...faint, data: pointsOf(raw) }] : []),
+      ...(band?.map((edge, side) => ({
+        ...faint,
+        data: pointsOf(edge),
+        borderWidth: 0,
+        backgroundColor: `${colour}30`,
+        fill: side === 1 && "-1",
+      })) ?? []),
+    ];
+  });
+  const broken = lines.map(({ run, nonFinite }) => ({
+    run,
+    colour: strokeOf(colours[run]).colour,
+    steps: nonFinite,
+  }));
+  if (datasets[0]) datasets[0].marks = { shade: warning, shaded: plot.shaded, broken };
+  const allBroken = broken.flatMap(({ steps }) => steps);
+  return {
+    type: "line",
+    data: { datasets },
+    options: {
+      parsing: false,
+      normalized: true,
+      interaction: { mode: "acrossRuns", intersect: false },
+      onClick(event, _elements, chart) {
+        const step = ({ steps }: Marks["broken"][number]): number | undefined =>
+          steps.find(
+            (one) =>
+              Math.abs((chart.scales.x?.getPixelForValue(one) ?? NaN) - (event.x ?? NaN)) <= MARK_PIXELS,
+          );
+        const marked =
+          (event.y ?? NaN) < chart.chartArea.top + 3 * MARK_PIXELS
+            ? broken.find((one) => step(one) !== undefined)
+            : undefined;
+        if (marked) return plot.onOpen(marked.run, step(marked) ?? 0);
+        const [hit] = event.native
+          ? chart.getElementsAtEventForMode(event.native, "nearest", { intersect: false, axis: "xy" }, false)
+          : [];
+        const dataset = hit && datasets[hit.datasetIndex];
+        if (dataset) plot.onOpen(dataset.run, dataset.data[hit.index]?.x ?? 0);
+      },
+      scales: {
+        x: {
+          type: "linear",
+          bounds: "data",
+          ...(range
+            ? { min: range[0], max: range[1] }
+            : allBroken.length > 0 && {
+                suggestedMin: Math.min(...allBroken),
+                suggestedMax: Math.max(...allBroken),
+              }),
+          grid: { display: false },
+          title: { display: true, text: plot.isEstimated ? "step (estimated)" : "step", padding: 0 },
+          ticks: { maxTicksLimit: 6, maxRotation: 0, precision: 0, includeBounds: false },
+        },
+        y: {
+          type: isLogScale ? "logarithmic" : "linear",
+          ticks: { maxTicksLimit: 6, callback: (value) => formatCell(Number(value)) },
+        },
+      },
+      plugins: {
+        legend: { display: false },
+        tooltip: {
+          position: "nearest",
+          boxWidth: 8,
+          boxHeight: 8,
+          itemSort: (one, other) => (other.parsed.y ?? 0) - (one.parsed.y ?? 0),
+          callbacks: {
+            title: ([first]) => `step ${first?.parsed.x ?? ""}`,
+            label: ({ dataset, parsed, chart }) => {
+              const isElsewhere = parsed.x !== chart.tooltip?.dataPoints[0]?.parsed.x;
+              return `${dataset.label ?? ""}: ${formatCell(parsed.y)}${isElsewhere ? ` (step ${parsed.x ?? ""})` : ""}`;
+            },
+          },
+        },
+        zoom: {
+          zoom: {
+            mode: "x",
+            drag: { enabled: true, threshold: 8 },
+            onZoomComplete: ({ chart }) => plot.onZoom(chart.scales.x?.min ?? 0, chart.scales.x?.max ?? 0),
+          },
+        },
+      },
+    },
+  };
+}

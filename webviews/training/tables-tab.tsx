@@ -1,0 +1,106 @@
+import type { ChartConfiguration } from "chart.js";
+import type { VNode } from "preact";
+import { formatCell, type Table as Data, toCsv, toMarkdown } from "../../src/lib/formats/tables";
+import { plural, printable } from "../../src/lib/text";
+import { ChartCanvas } from "../common/chart";
+import { Link, Notice } from "../common/controls";
+import { useSavedState } from "../common/host";
+import { Page, Section, Table } from "../common/page";
+import { useQuery } from "../common/use-query";
+import { api } from "./api";
+import { strokeOf } from "./colours";
+import { WholeNumber } from "./fields";
+
+const SHOWN_ROWS = 24;
+/** The tables that get bars too, and of which columns. */
+const CHARTED: Record<string, string[]> = {
+  "Routing shares in the last bin": ["GRPO", "OPD", "SFT"],
+  "Teacher rescue funnel": ["Total", "Wrong", "Probed", "Teacher correct", "OPD", "SFT fallback"],
+};
+
+export function TablesTab({ revision }: { revision: number }): VNode {
+  const [binSize, setBinSize] = useSavedState("tableBinSize", 10);
+  const { value: tables, error } = useQuery([revision, binSize], () =>
+    api.call("getTables", { binSize, rows: SHOWN_ROWS }),
+  );
+  const whole = async (index: number): Promise<Data> =>
+    (await api.call("getTables", { binSize, rows: null }))[index] ?? { title: "", columns: [], rows: [] };
+  const save = async (index: number, title: string, suffix: "csv" | "md"): Promise<void> =>
+    api.call("save", {
+      name: `${title}.${suffix}`,
+      content: (suffix === "csv" ? toCsv : toMarkdown)(await whole(index)),
+      encoding: "utf8",
+    });
+  return (
+    <>
+      <div class="tools">
+        <WholeNumber label="Bin" title="The steps in a bin" value={binSize} onChange={setBinSize} />
+      </div>
+      <Page label="Tables">
+        {error !== null && <Notice tone="bad">{error}</Notice>}
+        {tables?.map((table, index) => {
+          const { title, columns, rows, total } = table;
+          const filled = [...columns.keys()].filter(
+            (at) => total <= rows.length || rows.some((row) => row[at] !== null),
+          );
+          const charted = CHARTED[title];
+          return (
+            <Section key={index} title={printable(title)}>
+              {charted && (
+                <ChartCanvas
+                  label={`${title}, as in the table below`}
+                  data={{ table, charted }}
+                  configure={configureBars}
+                />
+              )}
+              <div class="wide" tabIndex={0} role="group" aria-label={`${title}, table`}>
+                <Table
+                  columns={filled.map((at) => columns[at] ?? "")}
+                  rows={rows.map((row) => filled.map((at) => formatCell(row[at] ?? null)))}
+                />
+              </div>
+              <p class="muted exports">
+                {total > rows.length && (
+                  <span>
+                    The first {rows.length} of {plural(total, "row")}. An export has them all.
+                  </span>
+                )}
+                <Link onClick={() => void save(index, title, "csv")}>Save as CSV</Link>
+                <Link onClick={() => void save(index, title, "md")}>Save as Markdown</Link>
+                <Link
+                  onClick={() =>
+                    void whole(index).then((all) => api.call("copyText", { text: toMarkdown(all) }))
+                  }
+                >
+                  Copy as Markdown
+                </Link>
+              </p>
+            </Section>
+          );
+        })}
+      </Page>
+    </>
+  );
+}
+
+function configureBars({
+  table: { columns, rows },
+  charted,
+}: {
+  table: Data;
+  charted: string[];
+}): ChartConfiguration<"bar"> {
+  const datasets = rows.map((row, index) => ({
+    label: String(row[0]),
+    data: charted.map((name) => row[columns.indexOf(name)] as number | null),
+    backgroundColor: strokeOf(index).colour,
+  }));
+  return {
+    type: "bar",
+    data: { labels: charted, datasets },
+    options: {
+      scales: { x: { grid: { display: false } } },
+      plugins: { legend: { position: "bottom", labels: { boxWidth: 10 } } },
+    },
+  };
+}
