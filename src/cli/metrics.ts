@@ -9,6 +9,7 @@ import { LogStore } from "../core/training/log/store";
 import type { TrainingRun } from "../core/training/run";
 import { NO_METRICS, readLogs, runsAt, summarize } from "../core/training/runs";
 import { describeRun } from "../core/training/wording";
+import { groupBy } from "../lib/collections";
 import { describeError } from "../lib/errors";
 import { formatCell, toCsv } from "../lib/formats/tables";
 import { joinParts, oneLine, plural } from "../lib/text";
@@ -44,6 +45,11 @@ export async function metrics(terminal: Terminal, paths: string[], flags: Metric
       terminal.fail(describeError(error, path));
     }
   }
+  // Runs of one name, such as each seed's grpo.log, would merge in a table.
+  for (const namesakes of groupBy(runs, ({ name }) => name).values())
+    if (namesakes.length > 1)
+      for (const run of namesakes)
+        run.name = run.variant ? `${displayPath(run.variant.manifest)}#${run.name}` : displayPath(run.id);
   for (const { read, variant } of runs) {
     for (const { file, kinds } of read)
       if (kinds.length === 0) terminal[variant ? "note" : "fail"](`${displayPath(file)}: ${NO_METRICS}`);
@@ -161,7 +167,7 @@ async function printJson(
 }
 
 /** A row that is of both kinds gives each its own keys. */
-function* rowsOf(logs: Log[], kind: number): Generator<unknown> {
+function* rowsOf(logs: Log[], kind: number): Generator {
   for (const log of logs) {
     const [{ ofRow }, lines] = [stepsOf(log), log.lines.view()];
     const cursors = [...log.columns.values()]

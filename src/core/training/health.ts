@@ -113,16 +113,22 @@ const RULES: Rule[] = [
     name: "format reward without accuracy",
     signals: ["accuracy_reward_mean"],
     judge(accuracy, { limits, beside }) {
+      const formats = beside("format_reward_mean");
+      const isHacked = (reward = NaN, correct = NaN): boolean =>
+        reward > limits.formatReward && correct < limits.accuracyReward;
       const [format, accurate] = [
-        trailingMeans(beside("format_reward_mean"), limits.window),
+        trailingMeans(formats, limits.window),
         trailingMeans(accuracy, limits.window),
       ];
-      const hacked = format.map((reward, at) =>
-        Number(reward > limits.formatReward && (accurate[at] ?? NaN) < limits.accuracyReward),
-      );
+      const hacked = format.map((reward, at) => Number(isHacked(reward, accurate[at])));
       const [found, last] = [hacked.indexOf(1), hacked.lastIndexOf(1)];
       const words = `the format reward averages ${figure(format[found] ?? NaN)}, above ${limits.formatReward}, while the accuracy reward averages ${figure(accurate[found] ?? NaN)}, below ${limits.accuracyReward}`;
-      return found < 0 ? null : { first: Math.max(0, found + 1 - Math.ceil(limits.window)), last, words };
+      if (found < 0) return null;
+      const start = Math.max(0, found + 1 - Math.ceil(limits.window));
+      const first = formats.findIndex(
+        (reward, at) => at >= start && at <= found && isHacked(reward, accuracy[at]),
+      );
+      return { first: Math.max(start, first), last, words };
     },
   },
   {

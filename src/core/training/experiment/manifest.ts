@@ -44,6 +44,12 @@ export async function readManifest(file: string, base: string): Promise<Manifest
             ? await matchWildcards(path)
             : [path].filter((candidate) => existsSync(candidate));
         if (found[0] === undefined) continue;
+        if (/^(eval_log|config_path)$/.test(column) && statSync(found[0]).isDirectory()) {
+          const message = `The ${column} ${written} is a folder. Name the file itself.`;
+          manifest.findings.push(finding("manifest-missing-file", row.placeOf(column), message));
+          manifest.files.push(...found);
+          return [];
+        }
         manifest.links.push({ place: row.placeOf(column), target: found[0] });
         manifest.files.push(...found);
         return found;
@@ -113,6 +119,7 @@ function readRows(file: string, text: string): Row[] {
     const options = {
       delimiter,
       info: true,
+      ltrim: true,
       relax_column_count: true,
       relax_quotes: true,
       from_line: headerAt + 1,

@@ -3,14 +3,14 @@ import type { LineFormat } from "./format";
 import { leadingNumber } from "./number";
 
 /** tqdm's bars. The training's has no label, or in ms-swift the label `Train`. */
-const BAR = /(?:(\S[^:|\]]{0,60}?): +)?\d+%\|[^|]*\| *(\d+)\/(\d+) *\[([^\]]*)/g;
+const BAR = /(?:([^\s\]][^:|\]]{0,60}?): +)?\d+%\|[^|]*\| *(\d+)\/(\d+) *\[([^\]]*)/g;
 
 export const barLine: LineFormat = (log) => {
   const draft = new Draft();
   return (text, line) => {
     if (!text.includes("%|")) return false;
     for (const [, label = "", position, total, details = ""] of text.matchAll(BAR)) {
-      // Slurm's `0: ` is a prefix, and no label.
+      // Slurm's `0: ` is a prefix, and no label. Nor is torchrun's `[rank0]: `.
       if (/^\d*$|(^|\s)Train$/.test(label)) log.addBar(Number(position), Number(total));
       // OpenRLHF's SFT and DPO print their metrics in the bar alone, which counts micro-batches within an epoch.
       const epoch = /Train step of epoch (\d+)$/.exec(label)?.[1];

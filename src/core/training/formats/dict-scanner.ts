@@ -14,7 +14,7 @@ const FAILED = -1;
 const MAX_DEPTH = 3;
 const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
 /** verl's file logger, and some others, put the metrics one level down. */
-const WRAPPERS = ["data", "metrics", "logs"];
+export const WRAPPERS = ["data", "metrics", "logs"];
 // Output that happens to hold dicts must not grow the table of keys without end.
 const MAX_KEYS = 20_000;
 
@@ -167,7 +167,7 @@ export class DictScanner {
     }
     const after = this.skipValue(start);
     if (after === FAILED || after === start) return FAILED;
-    const written = after - start > 80 ? "long" : bytes.toString("latin1", start, after).trim();
+    const written = after - start > 160 ? "long" : bytes.toString("latin1", start, after).trim();
     if (/^(None|null|''|"")$/.test(written)) return after;
     const number = leadingNumber(written.replace(/^(['"])(.*)\1$/, "$2"));
     // ms-swift's step is "10/438".

@@ -1,6 +1,6 @@
 import { Draft, type Log } from "../log/log";
 import { barLine, settingsLine } from "./bars";
-import { CLOSE, DictScanner, OPEN } from "./dict-scanner";
+import { CLOSE, DictScanner, OPEN, WRAPPERS } from "./dict-scanner";
 import type { FileFormat, LineFormat, Parser } from "./format";
 import { primeRlLine } from "./prime-rl";
 import { verlLine } from "./verl";
@@ -15,6 +15,8 @@ const CODES = /\x1b\[[0-9;?]*[A-Za-z]|\0/g;
 const STEP_BEFORE = /global[ _]step:? (\d+)[:,] *(eval_metrics: *)?$/i;
 const LOOKS_LIKE_ROW =
   /^\{\s*['"](?:[^{}]*['"])?(?:(?:eval_)?loss|reward|(?:global_)?step|current_steps|grad_norm)['"]: *['"]?[-\dnN]/;
+/** The key that a dict, or a list of them, is the value of. */
+const KEY_BEFORE = /['"](\w+)['"]: *\[?$/;
 // A line of model output can have thousands of braces.
 const MAX_TRIES = 8;
 
@@ -61,6 +63,10 @@ class TextParser implements Parser {
   private readLine(bytes: Buffer, start: number, end: number, firstBrace: number): "read" | "damaged" {
     let [from, isDamaged] = [start, false];
     for (let [brace, tries] = [firstBrace, 0]; brace < end && tries < MAX_TRIES;) {
+      // What is whole inside a row that was cut short is no row of its own.
+      const key =
+        tries > 0 && KEY_BEFORE.exec(bytes.toString("latin1", Math.max(start, brace - 20), brace))?.[1];
+      if (key === "log_history") return "damaged";
       const after = this.scanner.scan(bytes, brace, end);
       if (after < 0) {
         const rest = bytes.subarray(brace, end);
@@ -72,7 +78,8 @@ class TextParser implements Parser {
         }
         isDamaged ||= LOOKS_LIKE_ROW.test(rest.toString("latin1", 0, 2000));
         tries++;
-      } else if (this.addDict(brace === from ? "" : this.readText(bytes, from, brace))) from = after;
+      } else if (key && WRAPPERS.includes(key)) isDamaged = true;
+      else if (this.addDict(brace === from ? "" : this.readText(bytes, from, brace))) from = after;
       const resume = after < 0 ? brace + 1 : after;
       brace = resume < end ? bytes.subarray(0, end).indexOf(OPEN, resume) >>> 0 : end;
     }

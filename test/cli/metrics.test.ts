@@ -1,0 +1,240 @@
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { parse } from "csv-parse/sync";
+import { beforeEach, describe, expect, test } from "vitest";
+import { ROOT } from "../../scripts/lib/project";
+import { startCli } from "../support/cli";
+import { readJson, tempFolder, write } from "../support/files";
+
+const SAMPLES = join(ROOT, "..", "shared", "samples", "training");
+const hasSamples = existsSync(SAMPLES);
+
+let folder: string;
+beforeEach(() => void (folder = tempFolder()));
+
+const run = (...args: string[]) => startCli(args, { cwd: folder }).done;
+const put = (name: string, ...lines: string[]) =>
+  write(join(folder, name), lines.map((line) => `${line}\n`).join(""));
+const rows = (count: number, values: object) =>
+  Array.from({ length: count }, (_, at) => JSON.stringify({ step: at + 1, ...values }));
+
+async function runsOf(...args: string[]): Promise<any[]> {
+  const result = await run("metrics", ...args, "--json");
+  expect(result).toMatchObject({ code: 0 });
+  return result.json().runs;
+}
+
+async function csvOf(...args: string[]) {
+  return parse((await run("metrics", ...args, "--csv")).stdout, { columns: true }) as Record<
+    string,
+    string
+  >[];
+}
+
+describe.skipIf(!hasSamples)("the shared samples", () => {
+  test.each([10, 25])("the clean experiment gives the expected figures in bins of %i", async (size) => {
+    const { variants } = readJson(join(SAMPLES, "clean", "expected.json"));
+    const runs = await runsOf(join(SAMPLES, "clean", "run_manifest.csv"), "--bin-size", String(size));
+    expect(runs.map(({ name }) => name)).toEqual(Object.keys(variants));
+    const near = (figures: object) =>
+      Object.fromEntries(
+        Object.entries(figures).map(([key, value]) => [
+          key,
+          value === null ? null : expect.closeTo(value, 9),
+        ]),
+      );
+    for (const { name, train, bins, candidates, eval: evaluation } of runs) {
+      const expected = variants[name];
+      expect([train.length, candidates]).toEqual([expected.training_rows, expected.candidates]);
+      expect([evaluation, ...bins]).toEqual([expected.eval, ...expected[`bins_${size}`]].map(near));
+    }
+  });
+
+  const files = hasSamples ? readJson(join(SAMPLES, "real", "expected.json")).files : {};
+  test.each(Object.entries<any>(files))("%s gives the expected rows", async (name, expected) => {
+    const [{ train, validation, ...rest }] = await runsOf(join(SAMPLES, "real", name));
+    expect([train.length, validation.length, train[0].step, train.at(-1).step]).toEqual([
+      expected.training_rows,
+      expected.eval_rows,
+      expected.first_step,
+      expected.last_step,
+    ]);
+    expect(rest).toMatchObject({
+      steps_estimated: expected.step_source.includes("row number"),
+      skipped_lines: expected.damaged_rows ?? 0,
+    });
+    const spots = expected.spot_values.map((spot: any) => [train[spot.row], spot]);
+    if (expected.last_eval) spots.push([validation.at(-1), expected.last_eval]);
+    for (const [row, { step, key, value }] of spots) {
+      expect(row.step).toBe(step);
+      if (typeof value === "string") expect(row.values[key]).toBe(value);
+      else expect(Math.abs(row.values[key] - value)).toBeLessThanOrEqual(1e-6 * Math.abs(value));
+    }
+    if (expected.first_eval_step)
+      expect([validation[0].step, validation.at(-1).step]).toEqual([
+        expected.first_eval_step,
+        expected.last_eval_step,
+      ]);
+  });
+
+  test.each<[string, Record<string, number>]>([
+    ["trl-grpo-vl.log", { "length-collapse": 20, "zero-variance": 20, "entropy-collapse": 130 }],
+    ["trl-grpo-buffered.log", { kl: 100 }],
+    ["trl-grpo-nan.log", { "non-finite": 1 }],
+    ["hf-sft-eval-ansi.log", { "eval-loss": 1500 }],
+  ])("%s warns of %j", async (name, steps) => {
+    const { findings } = (await run("check", join(SAMPLES, "real", name), "--json")).json();
+    for (const [code, step] of Object.entries(steps))
+      expect(findings.filter((one: any) => one.code === `training-${code}`)).toMatchObject([
+        { message: expect.stringMatching(`^From step ${step}\\b`) },
+      ]);
+  });
+
+  test.each(["verl-ppo-2024.log", "swift-logging.jsonl", "swift-old-logging.jsonl"])(
+    "%s is healthy",
+    async (name) => {
+      expect(await run("check", join(SAMPLES, "real", name), "--strict")).toMatchObject({
+        code: 0,
+        stdout: "",
+      });
+    },
+  );
+});
+
+describe("rollscope metrics", () => {
+  test("prints a log's bins, its trouble and what it could not check", async () => {
+    put("a.log", ...rows(20, { reward: 0.25, kl: 3 }));
+    const { code, stdout } = await run("metrics", "a.log");
+    expect(code).toBe(0);
+    for (const part of [
+      /20 training rows/,
+      /step_bin +reward_mean/,
+      /10 +0\.25/,
+      /a\.log:1\b.*KL/,
+      /Not checked.*entropy/,
+    ])
+      expect(stdout).toMatch(part);
+  });
+
+  test.each([[[]], [["--csv"]]])("says that steps are estimated, given %j", async (flags) => {
+    put("a.log", "{'loss': 2, 'epoch': 0.5}", "{'loss': 1, 'epoch': 1.0}");
+    const { stdout, stderr } = await run("metrics", "a.log", ...flags);
+    expect(stdout + stderr).toContain("estimated");
+  });
+
+  test("counts and points at skipped lines, and writes NaN as valid JSON", async () => {
+    put("a.log", "{'step': 1, 'loss': nan}", "{'step': 2, 'loss': 0.");
+    const result = await run("metrics", "a.log", "--json");
+    expect(result.stderr).toContain("a.log:2");
+    expect(result.json().runs).toMatchObject([
+      { skipped_lines: 1, train: [{ step: 1, line: 1, values: { loss: "NaN" } }] },
+    ]);
+  });
+
+  test("keeps small values in CSV, and lets no name become a formula", async () => {
+    put("a.log", ...rows(1, { loss: 5e-6, reward: -0.5 }));
+    put("runs.csv", "variant,train_log", "=1+1,a.log");
+    expect(await csvOf("runs.csv")).toMatchObject([
+      { variant: "'=1+1", step_bin: "0", loss_mean: "0.000005", reward_mean: "-0.5", degenerate_rate: "" },
+    ]);
+  });
+
+  test("tells logs of one name apart", async () => {
+    for (const seed of ["one", "two"]) put(join(seed, "grpo.log"), ...rows(1, { loss: 1 }));
+    expect((await csvOf(".")).map(({ variant }) => variant).sort()).toEqual([
+      join("one", "grpo.log"),
+      join("two", "grpo.log"),
+    ]);
+  });
+
+  test("takes a trainer's folder for one run, from its highest checkpoint", async () => {
+    for (const last of [100, 9]) {
+      const history = rows(last, { loss: 1 }).map((row) => JSON.parse(row));
+      put(`out/checkpoint-${last}/trainer_state.json`, JSON.stringify({ log_history: history }, null, 2));
+    }
+    expect((await runsOf("out")).map(({ name, train }) => [name, train.length])).toEqual([["out", 100]]);
+  });
+
+  test("joins prime-rl's two logs by step", async () => {
+    put("out/orchestrator.log", "Step 7 | 1.5s | Reward 0.5000");
+    put("out/trainer.log", "Step 7 | 1.5s | Loss 0.2500");
+    expect(await runsOf("out")).toMatchObject([{ bins: [{ reward_mean: 0.5, loss_mean: 0.25 }] }]);
+  });
+
+  test("tries a manifest's paths from its own folder, and then from the working folder", async () => {
+    put("a.log", ...rows(1, { loss: 9 }));
+    put("study/a.log", ...rows(1, { loss: 1 }));
+    put("b.log", ...rows(1, { loss: 2 }));
+    put("study/runs.csv", "\ufeffvariant;train_log\r", "a;a.log\r", "b;b.log\r");
+    expect((await runsOf("study/runs.csv")).map(({ bins }) => bins[0].loss_mean)).toEqual([1, 2]);
+  });
+
+  test("goes on past a variant whose eval log is a folder", async () => {
+    put("a.log", ...rows(1, { loss: 1 }));
+    put("evals/one.txt", "");
+    put("runs.csv", "variant,train_log,eval_log", "a,a.log,evals", "b,a.log,");
+    const result = await run("metrics", "runs.csv", "--json");
+    expect(result.json().runs).toHaveLength(2);
+    expect(result.stderr).toMatch(/runs\.csv:2.*evals.*folder/);
+  });
+
+  test.each([
+    ["--bin-size", "0"],
+    ["--bin-size", "ten"],
+    ["--limit", "kl=high"],
+    ["--limit", "speed=1"],
+  ])("refuses %s %s", async (flag, value) => {
+    put("a.log", ...rows(1, { loss: 1 }));
+    expect(await run("metrics", "a.log", flag, value)).toMatchObject({
+      code: 2,
+      stdout: "",
+      stderr: expect.stringContaining(flag),
+    });
+  });
+});
+
+describe.each(["metrics", "check"])("rollscope %s", (command) => {
+  test("fails on a missing file, a chat log and a folder without logs, and names each", async () => {
+    const chat = put("chat/logging.jsonl", '{"role": "user", "content": "Is the loss low?"}');
+    for (const path of ["absent.log", chat, dirname(chat)])
+      expect(await run(command, path)).toMatchObject({
+        code: 1,
+        stderr: expect.stringMatching(/absent\.log|chat/),
+      });
+  });
+});
+
+describe("rollscope check", () => {
+  test("warns, fails only when strict, and takes a limit", async () => {
+    put("a.log", "starting", ...rows(20, { kl: 1 }));
+    const result = await run("check", ".");
+    expect(result).toMatchObject({ code: 0, stdout: expect.stringMatching(/^a\.log:2\b.*KL/) });
+    expect(result.stderr).toMatch(/Not checked.*entropy collapse/);
+    expect(await run("check", ".", "--strict")).toMatchObject({ code: 1 });
+    expect(await run("check", ".", "--strict", "--limit", "kl=2")).toMatchObject({ code: 0, stdout: "" });
+  });
+
+  test("reports a manifest's missing file, repeated variant, unfinished eval and broken candidates", async () => {
+    put("a.log", ...rows(1, { loss: 1 }));
+    put("eval.txt", "Global samples processed: 8 / 40", "Current Global Mean Accuracy: 0.75");
+    put("rank0.jsonl", '{"teacher_correct": true}', "[1]", "{broken", '{"teacher_correct": "true"}');
+    put(
+      "runs.csv",
+      "variant,train_log,eval_log,candidate_log_glob",
+      "a,a.log,eval.txt,rank*.jsonl",
+      "a,gone.log,,",
+    );
+    const { findings } = (await run("check", "runs.csv", "--json")).json();
+    expect(findings.map(({ code, line }: any) => `${code} ${line}`).sort()).toEqual([
+      "bad-line 2",
+      "bad-line 3",
+      "manifest-missing-file 3",
+      "manifest-repeated-variant 3",
+      "manifest-unfinished-eval 2",
+    ]);
+    expect(await runsOf("runs.csv")).toMatchObject([
+      { name: "a", candidates: { records: 2, teacher_correct: 1 } },
+      { name: "a (2)", train: [] },
+    ]);
+  });
+});
