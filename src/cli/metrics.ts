@@ -1,4 +1,4 @@
-import { formatFinding } from "../core/findings/finding";
+import { type Finding, formatFinding } from "../core/findings/finding";
 import { BIN_KEYS, binsOf, binsTable, DEFAULT_BIN_SIZE } from "../core/training/bins";
 import { healthOf, skippedFindings } from "../core/training/health";
 import type { HealthLimits } from "../core/training/health-limits";
@@ -7,9 +7,9 @@ import { KIND, type Log } from "../core/training/log/log";
 import { stepsOf } from "../core/training/log/steps";
 import { LogStore } from "../core/training/log/store";
 import type { TrainingRun } from "../core/training/run";
-import { NO_METRICS, readLogs, runsAt, summarize } from "../core/training/runs";
+import { nameApart, NO_METRICS, readLogs, runsAt, summarize } from "../core/training/runs";
+import type { Candidate } from "../core/training/views";
 import { describeRun } from "../core/training/wording";
-import { groupBy } from "../lib/collections";
 import { describeError } from "../lib/errors";
 import { formatCell, toCsv } from "../lib/formats/tables";
 import { joinParts, oneLine, plural } from "../lib/text";
@@ -23,7 +23,7 @@ export interface MetricsFlags {
   limit?: string[];
 }
 
-type ReadRun = TrainingRun & { read: Log[] };
+type ReadRun = TrainingRun & { read: Log[]; candidates: { candidates: Candidate[]; findings: Finding[] } };
 
 const SHOWN_BINS = 20;
 
@@ -39,21 +39,22 @@ export async function metrics(terminal: Terminal, paths: string[], flags: Metric
           terminal[finding.code === "bad-file" ? "fail" : "note"](
             formatFinding(finding, displayPath(finding.place.file)),
           );
-        for (const run of found.runs) runs.push({ ...run, read: await readLogs(store, run.logs) });
+        for (const run of found.runs)
+          runs.push({
+            ...run,
+            read: await readLogs(store, run.logs),
+            candidates: await candidatesOf(run.variant),
+          });
       }
     } catch (error) {
       terminal.fail(describeError(error, path));
     }
   }
-  // Runs of one name, such as each seed's grpo.log, would merge in a table.
-  for (const namesakes of groupBy(runs, ({ name }) => name).values())
-    if (namesakes.length > 1)
-      for (const run of namesakes)
-        run.name = run.variant ? `${displayPath(run.variant.manifest)}#${run.name}` : displayPath(run.id);
-  for (const { read, variant } of runs) {
+  nameApart(runs);
+  for (const { read, variant, candidates } of runs) {
     for (const { file, kinds } of read)
       if (kinds.length === 0) terminal[variant ? "note" : "fail"](`${displayPath(file)}: ${NO_METRICS}`);
-    for (const finding of read.flatMap(skippedFindings))
+    for (const finding of [...read.flatMap(skippedFindings), ...candidates.findings])
       terminal.note(formatFinding(finding, displayPath(finding.place.file)));
   }
 
@@ -110,6 +111,12 @@ async function printRun(
   terminal.print();
 }
 
+async function candidatesOf(variant: TrainingRun["variant"]): Promise<ReadRun["candidates"]> {
+  return variant
+    ? (await import("../core/training/experiment/candidates")).readCandidates(variant.candidateLogs)
+    : { candidates: [], findings: [] };
+}
+
 async function evaluationOf(variant: TrainingRun["variant"]): Promise<{ accuracy?: number }> {
   return variant?.evalLog
     ? (await import("../core/training/experiment/eval-log")).readEvalLog(variant.evalLog)
@@ -133,11 +140,9 @@ async function printJson(
     write(`${text}]`);
   };
   write('{"runs": [');
-  for (const [index, { name, read, variant, logs }] of runs.entries()) {
+  for (const [index, { name, read, variant, logs, candidates }] of runs.entries()) {
     const [summary, health] = [summarize(read), healthOf(read, limits)];
-    const { readCandidates, tally } = await import("../core/training/experiment/candidates");
-    const { candidates, findings } = await readCandidates(variant?.candidateLogs ?? []);
-    for (const finding of findings) terminal.note(formatFinding(finding, displayPath(finding.place.file)));
+    const { tally } = await import("../core/training/experiment/candidates");
     const head = {
       ...{
         name,
@@ -146,7 +151,7 @@ async function printJson(
         launches: summary.launches,
         skipped_lines: summary.skippedLines,
       },
-      ...{ eval: await evaluationOf(variant), candidates: tally(candidates) },
+      ...{ eval: await evaluationOf(variant), candidates: tally(candidates.candidates) },
       findings: [
         ...health.troubles.map((trouble) => ({ ...findingJson(trouble), step: trouble.from })),
         ...read.flatMap(skippedFindings).map(findingJson),

@@ -4,6 +4,7 @@ import { LogStore } from "../core/training/log/store";
 import type { TrainingSource } from "../core/training/run";
 import { checkRuns, runsOf, type SourceRuns } from "../core/training/runs";
 import { filesIdentity } from "../lib/io/cache";
+import { KeptResults } from "../lib/io/kept-results";
 
 // About 200 MB, which keeps the live logs from being read from their start again.
 const MAX_VALUES = 12_000_000;
@@ -12,6 +13,7 @@ const MAX_VALUES = 12_000_000;
 export class TrainingProblems {
   sources: TrainingSource[] = [];
   private readonly store = new LogStore({ maxValues: MAX_VALUES, isFinal: false });
+  private readonly kept = new KeptResults();
   private checked = new Map<string, { identity: string; found: SourceRuns; findings: Finding[] }>();
 
   constructor(private readonly baseOf: (source: TrainingSource) => string) {}
@@ -41,7 +43,7 @@ export class TrainingProblems {
         this.checked.set(source.path, {
           identity,
           found,
-          findings: (await checkRuns(this.store, found, limits)).findings,
+          findings: (await checkRuns(this.store, found, limits, this.kept)).findings,
         });
         onChange();
       }

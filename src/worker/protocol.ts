@@ -43,6 +43,8 @@ export interface TrainingApi {
 }
 
 export interface TrainingEntry {
+  /** What a manifest points at, but for the logs that are there. */
+  watched: string[];
   manifest: string | null;
   runs: TrainingRun[];
 }

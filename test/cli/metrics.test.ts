@@ -141,10 +141,7 @@ describe("rollscope metrics", () => {
 
   test("tells logs of one name apart", async () => {
     for (const seed of ["one", "two"]) put(join(seed, "grpo.log"), ...rows(1, { loss: 1 }));
-    expect((await csvOf(".")).map(({ variant }) => variant).sort()).toEqual([
-      join("one", "grpo.log"),
-      join("two", "grpo.log"),
-    ]);
+    expect((await csvOf(".")).map(({ variant }) => variant).sort()).toEqual(["one/grpo.log", "two/grpo.log"]);
   });
 
   test("takes a trainer's folder for one run, from its highest checkpoint", async () => {

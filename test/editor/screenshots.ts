@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { makeExperiment } from "../../scripts/lib/make-training";
 import { CLI, ROOT, SAMPLE_EXPERIMENT, WORK } from "../../scripts/lib/project";
 import { SampleSite } from "../../scripts/lib/sample-site";
 import { Workbench } from "../support/workbench";
@@ -46,6 +47,19 @@ try {
 
   await workbench.closeEditors();
   await workbench.setTheme("Dark Modern", "vs-dark");
+  makeExperiment(join(workspace, "training"));
+  await workbench.showOnly("Training Runs");
+  await workbench.row("run_manifest.csv").click();
+  await workbench.viewer.getByLabel("Smooth").fill("10");
+  await workbench.viewer.locator('[aria-busy="false"] canvas[width]').nth(8).waitFor();
+  await workbench.viewer
+    .locator("canvas")
+    .first()
+    .hover({ position: { x: 250, y: 90 } });
+  await workbench.screenshot("training", images);
+
+  await workbench.closeEditors();
+  rmSync(join(workspace, "training"), { recursive: true });
   execFileSync("tar", ["-xzf", SAMPLE_EXPERIMENT, "-C", workspace]);
   const cwd = join(workspace, "drafter");
   const env = { ...process.env, ROLLSCOPE_CACHE_DIR: join(scratch, "cache") };

@@ -133,7 +133,10 @@ describe("a dict in a console", () => {
   test.each(["\n", "\r\n", "\r"])("is found at its line where lines end in %j", async (end) => {
     const lines = ["hello", "{'step': 1, 'loss': 2}", "", "{'step': 2, 'lo", "{'step': 3, 'loss': 1}", ""];
     const log = await read(lines.join(end));
-    expect([locate([log], ["loss"], 3)?.line, ...log.skippedLines.view()]).toEqual([5, 4]);
+    expect([
+      locate([log], { keys: ["loss"], step: 3, isNonFinite: false })?.line,
+      ...log.skippedLines.view(),
+    ]).toEqual([5, 4]);
   });
 
   test.each<[string, (content: string) => Buffer]>([

@@ -7,7 +7,7 @@ import { Badge, IconButton, Notice } from "../common/controls";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
 import { configureLines, type Plot } from "./line-chart";
-import { chartPng } from "./png";
+import { savePng } from "./png";
 
 interface ChartCardProps {
   metric: Metric;
@@ -35,15 +35,6 @@ export function ChartCard(props: ChartCardProps): VNode {
       .filter(({ metrics }) => metrics.some((key) => metric.keys.includes(key)))
       .map((trouble) => ({ ...trouble, name })),
   );
-  const savePng = (): void => {
-    const canvas = card.current?.querySelector("canvas");
-    if (canvas)
-      void api.call("save", {
-        name: `${metric.title}.png`,
-        content: chartPng(canvas, metric.title),
-        encoding: "base64",
-      });
-  };
   return (
     <section ref={card} class="chart-card" aria-label={metric.title}>
       <header>
@@ -67,7 +58,11 @@ export function ChartCard(props: ChartCardProps): VNode {
         >
           log
         </button>
-        <IconButton icon="device-camera" label="Save as PNG" onClick={savePng} />
+        <IconButton
+          icon="device-camera"
+          label="Save as PNG"
+          onClick={() => savePng(card.current, metric.title)}
+        />
         <IconButton
           icon={isPinned ? "pinned" : "pin"}
           label="Pin to the top"
@@ -101,14 +96,14 @@ function Lines({
   if (error !== null) return <Notice tone="bad">{error}</Notice>;
   if (!value) return null;
 
-  const open = async (run: string, step: number): Promise<void> => {
-    const place = await api.call("locatePoint", { run, keys, step });
+  const open = async (ids: string[], step: number, isNonFinite: boolean): Promise<void> => {
+    const place = await api.call("locatePoint", { runs: ids, keys, step, isNonFinite });
     setNote(place ? null : "An event file has no lines to open.");
     if (place) await api.call("openPlace", place);
   };
   const { lines, range } = value;
   const isEstimated = runs.some(
-    ({ id, stepSource }) => stepSource === "estimated" && lines.some(({ run }) => run === id),
+    ({ id, stepSource }) => stepSource === "estimated" && lines.some((line) => line.runs.includes(id)),
   );
   const plot: Plot = {
     lines,
@@ -118,7 +113,7 @@ function Lines({
     isLogScale,
     isEstimated,
     onZoom,
-    onOpen: (run, step) => void open(run, step),
+    onOpen: (...point) => void open(...point),
   };
   const ends = lines.map(
     ({ label, line, nonFinite }) =>

@@ -30,7 +30,7 @@ export function ChartsTab({ overview, colours, revision, binSize, onBinSize }: C
       ({ id, title, keys }) => !pinned.includes(id) && matchesWords(search, [title, ...keys]),
     ),
   ];
-  const lastStep = Math.max(1, ...runs.map((run) => run.lastStep ?? 0));
+  const lastStep = Math.max(1, ...runs.map(({ highestStep }) => highestStep));
   const [from, to] = range ?? [0, lastStep];
   const move = (start: number, end: number): void =>
     setRange(
@@ -38,7 +38,7 @@ export function ChartsTab({ overview, colours, revision, binSize, onBinSize }: C
         ? null
         : [Math.max(0, Math.floor(start)), Math.ceil(Math.max(end, end - start, start + 2))],
     );
-  const quarter = (to - from) / 4;
+  const quarter = Math.max(1, Math.round((to - from) / 4));
 
   return (
     <>

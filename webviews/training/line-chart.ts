@@ -25,13 +25,13 @@ export interface Plot {
   isLogScale: boolean;
   isEstimated: boolean;
   onZoom: (from: number, to: number) => void;
-  onOpen: (run: string, step: number) => void;
+  onOpen: (runs: string[], step: number, isNonFinite: boolean) => void;
 }
 
 interface Marks {
   shade: string;
   shaded: Plot["shaded"];
-  broken: { run: string; colour: string; steps: number[] }[];
+  broken: { runs: string[]; colour: string; steps: number[] }[];
 }
 
 declare module "chart.js" {
@@ -41,7 +41,7 @@ declare module "chart.js" {
 }
 
 /** Only a run's main line has a label. Its raw line and its band have none. */
-export type Dataset = ChartDataset<"line", Point[]> & { run: string; marks?: Marks };
+export type Dataset = ChartDataset<"line", Point[]> & { runs: string[]; marks?: Marks };
 
 const MARK_PIXELS = 4;
 
@@ -88,6 +88,17 @@ const marksPlugin: Plugin = {
 
 Chart.register(LogarithmicScale, Filler, zoomPlugin, marksPlugin);
 
+/** chart.js counts its ticks from the first step, which gives 1, 51, 101. */
+function roundSteps(min: number, max: number): { value: number }[] {
+  const least = Math.max(1, (max - min) / 6);
+  const power = 10 ** Math.floor(Math.log10(least));
+  const gap = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+  const first = Math.ceil(min / gap);
+  return Array.from({ length: Math.floor(max / gap) - first + 1 }, (_, at) => ({
+    value: (first + at) * gap,
+  }));
+}
+
 export function configureLines(plot: Plot, { warning }: Palette): ChartConfiguration<"line"> {
   const { lines, range, colours, isLogScale } = plot;
   const pointsOf = (flat: Flat): Point[] =>
@@ -95,12 +106,12 @@ export function configureLines(plot: Plot, { warning }: Palette): ChartConfigura
       x: flat[2 * at] ?? NaN,
       y: flat[2 * at + 1] ?? NaN,
     })).filter(({ y }) => !isLogScale || y > 0);
-  const datasets = lines.flatMap(({ run, label, line, raw, band }): Dataset[] => {
-    const { colour, dash } = strokeOf(colours[run]);
-    const faint = { run, borderWidth: 1, borderColor: `${colour}40`, pointRadius: 0, order: 1 };
+  const datasets = lines.flatMap(({ runs, colourOf, label, line, raw, band }): Dataset[] => {
+    const { colour, dash } = strokeOf(colours[colourOf]);
+    const faint = { runs, borderWidth: 1, borderColor: `${colour}40`, pointRadius: 0, order: 1 };
     return [
       {
-        run,
+        runs,
         label,
         data: pointsOf(line),
         borderColor: colour,
@@ -119,9 +130,9 @@ export function configureLines(plot: Plot, { warning }: Palette): ChartConfigura
       })) ?? []),
     ];
   });
-  const broken = lines.map(({ run, nonFinite }) => ({
-    run,
-    colour: strokeOf(colours[run]).colour,
+  const broken = lines.map(({ runs, colourOf, nonFinite }) => ({
+    runs,
+    colour: strokeOf(colours[colourOf]).colour,
     steps: nonFinite,
   }));
   if (datasets[0]) datasets[0].marks = { shade: warning, shaded: plot.shaded, broken };
@@ -143,12 +154,12 @@ export function configureLines(plot: Plot, { warning }: Palette): ChartConfigura
           (event.y ?? NaN) < chart.chartArea.top + 3 * MARK_PIXELS
             ? broken.find((one) => step(one) !== undefined)
             : undefined;
-        if (marked) return plot.onOpen(marked.run, step(marked) ?? 0);
+        if (marked) return plot.onOpen(marked.runs, step(marked) ?? 0, true);
         const [hit] = event.native
           ? chart.getElementsAtEventForMode(event.native, "nearest", { intersect: false, axis: "xy" }, false)
           : [];
         const dataset = hit && datasets[hit.datasetIndex];
-        if (dataset) plot.onOpen(dataset.run, dataset.data[hit.index]?.x ?? 0);
+        if (dataset) plot.onOpen(dataset.runs, dataset.data[hit.index]?.x ?? 0, false);
       },
       scales: {
         x: {
@@ -162,7 +173,8 @@ export function configureLines(plot: Plot, { warning }: Palette): ChartConfigura
               }),
           grid: { display: false },
           title: { display: true, text: plot.isEstimated ? "step (estimated)" : "step", padding: 0 },
-          ticks: { maxTicksLimit: 6, maxRotation: 0, precision: 0, includeBounds: false },
+          afterBuildTicks: (axis) => void (axis.ticks = roundSteps(axis.min, axis.max)),
+          ticks: { maxRotation: 0 },
         },
         y: {
           type: isLogScale ? "logarithmic" : "linear",

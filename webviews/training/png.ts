@@ -1,12 +1,21 @@
 import { Chart } from "chart.js";
+import { api } from "./api";
 import type { Dataset } from "./line-chart";
 
 const [MARGIN, LINE] = [10, 16];
 
+/** Saves the first chart within an element. */
+export function savePng(within: Element | null, title: string): void {
+  const canvas = within?.querySelector("canvas");
+  if (canvas)
+    void api.call("save", { name: `${title}.png`, content: chartPng(canvas, title), encoding: "base64" });
+}
+
 /** The chart with its title and legend, on the theme's background, in base64. */
-export function chartPng(source: HTMLCanvasElement, title: string): string {
+function chartPng(source: HTMLCanvasElement, title: string): string {
+  // A bar chart draws its own legend.
   const named = ((Chart.getChart(source)?.data.datasets ?? []) as Dataset[]).filter(
-    ({ label }) => label !== undefined,
+    ({ borderDash }) => borderDash !== undefined,
   );
   const [width, height, scale] = [source.clientWidth, source.clientHeight, source.width / source.clientWidth];
   const canvas = Object.assign(document.createElement("canvas"), {

@@ -10,6 +10,7 @@ import { useQuery } from "../common/use-query";
 import { api } from "./api";
 import { strokeOf } from "./colours";
 import { WholeNumber } from "./fields";
+import { savePng } from "./png";
 
 const SHOWN_ROWS = 24;
 /** The tables that get bars too, and of which columns. */
@@ -47,11 +48,13 @@ export function TablesTab({ revision }: { revision: number }): VNode {
           return (
             <Section key={index} title={printable(title)}>
               {charted && (
-                <ChartCanvas
-                  label={`${title}, as in the table below`}
-                  data={{ table, charted }}
-                  configure={configureBars}
-                />
+                <div id={`bars-${index}`}>
+                  <ChartCanvas
+                    label={`${title}, as in the table below`}
+                    data={{ table, charted }}
+                    configure={configureBars}
+                  />
+                </div>
               )}
               <div class="wide" tabIndex={0} role="group" aria-label={`${title}, table`}>
                 <Table
@@ -64,6 +67,11 @@ export function TablesTab({ revision }: { revision: number }): VNode {
                   <span>
                     The first {rows.length} of {plural(total, "row")}. An export has them all.
                   </span>
+                )}
+                {charted && (
+                  <Link onClick={() => savePng(document.getElementById(`bars-${index}`), title)}>
+                    Save as PNG
+                  </Link>
                 )}
                 <Link onClick={() => void save(index, title, "csv")}>Save as CSV</Link>
                 <Link onClick={() => void save(index, title, "md")}>Save as Markdown</Link>

@@ -7,6 +7,7 @@ export interface ChartedRun {
   name: string;
   group: string | null;
   series: Series;
+  nonFinite: number[];
 }
 
 const SEED = /[-_ ./]?(?<![a-z])(seed|s)[-_=]?\d+/i;
@@ -21,11 +22,8 @@ export function chartLines(runs: ChartedRun[], query: ChartQuery): ChartLine[] {
       : grouping === "none"
         ? id
         : (group ?? (SEED.test(name) ? name.replace(SEED, "") : id));
-  const groups = groupBy(
-    runs.filter(({ series }) => series.steps.length > 0),
-    groupOf,
-  );
-  return [...groups].flatMap(([group, members]) => {
+  return [...groupBy(runs, groupOf)].flatMap(([group, all]) => {
+    const members = all.filter(({ series }) => series.steps.length > 0);
     const [first] = members;
     if (!first) return [];
     const binned = members.map(({ series }) => (binSize > 1 ? bin(series, binSize) : series));
@@ -39,10 +37,11 @@ export function chartLines(runs: ChartedRun[], query: ChartQuery): ChartLine[] {
       );
     const width = spread && smooth(spread, smoothing);
     const broken = members
-      .flatMap(({ series }) => nonFiniteSteps(series))
+      .flatMap(({ nonFinite }) => nonFinite)
       .filter((step) => !range || (step >= range[0] && step <= range[1]));
     return {
-      run: first.id,
+      runs: members.map(({ id }) => id),
+      colourOf: (all[0] ?? first).id,
       label: members.length > 1 ? `${group}, mean of ${members.length}` : first.name,
       line: thin(smoothed, query),
       raw: smoothing > 1 && !width ? thin(centre, query) : null,
@@ -50,12 +49,6 @@ export function chartLines(runs: ChartedRun[], query: ChartQuery): ChartLine[] {
       nonFinite: broken.filter((_, at) => at % Math.ceil(broken.length / MAX_MARKS) === 0),
     };
   });
-}
-
-function nonFiniteSteps({ steps, values }: Series): number[] {
-  const found = [];
-  for (let at = 0; at < values.length; at++) if (!Number.isFinite(values[at])) found.push(steps[at] ?? 0);
-  return found;
 }
 
 function bin(series: Series, size: number): Series {

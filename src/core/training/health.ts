@@ -13,7 +13,7 @@ import type { Trouble } from "./views";
 
 export interface Health {
   troubles: Trouble[];
-  /** The checks that could not be made, because the run does not log their metric. */
+  /** The checks that could not be made, because the run does not log their metric, or not yet a window of it. */
   unchecked: string[];
 }
 
@@ -156,9 +156,22 @@ export function healthOf(logs: Log[], limits: HealthLimits): Health {
     logs.some((log) => pointsOf(log, SIGNALS[signal].keys).rows.length > 0);
   const lacks = ({ signals, code }: Rule): boolean =>
     !signals.some(logged) || (code === "training-format-only" && !logged("format_reward_mean"));
+  const isShort = ({ signals, code }: Rule): boolean => {
+    const needed = code === "training-eval-loss" ? 3 : limits.window;
+    return !logs.some((log) =>
+      signals.some((signal) => {
+        const { rows } = pointsOf(log, SIGNALS[signal].keys);
+        return stepsOf(log).launches.some(
+          ({ first, end }) => lowerBound(rows, end) - lowerBound(rows, first) >= needed,
+        );
+      }),
+    );
+  };
   return {
     troubles: logs.flatMap((log) => troublesIn(log, limits)),
-    unchecked: RULES.filter(lacks).map(({ name }) => name),
+    unchecked: RULES.flatMap((rule) =>
+      lacks(rule) ? rule.name : isShort(rule) ? `${rule.name} (too few rows)` : [],
+    ),
   };
 }
 
@@ -271,7 +284,7 @@ function sustained(
 }
 
 function collapse(values: Float64Array, name: string, share: number, window: number): Stretch | null {
-  const start = Math.max(...values.subarray(0, 3).filter(Number.isFinite));
+  const start = Math.max(...values.filter(Number.isFinite).subarray(0, 3));
   const describe = (mean: number): string =>
     `${name} averages ${figure(mean)}, below ${percent(share)} of the ${figure(start)} that it started at`;
   return start > 0 ? sustained(values, window, (value) => value < share * start, describe) : null;

@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { groupBy } from "../../lib/collections";
 import { describeError } from "../../lib/errors";
 import { filesIdentity } from "../../lib/io/cache";
+import { KeptResults } from "../../lib/io/kept-results";
 import { readText } from "../../lib/io/plain-text";
 import type { Handlers } from "../../lib/rpc";
 import { matchesWords } from "../../lib/text";
@@ -20,7 +21,7 @@ import { SETTLED_MS } from "./log/reader";
 import type { LogStore } from "./log/store";
 import type { TrainingRun } from "./run";
 import { NO_METRICS, readLogs, summarize } from "./runs";
-import { locate, pointsOf, seriesOf } from "./series";
+import { locate, nonFiniteSteps, pointsOf, seriesOf } from "./series";
 import { SIGNALS } from "./signals";
 import type { Candidate, CandidateQuery, Metric, RunStatus, RunSummary, TrainingPages } from "./views";
 
@@ -29,7 +30,7 @@ const LIVE_MS = 5 * 60_000;
 
 /** Answers the tree and the charts. What is worked out from a run is kept until its files change. */
 export class TrainingData {
-  private readonly kept = new Map<string, { identity: string; value: unknown }>();
+  private readonly kept = new KeptResults();
 
   constructor(private readonly store: LogStore) {}
 
@@ -37,7 +38,7 @@ export class TrainingData {
     try {
       const modified = Math.max(...files.map((file) => statSync(file).mtimeMs));
       // The reader takes an unfinished last line only once the file has been still for a while.
-      const summary: RunSummary = await this.keep(
+      const summary: RunSummary = await this.kept.get(
         `status ${id}`,
         files,
         String(Date.now() - modified > SETTLED_MS),
@@ -67,8 +68,7 @@ export class TrainingData {
   }
 
   pages(runs: TrainingRun[], limits: HealthLimits): Handlers<TrainingPages> {
-    const read = (run: TrainingRun | undefined): Promise<Log[]> =>
-      readLogs(this.store, run?.logs ?? []).catch(() => []);
+    const read = (run: TrainingRun): Promise<Log[]> => readLogs(this.store, run.logs).catch(() => []);
     const loaded = (): Promise<(TrainingRun & { read: Log[] })[]> =>
       Promise.all(runs.map(async (run) => ({ ...run, read: await read(run) })));
     return {
@@ -76,7 +76,7 @@ export class TrainingData {
         const all = await loaded();
         const described = all.map(async (run) => ({
           ...(await this.status(run)),
-          ...(await this.keep(
+          ...(await this.kept.get(
             `health ${run.id}`,
             run.logs,
             JSON.stringify([limits, run.read.map(({ revision }) => revision)]),
@@ -94,11 +94,13 @@ export class TrainingData {
             name,
             group: variant?.group ?? null,
             series: seriesOf(logs, query.keys),
+            nonFinite: nonFiniteSteps(logs, query.keys),
           })),
           query,
         ),
-      locatePoint: async ({ run, keys, step }) => {
-        const found = locate(await read(runs.find(({ id }) => id === run)), keys, step);
+      locatePoint: async ({ runs: ids, ...point }) => {
+        const logs = await Promise.all(runs.filter(({ id }) => ids.includes(id)).map(read));
+        const found = locate(logs.flat(), point);
         return found && found.format !== TENSORBOARD ? placeAt(found.file, found.line) : null;
       },
       getTables: async ({ binSize, rows }) => {
@@ -146,20 +148,7 @@ export class TrainingData {
 
   private candidates({ id, variant }: TrainingRun): Promise<Candidate[]> {
     const files = variant?.candidateLogs ?? [];
-    return this.keep(`candidates ${id}`, files, "", async () => (await readCandidates(files)).candidates);
-  }
-
-  private async keep<Value>(
-    key: string,
-    files: string[],
-    more: string,
-    compute: () => Value | Promise<Value>,
-  ): Promise<Value> {
-    const [identity, known] = [(await filesIdentity(files)) + more, this.kept.get(key)];
-    if (known?.identity === identity) return known.value as Value;
-    const value = await compute();
-    this.kept.set(key, { identity, value });
-    return value;
+    return this.kept.get(`candidates ${id}`, files, "", async () => (await readCandidates(files)).candidates);
   }
 }
 

@@ -1,7 +1,8 @@
 import { statSync } from "node:fs";
-import { basename, resolve } from "node:path";
-import { uniqueBy } from "../../lib/collections";
+import { basename, dirname, join, resolve, sep } from "node:path";
+import { groupBy, uniqueBy } from "../../lib/collections";
 import { describeError } from "../../lib/errors";
+import { KeptResults } from "../../lib/io/kept-results";
 import { type Finding, finding, placeAt } from "../findings/finding";
 import { healthOf, skippedFindings } from "./health";
 import type { HealthLimits } from "./health-limits";
@@ -9,7 +10,7 @@ import { KIND, type Log } from "./log/log";
 import { stepsOf } from "./log/steps";
 import type { LogStore } from "./log/store";
 import type { TrainingRun, TrainingSource } from "./run";
-import { seriesOf } from "./series";
+import { pointsOf } from "./series";
 import { SIGNALS } from "./signals";
 import { isTrainerState, runFolder, runName, sourcesAt } from "./sources";
 import type { RunSummary } from "./views";
@@ -36,19 +37,23 @@ export async function runsOf(
     if (source.kind === "log") {
       all.push({
         source,
-        runs: [{ id: source.path, name: runName(source), logs: source.files, variant: null }],
+        runs: [{ id: idOf(source), name: runName(source), logs: source.files, variant: null }],
         findings: [],
         files: source.files,
       });
       continue;
     }
     try {
-      const { runs, findings, files } = await (
+      const { runs, findings, files, links } = await (
         await import("./experiment/manifest")
       ).readManifest(source.path, baseOf(source));
-      for (const run of runs)
-        if (run.logs[0] !== undefined && statSync(run.logs[0]).isDirectory())
-          run.logs = await bestLogs(store, await sourcesAt(run.logs[0]).catch(() => []));
+      for (const run of runs) {
+        const link = links.find(({ target }) => target === run.logs[0]);
+        if (!link || !statSync(link.target).isDirectory()) continue;
+        run.logs = await bestLogs(store, await sourcesAt(link.target).catch(() => []));
+        const message = `The train_log of ${run.name} is a folder with no training log in it. Mend the path, or set enabled to 0.`;
+        if (run.logs.length === 0) findings.push(finding("manifest-missing-file", link.place, message));
+      }
       all.push({
         source,
         runs,
@@ -67,7 +72,31 @@ export async function runsOf(
   const listed = new Set(
     all.flatMap(({ runs }) => runs.flatMap(({ variant, logs }) => (variant ? logs : []))),
   );
-  return all.filter(({ source }) => source.kind === "manifest" || !listed.has(source.path));
+  const kept = all.filter(({ source }) => source.kind === "manifest" || !listed.has(source.path));
+  nameApart(kept.flatMap(({ runs }) => runs));
+  return kept;
+}
+
+/** A run's state moves on with each checkpoint, and the run must stay the same one. */
+function idOf(source: TrainingSource): string {
+  return isTrainerState(source) ? join(runFolder(source), basename(source.path)) : source.path;
+}
+
+/** Runs of one name get the nearest folder in front that tells them apart. */
+export function nameApart(runs: TrainingRun[]): void {
+  for (const twins of groupBy(runs, ({ name }) => name).values()) {
+    if (twins.length < 2) continue;
+    const folders = twins.map(({ id, variant }) =>
+      dirname(variant?.manifest ?? id)
+        .split(sep)
+        .reverse(),
+    );
+    const depth = folders[0]?.findIndex((_, at) => folders.some((own) => own[at] !== folders[0]?.[at])) ?? -1;
+    for (const [at, run] of twins.entries())
+      run.name = `${depth < 0 ? basename(run.variant?.manifest ?? run.id) : (folders[at]?.[depth] ?? "")}/${run.name}`;
+    // Those that part only further up are still twins.
+    if (depth >= 0) nameApart(twins);
+  }
 }
 
 /** A trainer's output folder is one run, though it may have the same history in several forms. Any other may hold many. */
@@ -114,7 +143,9 @@ export function summarize(logs: Log[]): RunSummary {
   const sources = logs.map((log) => stepsOf(log).source);
   let headline: RunSummary["headline"] = null;
   for (const { title, keys } of [SIGNALS.reward_mean, SIGNALS.loss_mean]) {
-    const value: number | undefined = headline ? undefined : seriesOf(logs, keys).values.at(-1);
+    const value: number | undefined = headline
+      ? undefined
+      : logs.flatMap((log) => pointsOf(log, keys).values.at(-1) ?? []).at(-1);
     if (value !== undefined)
       headline = { title: title.toLowerCase(), value: Number.isFinite(value) ? value : String(value) };
   }
@@ -125,6 +156,10 @@ export function summarize(logs: Log[]): RunSummary {
     skippedLines: logs.reduce((total, { skippedLines }) => total + skippedLines.length, 0),
     launches: logs.reduce((most, log) => Math.max(most, stepsOf(log).launches.length), 0),
     lastStep: lastSteps.length > 0 ? Math.max(...lastSteps) : null,
+    highestStep: Math.max(
+      0,
+      ...logs.map((log) => stepsOf(log).ofRow.reduce((most, step) => (step > most ? step : most), 0)),
+    ),
     stepSource:
       sources.find((source) => source === "estimated") ??
       sources.find((source) => source !== "logged") ??
@@ -141,9 +176,10 @@ export async function checkRuns(
   store: LogStore,
   { runs, findings }: SourceRuns,
   limits: HealthLimits,
+  kept: KeptResults = new KeptResults(),
 ): Promise<{ findings: Finding[]; unchecked: Map<string, string[]> }> {
   const [found, unchecked] = [[...findings], new Map<string, string[]>()];
-  for (const { name, logs: files, variant } of runs) {
+  for (const { id, name, logs: files, variant } of runs) {
     try {
       const logs = await readLogs(store, files);
       const health = healthOf(logs, limits);
@@ -154,10 +190,10 @@ export async function checkRuns(
       for (const { file, kinds } of logs)
         if (kinds.length === 0) found.push(finding("bad-file", placeAt(file), NO_METRICS));
       if (logs.length > 0) unchecked.set(name, health.unchecked);
-      if (variant?.candidateLogs.length)
-        found.push(
-          ...(await (await import("./experiment/candidates")).readCandidates(variant.candidateLogs)).findings,
-        );
+      const candidateLogs = variant?.candidateLogs ?? [];
+      const readFindings = async (): Promise<Finding[]> =>
+        (await (await import("./experiment/candidates")).readCandidates(candidateLogs)).findings;
+      if (candidateLogs.length > 0) found.push(...(await kept.get(id, candidateLogs, "", readFindings)));
     } catch (error) {
       found.push(finding("bad-file", placeAt(variant?.manifest ?? files[0] ?? ""), describeError(error)));
     }

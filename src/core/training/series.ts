@@ -1,6 +1,7 @@
 import { plainName, ROLE } from "./log/keys";
 import { type Column, KIND, type Log } from "./log/log";
 import { stepsOf } from "./log/steps";
+import type { ChartPoint } from "./views";
 
 /** One signal of one log, row by row, repeats included. */
 export interface Points {
@@ -16,7 +17,10 @@ export interface Series {
 
 function columnsNamed(log: Log, keys: string[]): Column[] {
   const logged = [...log.columns.values()].filter(({ rows }) => rows.length > 0);
-  return keys.flatMap((key) => logged.filter(({ name }) => plainName(name) === key));
+  return keys.flatMap((key) => [
+    ...logged.filter(({ name }) => name === key),
+    ...logged.filter(({ name }) => name !== key && plainName(name) === key),
+  ]);
 }
 
 /** A closing row is no point, whatever it carries, and an evaluation's row has only its own keys. */
@@ -77,17 +81,27 @@ export function seriesOf(logs: Log[], keys: string[]): Series {
   };
 }
 
-/** Where the value that a series has at this step, or else at the next, was logged. */
+/** Of every launch, so that a later one does not hide them. */
+export function nonFiniteSteps(logs: Log[], keys: string[]): number[] {
+  const found = [];
+  for (const log of logs) {
+    const [{ rows, values }, { ofRow }] = [pointsOf(log, keys), stepsOf(log)];
+    for (let at = 0; at < values.length; at++)
+      if (!Number.isFinite(values[at])) found.push(ofRow[rows[at] ?? 0] ?? 0);
+  }
+  return found;
+}
+
+/** Where the value at this step, or else at the next, was last logged. */
 export function locate(
   logs: Log[],
-  keys: string[],
-  step: number,
+  { keys, step, isNonFinite }: ChartPoint,
 ): { file: string; line: number; format: string | null } | null {
   let best: { distance: number; log: Log; row: number } | null = null;
   for (const log of logs) {
-    const { ofRow } = stepsOf(log);
-    for (const row of pointsOf(log, keys).rows) {
-      const distance = (ofRow[row] ?? NaN) - step;
+    const [{ rows, values }, { ofRow }] = [pointsOf(log, keys), stepsOf(log)];
+    for (const [at, row] of rows.entries()) {
+      const distance = Number.isFinite(values[at]) === isNonFinite ? NaN : (ofRow[row] ?? NaN) - step;
       if (distance >= 0 && distance <= (best?.distance ?? Infinity)) best = { distance, log, row };
     }
   }

@@ -16,7 +16,7 @@ import type { TrainingSource } from "./run";
 export const MANIFEST_HEADER = /^(?=.*(?:^|[,;\t|])\W*variant\W*(?:[,;\t|]|$)).*\b(?:train|eval)[ _-]log\b/im;
 
 const STATE = "trainer_state.json";
-const CANDIDATE = /\.(log|out|err|txt|jsonl|ndjson)(\.gz)?$|tfevents/i;
+const CANDIDATE = /\.(log|out|err|txt|jsonl|ndjson)(\.gz)?$|tfevents|trainer_state.*\.json$/i;
 const TABLE = /\.(csv|tsv)$/i;
 const SNIFF_BYTES = 192_000;
 const MAY_HAVE_METRICS = /loss|reward|step/i;

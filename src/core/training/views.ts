@@ -10,6 +10,8 @@ export interface RunSummary {
   skippedLines: number;
   launches: number;
   lastStep: number | null;
+  /** Of any row of any launch. */
+  highestStep: number;
   stepSource: "logged" | "progress bar" | "estimated";
   /** Its closing row has been written. */
   hasEnded: boolean;
@@ -77,8 +79,10 @@ export interface ChartQuery {
 export type Flat = number[];
 
 export interface ChartLine {
-  /** The run, or the first of a group. */
-  run: string;
+  /** The first run of the group, even where it lacks the metric, so that a group has one colour on every chart. */
+  colourOf: string;
+  /** The run, or those of a group. */
+  runs: string[];
   label: string;
   line: Flat;
   /** Under a smoothed line. */
@@ -87,6 +91,13 @@ export interface ChartLine {
   band: [low: Flat, high: Flat] | null;
   /** Steps at which the value is NaN or infinite. */
   nonFinite: number[];
+}
+
+export interface ChartPoint {
+  keys: string[];
+  step: number;
+  /** A mark along the top, and no point of the line. */
+  isNonFinite: boolean;
 }
 
 export interface CandidateQuery {
@@ -101,7 +112,7 @@ export interface CandidateQuery {
 export interface TrainingPages {
   getOverview(parameters: null): Overview;
   getChart(parameters: ChartQuery): ChartLine[];
-  locatePoint(parameters: { run: string; keys: string[]; step: number }): Place | null;
+  locatePoint(parameters: ChartPoint & { runs: string[] }): Place | null;
   /** The views of the manifests' variants, then the bins of every run: the first `rows` of each, or all. */
   getTables(parameters: { binSize: number; rows: number | null }): (Table & { total: number })[];
   listCandidates(parameters: CandidateQuery): { total: number; rows: (Candidate & { run: string })[] };

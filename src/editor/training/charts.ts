@@ -52,6 +52,7 @@ export class TrainingCharts extends Store {
       if (isChecking || this.panel !== panel || !panel.visible) return;
       isChecking = true;
       try {
+        await this.runs.follow();
         const files = await this.data.call("trainingIdentity", { runs: await this.runs.ticked() });
         const now = JSON.stringify([files, this.runs.colours, configuredHealthLimits()]);
         if (now !== identity) post({ event: "changed" });

@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import type { TrainingRun } from "../../core/training/run";
 import { isPresent } from "../../lib/collections";
+import { filesIdentity } from "../../lib/io/cache";
 import type { TrainingEntry } from "../../worker/protocol";
 import type { DataWorker } from "../data-worker";
 import { searchRoots } from "../settings";
@@ -20,6 +21,7 @@ const MAX_EXTRAS = 30;
 /** The training runs that there are, and which of them are ticked. */
 export class TrainingRuns extends Store {
   private latest: Promise<TrainingEntry[]> | null = null;
+  private watchedIdentity = "";
 
   constructor(
     private readonly state: vscode.Memento,
@@ -46,6 +48,14 @@ export class TrainingRuns extends Store {
       this.latest = null;
       throw error;
     });
+  }
+
+  /** Lists the runs again if a file that a manifest points at has come, gone or changed. */
+  async follow(): Promise<void> {
+    const now = await filesIdentity((await this.entries()).flatMap(({ watched }) => watched));
+    if (now === this.watchedIdentity) return;
+    this.watchedIdentity = now;
+    this.forget();
   }
 
   async all(): Promise<TrainingRun[]> {

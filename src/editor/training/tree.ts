@@ -120,6 +120,7 @@ export class TrainingTree extends Store implements vscode.TreeDataProvider<Row> 
     if (this.isPolling || !this.view.visible) return;
     this.isPolling = true;
     try {
+      await this.runs.follow();
       for (const run of await this.runs.all()) {
         const status = await this.data.call("trainingStatus", run);
         if (JSON.stringify(status) !== JSON.stringify(this.statuses.get(run.id))) this.redraw.request();

@@ -30,7 +30,7 @@ export async function readManifest(file: string, base: string): Promise<Manifest
   const manifest: Manifest = { runs: [], findings: [], links: [], files: [] };
   const names = new Map<string, number>();
   for (const row of readRows(file, await readText(file))) {
-    if (/^(0|false|no)$/i.test(row.get("enabled"))) continue;
+    if (/^(0(\.0*)?|false|no)$/i.test(row.get("enabled"))) continue;
     const paths = async (column: string): Promise<string[]> => {
       const written = row.get(column);
       if (written === "") return [];
@@ -51,10 +51,11 @@ export async function readManifest(file: string, base: string): Promise<Manifest
           return [];
         }
         manifest.links.push({ place: row.placeOf(column), target: found[0] });
-        manifest.files.push(...found);
+        // A folder's stamp changes when another rank's file appears in it.
+        manifest.files.push(...found, ...(column === "candidate_log_glob" ? [dirname(found[0])] : []));
         return found;
       }
-      manifest.files.push(...tried);
+      manifest.files.push(...tried.map((path) => (column === "candidate_log_glob" ? dirname(path) : path)));
       const message = `The ${column} ${written} was not found from the manifest's folder or from ${base}. Mend the path, or set enabled to 0.`;
       manifest.findings.push(finding("manifest-missing-file", row.placeOf(column), message));
       return [];
@@ -79,8 +80,7 @@ export async function readManifest(file: string, base: string): Promise<Manifest
           `The variant ${written} is listed more than once. This row is shown as "${name}": rename it.`,
         ),
       );
-    const { processed = 0, total = 0 } =
-      evalLog !== null && statSync(evalLog).isFile() ? await readEvalLog(evalLog) : {};
+    const { processed = 0, total = 0 } = evalLog !== null ? await readEvalLog(evalLog) : {};
     if (processed < total)
       manifest.findings.push(
         finding(

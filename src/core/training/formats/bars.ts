@@ -32,6 +32,9 @@ export const settingsLine: LineFormat = (log) => (text) => {
   const interval = text.includes("logging")
     ? /\blogging[_-]steps['"]?[ =:]+(\d+)(?![.\d])/.exec(text)?.[1]
     : undefined;
-  if (Number(interval) > 0) log.loggingSteps = Number(interval);
+  if (Number(interval) > 0) {
+    log.intervals.rows.push(log.kinds.length);
+    log.intervals.steps.push(Number(interval));
+  }
   return false;
 };

@@ -58,7 +58,8 @@ export class Log {
   };
   /** Lines that look like a row, and could not be read. */
   readonly skippedLines = new NumberList(Uint32Array);
-  loggingSteps: number | null = null;
+  /** Each printed `logging_steps`, with the number of rows before it. */
+  readonly intervals = { rows: new NumberList(Uint32Array), steps: new NumberList(Uint32Array) };
   /** That of its latest row. */
   format: string | null = null;
   /** Changes with its content. */
@@ -110,7 +111,14 @@ export class Log {
 
   /** Gives a function that drops whatever is added from now on: for the end of a file, which may not be finished. */
   checkpoint(): () => void {
-    const lists = [this.kinds, this.lines, this.loggedSteps, this.skippedLines, ...Object.values(this.bars)];
+    const lists = [
+      this.kinds,
+      this.lines,
+      this.loggedSteps,
+      this.skippedLines,
+      ...Object.values(this.bars),
+      ...Object.values(this.intervals),
+    ];
     const [lengths, rowCount] = [lists.map(({ length }) => length), this.kinds.length];
     return () => {
       for (const [at, list] of lists.entries()) list.length = lengths[at] ?? 0;

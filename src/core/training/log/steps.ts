@@ -46,11 +46,15 @@ function splitLaunches(log: Log, epochs: Float64Array): Steps["launches"] {
   let [first, isClosed, epoch, step, interval] = [0, false, NaN, NaN, NaN];
   kinds.forEach((kind, row) => {
     isClosed ||= kind === KIND.closing || restarts.has(row);
-    if (!(kind & KIND.training)) return;
     const [nextEpoch = NaN, nextStep = NaN] = [epochs[row], logged[row]];
     const hasFallen = Number.isNaN(nextStep)
       ? nextEpoch < epoch
       : nextStep < step - MAX_DRIFT_ROWS * interval;
+    // An evaluation may lag behind training, so it starts a launch only after a close, or at the very start.
+    const isOpening =
+      kind === KIND.validation &&
+      (isClosed ? nextStep < step || nextEpoch < epoch : hasFallen && (nextStep === 0 || nextEpoch === 0));
+    if (!(kind & KIND.training) && !isOpening) return;
     if ((isClosed || hasFallen) && row > first) [, first] = [launches.push({ first, end: row }), row];
     if (nextStep > step) interval = nextStep - step;
     [isClosed, epoch, step] = [false, nextEpoch, nextStep];
@@ -103,7 +107,7 @@ function fillLaunch(
     const reached = closing === undefined ? bar.before(last) || bar.highest : bar.highest;
     const perEpoch = reached / (epochs[closing ?? -1] ?? NaN) / lastCount;
     const byEpoch = [-rounding, rounding].map((error) => ((epochs[last] ?? NaN) + 2 * error) * perEpoch);
-    const interval = log.loggingSteps ?? chooseInterval(reached, lastCount, byEpoch);
+    const interval = printedInterval(log, last) ?? chooseInterval(reached, lastCount, byEpoch);
     training.forEach((row, at) => (steps[row] = Math.max(1, (counts[at] ?? 0) * interval)));
   }
 
@@ -116,6 +120,11 @@ function fillLaunch(
     else if ((kinds[row] ?? 0) & KIND.training) [step, epoch] = [steps[row] ?? 0, own];
   }
   return source;
+}
+
+/** The last `logging_steps` that was printed before this row. */
+function printedInterval({ intervals }: Log, row: number): number | undefined {
+  return intervals.steps.view()[intervals.rows.view().findLastIndex((before) => before <= row)];
 }
 
 /** Rows without a step, among rows that have one, go on at the usual pace. */
