@@ -1,19 +1,26 @@
 /** A typed array that grows. */
 export class NumberList<Store extends Float64Array | Uint32Array> {
   length = 0;
+  private capacity = 16;
   private store: Store;
 
   constructor(private readonly Type: new (length: number) => Store) {
-    this.store = new Type(16);
+    this.store = new Type(this.capacity);
   }
 
   push(value: number): void {
-    if (this.length === this.store.length) {
-      const larger = new this.Type(this.length * 2);
-      larger.set(this.store);
-      this.store = larger;
-    }
-    this.store[this.length++] = value;
+    this.withRoom()[this.length++] = value;
+  }
+
+  /** The array itself, with room at `length`. A hot loop writes to it directly, so that the value is never boxed. */
+  withRoom(): Store {
+    return this.length < this.capacity ? this.store : this.grow();
+  }
+
+  private grow(): Store {
+    const larger = new this.Type((this.capacity *= 2));
+    larger.set(this.store);
+    return (this.store = larger);
   }
 
   get last(): number | undefined {

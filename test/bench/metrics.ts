@@ -23,12 +23,15 @@ if (!existsSync(baseline)) console.log("There is no baseline: set ROLLSCOPE_BASE
 const rows = cases.flatMap(({ name, ...shape }) => {
   const file = join(WORK, "bench", "metrics", `${name}.log`);
   makeLog(file, { ...shape, seed: 1 });
-  const times = (count: number, command: string[]): Usage[] =>
-    Array.from({ length: count }, () =>
-      measure(python, command, { cwd: ROOT, env: { PYTHONDONTWRITEBYTECODE: "1" } }),
-    );
-  const tools = { Rollscope: times(5, [process.execPath, CLI, "metrics", file]), Python: [] as Usage[] };
-  if (existsSync(baseline)) tools.Python = times(1, [python, "-c", READ_AND_BIN, dirname(baseline), file]);
+  const time = (command: string[]) =>
+    measure(python, command, { cwd: ROOT, env: { PYTHONDONTWRITEBYTECODE: "1" } });
+  const tools = { Rollscope: [] as Usage[], Python: [] as Usage[] };
+  // By turns, so that a busy spell of the machine slows both.
+  for (let round = 0; round < 3; round++) {
+    for (let repeat = 0; repeat < 3; repeat++)
+      tools.Rollscope.push(time([process.execPath, CLI, "metrics", file]));
+    if (existsSync(baseline)) tools.Python.push(time([python, "-c", READ_AND_BIN, dirname(baseline), file]));
+  }
   const wall = (runs: Usage[]) => median(runs.map((run) => run.wall))!;
   return Object.entries(tools)
     .filter(([, runs]) => runs.length > 0)
@@ -41,5 +44,5 @@ const rows = cases.flatMap(({ name, ...shape }) => {
       "peak (MB)": Math.round(Math.max(...runs.map((run) => run.megabytes))),
     }));
 });
-console.log("\nMetrics: the median of five for Rollscope, and one run of Python");
+console.log("\nMetrics: the median of nine for Rollscope, and of three for Python");
 console.table(rows);

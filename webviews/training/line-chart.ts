@@ -44,11 +44,13 @@ declare module "chart.js" {
 export type Dataset = ChartDataset<"line", Point[]> & { runs: string[]; marks?: Marks };
 
 const MARK_PIXELS = 4;
+// More would not fit in a chart, so those nearest to the pointer are listed.
+const TOOLTIP_RUNS = 10;
 
 /** Each run's point nearest to the pointer's step, since runs log at different steps. A run that does not reach it has none. */
 Interaction.modes.acrossRuns = (chart, event) => {
-  const { x } = getRelativePosition(event, chart);
-  return chart.data.datasets.flatMap(({ label }, datasetIndex) => {
+  const { x, y } = getRelativePosition(event, chart);
+  const items = chart.data.datasets.flatMap(({ label }, datasetIndex) => {
     const elements = label === undefined ? [] : chart.getDatasetMeta(datasetIndex).data;
     if (!(x >= (elements[0]?.x ?? NaN) - 10 && x <= (elements.at(-1)?.x ?? NaN) + 10)) return [];
     const index = elements.reduce(
@@ -57,6 +59,9 @@ Interaction.modes.acrossRuns = (chart, event) => {
     );
     return elements[index] ? [{ element: elements[index], datasetIndex, index }] : [];
   });
+  return items
+    .sort((one, other) => Math.abs(one.element.y - y) - Math.abs(other.element.y - y))
+    .slice(0, TOOLTIP_RUNS);
 };
 
 /** Shades the troubled steps, and puts a cross along the top for each value that is NaN or infinite. */
@@ -117,7 +122,8 @@ export function configureLines(plot: Plot, { warning }: Palette): ChartConfigura
         borderColor: colour,
         backgroundColor: colour,
         borderDash: dash,
-        borderWidth: 1.5,
+        // A line of one pixel is drawn much faster.
+        borderWidth: lines.length > 4 ? 1 : 1.5,
         pointRadius: line.length <= 60 ? 2 : 0,
       },
       ...(raw ? [{ ...faint, data: pointsOf(raw) }] : []),

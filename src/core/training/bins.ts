@@ -21,10 +21,13 @@ export function binsOf(logs: Log[], size: number): Bin[] {
   const bins = new Map<number, Bin>();
   for (const log of logs) {
     const { ofRow } = stepsOf(log);
-    log.kinds.view().forEach((kind, row) => {
+    const kinds = log.kinds.view();
+    for (let row = 0, previous = NaN; row < kinds.length; row++) {
       const step = Math.floor((ofRow[row] ?? 0) / size) * size;
-      if (kind & KIND.training && !bins.has(step)) bins.set(step, { step, values: BIN_KEYS.map(() => null) });
-    });
+      if (step === previous || !((kinds[row] ?? 0) & KIND.training)) continue;
+      previous = step;
+      if (!bins.has(step)) bins.set(step, { step, values: new Array<null>(BIN_KEYS.length).fill(null) });
+    }
   }
   const aliases = [
     ...Object.values(CANONICAL).map(({ keys }) => keys),

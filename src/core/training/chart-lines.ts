@@ -1,4 +1,5 @@
 import { groupBy } from "../../lib/collections";
+import { lowerBound } from "../../lib/typed-arrays";
 import { forEachBin, type Series } from "./series";
 import type { ChartLine, ChartQuery, Flat } from "./views";
 
@@ -113,24 +114,14 @@ export function thin(
   { steps, values }: Series,
   { range, points }: Pick<ChartQuery, "range" | "points">,
 ): Flat {
-  const first = range
-    ? Math.max(
-        0,
-        steps.findLastIndex((step) => step < range[0]),
-      )
-    : 0;
-  const beyond = range ? steps.findIndex((step) => step > range[1]) : -1;
-  const end = beyond < 0 ? steps.length : beyond + 1;
+  const first = range ? Math.max(0, lowerBound(steps, range[0]) - 1) : 0;
+  const last = range ? lowerBound(steps, range[1]) : Infinity;
+  const end = Math.min(steps.length, last + (steps[last] === range?.[1] ? 2 : 1));
   const stretch = end - first <= points ? 1 : Math.ceil((2 * (end - first)) / points);
   const flat: Flat = [];
   for (let start = first; start < end; start += stretch) {
     const stop = Math.min(end, start + stretch);
-    let [low, high, least, most] = [-1, -1, Infinity, -Infinity];
-    for (let at = start; at < stop; at++) {
-      const value = values[at] ?? NaN;
-      if (value < least && value > -Infinity) [low, least] = [at, value];
-      if (value > most && value < Infinity) [high, most] = [at, value];
-    }
+    const { low, high } = extremes(values, start, stop);
     const kept = new Set([
       start === first ? first : -1,
       Math.min(low, high),
@@ -140,4 +131,15 @@ export function thin(
     for (const at of kept) if (Number.isFinite(values[at])) flat.push(steps[at] ?? 0, values[at] ?? 0);
   }
   return flat;
+}
+
+/** The indexes of the lowest and the highest finite value, or -1. */
+function extremes(values: Float64Array, start: number, stop: number): { low: number; high: number } {
+  const found = { low: -1, high: -1 };
+  for (let at = start, least = Infinity, most = -Infinity; at < stop; at++) {
+    const value = values[at] as number;
+    if (value < least && value > -Infinity) least = values[(found.low = at)] as number;
+    if (value > most && value < Infinity) most = values[(found.high = at)] as number;
+  }
+  return found;
 }

@@ -1,4 +1,5 @@
 import { figure, plural } from "../../lib/text";
+import { lowerBound, mapValues, nonFiniteIndexes } from "../../lib/typed-arrays";
 import { type Finding, finding, type FindingCode, firstFew, placeAt } from "../findings/finding";
 import { TENSORBOARD } from "./formats/tensorboard";
 import type { HealthLimits } from "./health-limits";
@@ -48,7 +49,7 @@ const RULES: Rule[] = [
     signals: ["zero_variance", "reward_std_mean"],
     judge(values, { limits, signal }) {
       const isShare = signal === "zero_variance";
-      const shares = isShare ? values : values.map((spread) => Number(spread < 1e-6));
+      const shares = isShare ? values : mapValues(values, (spread) => Number(spread < 1e-6));
       const what = isShare ? "groups have equal rewards" : "rows have a reward spread of 0";
       return sustained(
         shares,
@@ -102,7 +103,7 @@ const RULES: Rule[] = [
     signals: ["grad_norm"],
     judge: (values, { limits }) =>
       sustained(
-        values.map((norm) => Number(norm === 0)),
+        mapValues(values, (norm) => Number(norm === 0)),
         limits.window,
         (share) => share === 1,
         () => `the gradient norm stays at 0 for ${limits.window} rows or more, so nothing is learnt`,
@@ -120,7 +121,7 @@ const RULES: Rule[] = [
         trailingMeans(formats, limits.window),
         trailingMeans(accuracy, limits.window),
       ];
-      const hacked = format.map((reward, at) => Number(isHacked(reward, accurate[at])));
+      const hacked = mapValues(format, (reward, at) => Number(isHacked(reward, accurate[at])));
       const [found, last] = [hacked.indexOf(1), hacked.lastIndexOf(1)];
       const words = `the format reward averages ${figure(format[found] ?? NaN)}, above ${limits.formatReward}, while the accuracy reward averages ${figure(accurate[found] ?? NaN)}, below ${limits.accuracyReward}`;
       if (found < 0) return null;
@@ -205,11 +206,12 @@ function troublesIn(log: Log, limits: HealthLimits): Trouble[] {
       const { rows, values } = within(points.get(signal) ?? pointsOf(log, []));
       const beside = (other: keyof typeof SIGNALS): Float64Array => {
         const theirs = pointsOf(log, SIGNALS[other].keys);
-        return Float64Array.from(rows, (row) =>
-          theirs.rows[lowerBound(theirs.rows, row)] === row
-            ? (theirs.values[lowerBound(theirs.rows, row)] ?? NaN)
-            : NaN,
-        );
+        const aligned = new Float64Array(rows.length).fill(NaN);
+        for (let at = 0, next = lowerBound(theirs.rows, rows[0] ?? 0); at < rows.length; at++) {
+          while ((theirs.rows[next] ?? Infinity) < (rows[at] ?? 0)) next++;
+          if (theirs.rows[next] === rows[at]) aligned[at] = theirs.values[next] ?? NaN;
+        }
+        return aligned;
       };
       const stretch = judge(values, { limits, signal, beside, stepAt: (at) => ofRow[rows[at] ?? 0] ?? NaN });
       return stretch
@@ -241,13 +243,12 @@ function nonFiniteIn(
   const kinds = log.kinds.view();
   const found = { first: Infinity, last: 0, count: 0, names: new Set<string>() };
   for (const column of log.columns.values()) {
-    const [rows, values] = [column.rows.view(), column.values.view()];
-    for (
-      let [at, end] = [lowerBound(rows, launch.first), lowerBound(rows, launch.end)];
-      at < end && column.role !== 0;
-      at++
-    ) {
-      if (Number.isFinite(values[at]) || kinds[rows[at] ?? 0] === KIND.closing) continue;
+    if (column.role === 0) continue;
+    const start = lowerBound(column.rows.view(), launch.first);
+    const end = lowerBound(column.rows.view(), launch.end);
+    const rows = column.rows.view().subarray(start, end);
+    for (const at of nonFiniteIndexes(column.values.view().subarray(start, end))) {
+      if (kinds[rows[at] ?? 0] === KIND.closing) continue;
       Object.assign(found, {
         first: Math.min(found.first, rows[at] ?? 0),
         last: Math.max(found.last, rows[at] ?? 0),
@@ -275,8 +276,10 @@ function sustained(
   describe: (mean: number) => string,
 ): Stretch | null {
   const means = trailingMeans(values, window);
-  const [found, last] = [means.findIndex(isBad), means.findLastIndex(isBad)];
-  if (found < 0) return null;
+  let found = 0;
+  while (found < means.length && !isBad(means[found] as number)) found++;
+  if (found === means.length) return null;
+  const last = means.findLastIndex(isBad);
   const start = Math.max(0, found + 1 - Math.ceil(window));
   const first = start + Math.max(0, values.subarray(start).findIndex(isBad));
   const bad = means.filter(isBad);
@@ -284,7 +287,8 @@ function sustained(
 }
 
 function collapse(values: Float64Array, name: string, share: number, window: number): Stretch | null {
-  const start = Math.max(...values.filter(Number.isFinite).subarray(0, 3));
+  const first = Math.max(0, values.findIndex(Number.isFinite));
+  const start = Math.max(...values.subarray(first, first + 3).filter(Number.isFinite));
   const describe = (mean: number): string =>
     `${name} averages ${figure(mean)}, below ${percent(share)} of the ${figure(start)} that it started at`;
   return start > 0 ? sustained(values, window, (value) => value < share * start, describe) : null;
@@ -293,26 +297,19 @@ function collapse(values: Float64Array, name: string, share: number, window: num
 /** NaN until a window is full, and where it has no finite value. */
 function trailingMeans(values: Float64Array, window: number): Float64Array {
   const size = Math.max(1, Math.ceil(window));
-  return values.map((_, end) => {
-    let [total, count] = [0, 0];
-    for (let at = end + 1 - size; at >= 0 && at <= end; at++) {
-      const value = values[at] ?? NaN;
+  const means = new Float64Array(values.length).fill(NaN);
+  for (let end = size; end <= values.length; end++) {
+    let total = 0;
+    let count = 0;
+    for (let at = end - size; at < end; at++) {
+      const value = values[at] as number;
       if (!Number.isFinite(value)) continue;
       total += value;
       count++;
     }
-    return total / count;
-  });
-}
-
-function lowerBound(sorted: Uint32Array, value: number): number {
-  let [low, high] = [0, sorted.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((sorted[middle] ?? 0) < value) low = middle + 1;
-    else high = middle;
+    means[end - 1] = total / count;
   }
-  return low;
+  return means;
 }
 
 function percent(share: number): string {

@@ -135,8 +135,12 @@ export async function readLogs(store: LogStore, files: string[]): Promise<Log[]>
 }
 
 export function summarize(logs: Log[]): RunSummary {
-  const count = (kind: number): number =>
-    logs.reduce((total, log) => total + log.kinds.view().filter((own) => own & kind).length, 0);
+  const count = (kind: number): number => {
+    let total = 0;
+    for (const kinds of logs.map((log) => log.kinds.view()))
+      for (let row = 0; row < kinds.length; row++) if ((kinds[row] ?? 0) & kind) total++;
+    return total;
+  };
   const lastSteps = logs.flatMap(
     (log) => stepsOf(log).ofRow[log.kinds.view().findLastIndex((kind) => kind & KIND.training)] ?? [],
   );

@@ -1,3 +1,4 @@
+import { isRising, lowerBound, nonFiniteIndexes, pick } from "../../lib/typed-arrays";
 import { plainName, ROLE } from "./log/keys";
 import { type Column, KIND, type Log } from "./log/log";
 import { stepsOf } from "./log/steps";
@@ -30,8 +31,18 @@ export function pointsOf(log: Log, keys: string[]): Points {
   const wanted = ({ role }: Column): number => (role & ROLE.validation ? KIND.validation : KIND.training);
   const [only, second] = columns;
   if (!only) return { rows: new Uint32Array(), values: new Float64Array() };
-  if (!second && allOfKind(only.rows.view(), kinds, wanted(only)))
-    return { rows: only.rows.view(), values: only.values.view() };
+  // A key that every row has leaves nothing to its aliases.
+  const own = only.rows.view();
+  const { otherRows } = stepsOf(log);
+  const isPure =
+    wanted(only) === KIND.training
+      ? otherRows.every((row) => own[lowerBound(own, row)] !== row)
+      : own.every((row) => (kinds[row] ?? 0) & KIND.validation);
+  const isEnough =
+    !second ||
+    (columns.every((column) => wanted(column) === KIND.training) &&
+      own.length + otherRows.length === kinds.length);
+  if (isPure && isEnough) return { rows: own, values: only.values.view() };
 
   const [byRow, isSet] = [new Float64Array(kinds.length), new Uint8Array(kinds.length)];
   for (const column of columns.toReversed()) {
@@ -53,25 +64,13 @@ export function pointsOf(log: Log, keys: string[]): Points {
   return { rows: rows.subarray(0, count), values: byRow.subarray(0, count) };
 }
 
-function allOfKind(rows: Uint32Array, kinds: Uint32Array, kind: number): boolean {
-  for (let at = 0; at < rows.length; at++) if (!((kinds[rows[at] ?? 0] ?? 0) & kind)) return false;
-  return true;
-}
-
 export function seriesOf(logs: Log[], keys: string[]): Series {
-  const parts = logs.map((log) => ({ ...pointsOf(log, keys), ofRow: stepsOf(log).ofRow }));
-  const length = parts.reduce((total, { rows }) => total + rows.length, 0);
-  const [steps, values] = [new Float64Array(length), new Float64Array(length)];
-  let [count, isRising] = [0, true];
-  for (const part of parts) {
-    values.set(part.values, count);
-    for (let at = 0; at < part.rows.length; at++, count++) {
-      const step = part.ofRow[part.rows[at] ?? 0] ?? NaN;
-      if (count > 0 && step <= (steps[count - 1] ?? 0)) isRising = false;
-      steps[count] = step;
-    }
-  }
-  if (isRising) return { steps, values };
+  const parts = logs.map((log) => {
+    const { rows, values } = pointsOf(log, keys);
+    return { steps: pick(stepsOf(log).ofRow, rows), values };
+  });
+  const [steps, values] = [joined(parts.map((part) => part.steps)), joined(parts.map((part) => part.values))];
+  if (isRising(steps)) return { steps, values };
   const order = Uint32Array.from(steps.keys())
     .sort((one, other) => (steps[one] ?? 0) - (steps[other] ?? 0) || one - other)
     .filter((at, rank, sorted) => steps[at] !== steps[sorted[rank + 1] ?? -1]);
@@ -81,15 +80,19 @@ export function seriesOf(logs: Log[], keys: string[]): Series {
   };
 }
 
+function joined(parts: Float64Array[]): Float64Array {
+  if (parts.length === 1 && parts[0]) return parts[0];
+  const whole = new Float64Array(parts.reduce((total, { length }) => total + length, 0));
+  parts.reduce((at, part) => (whole.set(part, at), at + part.length), 0);
+  return whole;
+}
+
 /** Of every launch, so that a later one does not hide them. */
 export function nonFiniteSteps(logs: Log[], keys: string[]): number[] {
-  const found = [];
-  for (const log of logs) {
+  return logs.flatMap((log) => {
     const [{ rows, values }, { ofRow }] = [pointsOf(log, keys), stepsOf(log)];
-    for (let at = 0; at < values.length; at++)
-      if (!Number.isFinite(values[at])) found.push(ofRow[rows[at] ?? 0] ?? 0);
-  }
-  return found;
+    return nonFiniteIndexes(values).map((at) => ofRow[rows[at] ?? 0] ?? 0);
+  });
 }
 
 /** Where the value at this step, or else at the next, was last logged. */
@@ -115,10 +118,12 @@ export function forEachBin(
   onBin: (bin: number, total: number, count: number, nonFinite: number) => void,
 ): void {
   for (let at = 0; at < steps.length;) {
-    const [bin, first] = [Math.floor((steps[at] ?? 0) / size) * size, at];
-    let [total, count] = [0, 0];
-    for (; at < steps.length && (at === first || (steps[at] ?? 0) < bin + size); at++) {
-      const value = values[at] ?? NaN;
+    const bin = Math.floor((steps[at] as number) / size) * size;
+    const first = at;
+    let total = 0;
+    let count = 0;
+    for (; at < steps.length && (at === first || (steps[at] as number) < bin + size); at++) {
+      const value = values[at] as number;
       if (!Number.isFinite(value)) continue;
       total += value;
       count++;

@@ -6,10 +6,19 @@ import { leadingNumber } from "./number";
  * first compared with the one that followed last time, and no string is made for it. This is the hot path.
  */
 
-const [SPACE, DOUBLE, SINGLE, PLUS, COMMA, MINUS, DOT, ZERO, COLON, BACKSLASH] = [
-  32, 34, 39, 43, 44, 45, 46, 48, 58, 92,
-];
-export const [OPEN, CLOSE] = [123, 125];
+// One by one, so that the build inlines them.
+const SPACE = 32;
+const DOUBLE = 34;
+const SINGLE = 39;
+const PLUS = 43;
+const COMMA = 44;
+const MINUS = 45;
+const DOT = 46;
+const ZERO = 48;
+const COLON = 58;
+const BACKSLASH = 92;
+export const OPEN = 123;
+export const CLOSE = 125;
 const FAILED = -1;
 const MAX_DEPTH = 3;
 const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
@@ -20,9 +29,10 @@ const MAX_KEYS = 20_000;
 
 interface Key {
   column: Column;
-  /** As written, with its quotes. */
-  bytes: Buffer;
+  /** As written, with its quotes, four bytes at a time. The last four may overlap those before. */
+  length: number;
   words: Int32Array;
+  lastWord: number;
   next: Key | null;
   inner: Scope | null;
 }
@@ -66,13 +76,13 @@ export class DictScanner {
         else scope.first = key;
       }
       previous = key;
-      at = this.skipSpace(at + key.bytes.length);
-      if (bytes[at] !== COLON) return FAILED;
+      at += key.length;
+      if (bytes[at] !== COLON && bytes[(at = this.skipSpace(at))] !== COLON) return FAILED;
       at = this.skipSpace(at + 1);
       const after = this.number(at, key.column);
       at = after === FAILED ? this.other(at, key, depth) : after;
       if (at === FAILED) return FAILED;
-      at = this.skipSpace(at);
+      if (bytes[at] !== COMMA) at = this.skipSpace(at);
       if (bytes[at] === COMMA) at = this.skipSpace(at + 1);
       else if (bytes[at] !== CLOSE) return FAILED;
     }
@@ -80,19 +90,18 @@ export class DictScanner {
   }
 
   private skipSpace(from: number): number {
+    const { bytes, end } = this;
     let at = from;
-    while (at < this.end && (this.bytes[at] as number) <= SPACE) at++;
+    while (at < end && (bytes[at] as number) <= SPACE) at++;
     return at;
   }
 
-  private isAt({ bytes: written, words }: Key, at: number): boolean {
-    const { bytes, view } = this;
-    if (at + written.length > this.end) return false;
+  private isAt({ length, words, lastWord }: Key, at: number): boolean {
+    const { view } = this;
+    if (length < 4 || at + length > this.end) return false;
     for (let word = 0; word < words.length; word++)
       if (view.getInt32(at + word * 4, true) !== words[word]) return false;
-    for (let byte = words.length * 4; byte < written.length; byte++)
-      if (bytes[at + byte] !== written[byte]) return false;
-    return true;
+    return view.getInt32(at + length - 4, true) === lastWord;
   }
 
   private lookUp(at: number, scope: Scope): Key | null {
@@ -101,15 +110,24 @@ export class DictScanner {
     const written = this.bytes.toString("utf8", at, after);
     const known = scope.keys.get(written);
     if (known || this.log.columns.size > MAX_KEYS) return known ?? null;
-    const bytes = Buffer.from(this.bytes.subarray(at, after));
+    const bytes = this.bytes.subarray(at, after);
     const name = written
       .slice(1, -1)
       .replace(
         /\\(?:u([0-9a-f]{4})|(.))/gi,
         (_, code?: string, plain?: string) => plain ?? String.fromCharCode(parseInt(code ?? "", 16)),
       );
-    const words = Int32Array.from({ length: bytes.length >> 2 }, (_, word) => bytes.readInt32LE(word * 4));
-    const key = { column: this.log.column(scope.prefix + name), bytes, words, next: null, inner: null };
+    const { length } = bytes;
+    const lastWord = length < 4 ? 0 : bytes.readInt32LE(length - 4);
+    const words = Int32Array.from({ length: (length - 1) >> 2 }, (_, word) => bytes.readInt32LE(word * 4));
+    const key = {
+      column: this.log.column(scope.prefix + name),
+      length,
+      words,
+      lastWord,
+      next: null,
+      inner: null,
+    };
     scope.keys.set(written, key);
     return key;
   }
@@ -117,7 +135,8 @@ export class DictScanner {
   /** A plain number, in quotes or not. Digits below 2^53, times or over a power of ten up to 22, round correctly. */
   private number(start: number, column: Column): number {
     const { bytes, end } = this;
-    const quote = bytes[start] === SINGLE || bytes[start] === DOUBLE ? 1 : 0;
+    const opening = bytes[start];
+    const quote = opening === SINGLE || opening === DOUBLE ? 1 : 0;
     let at = start + quote;
     const isNegative = bytes[at] === MINUS;
     if (isNegative) at++;
@@ -141,7 +160,7 @@ export class DictScanner {
       if (Number.isNaN(exponent)) return FAILED;
       power += sign * exponent;
     }
-    if (quote && bytes[at] !== bytes[start]) return FAILED;
+    if (quote && bytes[at] !== opening) return FAILED;
     const size =
       digits > Number.MAX_SAFE_INTEGER || power < -22 || power > 22
         ? Number(bytes.toString("latin1", first, at))

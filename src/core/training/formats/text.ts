@@ -8,7 +8,9 @@ import { verlLine } from "./verl";
 /** Consoles and JSON lines. A dict anywhere in a line is tried first, and the text around it goes to the other formats. */
 
 const LINE_FORMATS: LineFormat[] = [barLine, verlLine, primeRlLine, settingsLine];
-const [LINE_FEED, RETURN, ESCAPE] = [10, 13, 27];
+const LINE_FEED = 10;
+const RETURN = 13;
+const ESCAPE = 27;
 // eslint-disable-next-line no-control-regex -- Colour and cursor codes start with ESC.
 const CODES = /\x1b\[[0-9;?]*[A-Za-z]|\0/g;
 /** OpenRLHF puts the step before the dict. */
@@ -61,8 +63,9 @@ class TextParser implements Parser {
   }
 
   private readLine(bytes: Buffer, start: number, end: number, firstBrace: number): "read" | "damaged" {
-    let [from, isDamaged] = [start, false];
-    for (let [brace, tries] = [firstBrace, 0]; brace < end && tries < MAX_TRIES;) {
+    let from = start;
+    let isDamaged = false;
+    for (let brace = firstBrace, tries = 0; brace < end && tries < MAX_TRIES;) {
       // What is whole inside a row that was cut short is no row of its own.
       const key =
         tries > 0 && KEY_BEFORE.exec(bytes.toString("latin1", Math.max(start, brace - 20), brace))?.[1];
@@ -89,8 +92,9 @@ class TextParser implements Parser {
 
   private addDict(before: string): boolean {
     const { draft, log } = this;
-    const [, step, isEvaluation] = (before !== "" && STEP_BEFORE.exec(before)) || [];
-    if (isEvaluation)
+    const found = before === "" ? null : STEP_BEFORE.exec(before);
+    const step = found?.[1];
+    if (found?.[2])
       for (const [at, { name }] of draft.columns.slice(0, draft.count).entries())
         draft.columns[at] = log.column(/^eval[_/]/.test(name) ? name : `eval_${name}`);
     return log.addRow(

@@ -9,6 +9,7 @@ export const KIND = { training: 1, validation: 2, closing: 4 } as const;
 export class Column {
   readonly rows = new NumberList(Uint32Array);
   readonly values = new NumberList(Float64Array);
+  lastRow = -1;
   readonly role: number;
   /** Lower wins. Infinity for a key that is no step. */
   readonly stepRank: number;
@@ -76,7 +77,9 @@ export class Log {
   /** Keeps the draft if it is a row of training, of validation or of a launch's close, and says whether it did. */
   addRow(draft: Draft, format: string, line: number, step: number = NaN): boolean {
     const { columns, values, count } = draft;
-    let [training, validation, stepRank] = [draft.roles, 0, Number.isNaN(step) ? Infinity : -1];
+    let training = draft.roles;
+    let validation = 0;
+    let stepRank = Number.isNaN(step) ? Infinity : -1;
     for (let at = 0; at < count; at++) {
       const column = columns[at] as Column;
       if (column.role & ROLE.validation) validation |= column.role;
@@ -90,9 +93,10 @@ export class Log {
     for (let at = 0; at < count; at++) {
       const column = columns[at] as Column;
       // A key that comes twice in a row keeps its last value, as in a dict.
-      if (column.rows.last === row) column.values.length--;
-      else column.rows.push(row);
-      column.values.push(values[at] ?? NaN);
+      if (column.lastRow === row) column.values.length--;
+      else column.rows.withRoom()[column.rows.length++] = row;
+      column.lastRow = row;
+      column.values.withRoom()[column.values.length++] = values[at] as number;
     }
     this.kinds.push(kind);
     this.lines.push(line);
@@ -122,8 +126,11 @@ export class Log {
     const [lengths, rowCount] = [lists.map(({ length }) => length), this.kinds.length];
     return () => {
       for (const [at, list] of lists.entries()) list.length = lengths[at] ?? 0;
-      for (const { rows, values } of this.columns.values())
+      for (const column of this.columns.values()) {
+        const { rows, values } = column;
         while ((rows.last ?? -1) >= rowCount) values.length = --rows.length;
+        column.lastRow = rows.last ?? -1;
+      }
     };
   }
 }

@@ -12,6 +12,8 @@ export interface Steps {
   launches: { first: number; end: number }[];
   /** The least certain of any launch. */
   source: StepSource;
+  /** The few rows that are not of training. */
+  otherRows: number[];
 }
 
 const known = new WeakMap<Log, { revision: number; steps: Steps }>();
@@ -25,12 +27,17 @@ export function stepsOf(log: Log): Steps {
   const epochs = new Float64Array(log.kinds.length).fill(NaN);
   const column = log.columns.get("epoch");
   const values = column?.values.view();
-  column?.rows.view().forEach((row, at) => (epochs[row] = values?.[at] ?? NaN));
+  const rows = column?.rows.view() ?? [];
+  for (let at = 0; at < rows.length; at++) epochs[rows[at] ?? 0] = values?.[at] ?? NaN;
   const steps: Steps = {
     ofRow: log.loggedSteps.view().slice(),
     launches: splitLaunches(log, epochs),
     source: "logged",
+    otherRows: [],
   };
+  const kinds = log.kinds.view();
+  for (let row = 0; row < kinds.length; row++)
+    if (!((kinds[row] ?? 0) & KIND.training)) steps.otherRows.push(row);
   for (const launch of steps.launches) {
     const source = fillLaunch(log, launch, epochs, steps.ofRow);
     if (source !== "logged" && steps.source !== "estimated") steps.source = source;
@@ -44,9 +51,11 @@ function splitLaunches(log: Log, epochs: Float64Array): Steps["launches"] {
   const restarts = barRestarts(log);
   const launches: Steps["launches"] = [];
   let [first, isClosed, epoch, step, interval] = [0, false, NaN, NaN, NaN];
-  kinds.forEach((kind, row) => {
+  for (let row = 0; row < kinds.length; row++) {
+    const kind = kinds[row] ?? 0;
     isClosed ||= kind === KIND.closing || restarts.has(row);
-    const [nextEpoch = NaN, nextStep = NaN] = [epochs[row], logged[row]];
+    const nextEpoch = epochs[row] ?? NaN;
+    const nextStep = logged[row] ?? NaN;
     const hasFallen = Number.isNaN(nextStep)
       ? nextEpoch < epoch
       : nextStep < step - MAX_DRIFT_ROWS * interval;
@@ -54,11 +63,13 @@ function splitLaunches(log: Log, epochs: Float64Array): Steps["launches"] {
     const isOpening =
       kind === KIND.validation &&
       (isClosed ? nextStep < step || nextEpoch < epoch : hasFallen && (nextStep === 0 || nextEpoch === 0));
-    if (!(kind & KIND.training) && !isOpening) return;
+    if (!(kind & KIND.training) && !isOpening) continue;
     if ((isClosed || hasFallen) && row > first) [, first] = [launches.push({ first, end: row }), row];
     if (nextStep > step) interval = nextStep - step;
-    [isClosed, epoch, step] = [false, nextEpoch, nextStep];
-  });
+    isClosed = false;
+    epoch = nextEpoch;
+    step = nextStep;
+  }
   return [...launches, { first, end: kinds.length }];
 }
 
