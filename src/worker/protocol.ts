@@ -35,6 +35,7 @@ export interface TrainingApi {
   /** `extras` are further paths to list. A manifest's paths are also tried from the root that holds it. */
   listTraining(parameters: { sources: TrainingSource[]; extras: string[]; roots: string[] }): TrainingEntry[];
   trainingAt(parameters: { path: string; base: string }): TrainingRun[];
+  watchedIdentity(parameters: { files: string[] }): string;
   trainingStatus(parameters: TrainingRun): RunStatus;
   /** Changes whenever anything on the charts of these runs may have. */
   trainingIdentity(parameters: { runs: TrainingRun[] }): string;

@@ -1,6 +1,7 @@
 import { LogStore } from "../core/training/log/store";
 import { TrainingData } from "../core/training/pages";
 import { runsAt, runsOf } from "../core/training/runs";
+import { filesIdentity } from "../lib/io/cache";
 import { contains } from "../lib/paths";
 import { answer, type Handlers } from "../lib/rpc";
 import type { TrainingApi } from "./protocol";
@@ -31,6 +32,7 @@ export function trainingHandlers(onBug: (error: unknown) => void): Handlers<Trai
         }));
     },
     trainingAt: async ({ path, base }) => (await runsAt(store, path, base)).flatMap(({ runs }) => runs),
+    watchedIdentity: ({ files }) => filesIdentity(files),
     trainingStatus: (run) => data.status(run),
     trainingIdentity: ({ runs }) => data.identity(runs),
     askTraining: ({ runs, limits, request }) => answer(data.pages(runs, limits), request, onBug),

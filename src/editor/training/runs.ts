@@ -1,7 +1,6 @@
 import * as vscode from "vscode";
 import type { TrainingRun } from "../../core/training/run";
 import { isPresent } from "../../lib/collections";
-import { filesIdentity } from "../../lib/io/cache";
 import type { TrainingEntry } from "../../worker/protocol";
 import type { DataWorker } from "../data-worker";
 import { searchRoots } from "../settings";
@@ -52,7 +51,9 @@ export class TrainingRuns extends Store {
 
   /** Lists the runs again if a file that a manifest points at has come, gone or changed. */
   async follow(): Promise<void> {
-    const now = await filesIdentity((await this.entries()).flatMap(({ watched }) => watched));
+    const now = await this.data.call("watchedIdentity", {
+      files: (await this.entries()).flatMap(({ watched }) => watched),
+    });
     if (now === this.watchedIdentity) return;
     this.watchedIdentity = now;
     this.forget();
