@@ -50,7 +50,7 @@ for (const steps of [1000, 100_000]) {
     await workbench.showOnly("Training Runs");
     await workbench.row("runs.csv").waitFor();
     const start = performance.now();
-    await workbench.row("runs.csv").click();
+    await workbench.clickRow("runs.csv");
     const charts = workbench.viewer.locator("canvas[width]");
     await charts.nth(5).waitFor();
     const first = performance.now() - start;

@@ -45,7 +45,7 @@ try {
       rmSync(cache, { recursive: true, force: true });
       await workbench.row(name).waitFor();
       const start = performance.now();
-      await workbench.row(name).click();
+      await workbench.clickRow(name);
       // Playwright's own waiting looks too seldom to time anything.
       const seen = async (selector: string) => {
         const found = workbench.viewer.locator(selector);

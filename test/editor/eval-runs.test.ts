@@ -34,7 +34,7 @@ test("a run is pulled from the palette, opened from the tree, read on both sides
   expect(list(join(evals, runId("e5000001")))).toHaveLength(7);
   await workbench.clearNotifications();
 
-  await workbench.row(/^ALBEDO-5Heronwon \+14\.2.*pass 1 of 2 · sample data/).click();
+  await workbench.clickRow(/^ALBEDO-5Heronwon \+14\.2.*pass 1 of 2 · sample data/);
   const { viewer } = workbench;
   await expectText(viewer.locator("header")).toMatch(
     /vs ALBEDO-CXXVII.*78\.7 vs 64\.5.*bar 2\.5.*within noise.*audit: matches.*sample data/,
@@ -76,11 +76,11 @@ test("the dashboard shows the king, the queue, grouped passes and the reasons fo
     ],
     ...["ALBEDO-5Heron", "ALBEDO-5Dahli", "ALBEDO-5Cedar", "ALBEDO-5Birch", "ALBEDO-5Aster", "Fails"],
   ]);
-  await workbench.row("2 passes").click();
+  await workbench.clickRow("2 passes");
   await expectText(workbench.rows).toMatch(
     /pass 1 of 2won \+14\.2 · \w+ · pulled.*\npass 2 of 2crowned \+14\.3/,
   );
-  await workbench.row("Fails").click();
+  await workbench.clickRow("Fails");
   await workbench.row(/failed: repo_not_found · \w+ · repo\/revision not found/).waitFor();
 
   await workbench.contextMenu("ALBEDO-5Dahli", "Copy Run ID");

@@ -27,7 +27,7 @@ try {
     await workbench.notification("Pulled").waitFor();
     await workbench.clearNotifications();
   }
-  await workbench.row("ALBEDO-5Quill").click();
+  await workbench.clickRow("ALBEDO-5Quill");
   const { viewer, page } = workbench;
   await viewer.getByRole("button", { name: /^Δ: Sort/ }).click();
   await viewer
@@ -49,7 +49,7 @@ try {
   await workbench.setTheme("Dark Modern", "vs-dark");
   makeExperiment(join(workspace, "training"));
   await workbench.showOnly("Training Runs");
-  await workbench.row("run_manifest.csv").click();
+  await workbench.clickRow("run_manifest.csv");
   await workbench.viewer.getByLabel("Smooth").fill("10");
   await workbench.viewer.locator('[aria-busy="false"] canvas[width]').nth(8).waitFor();
   await workbench.viewer

@@ -25,7 +25,7 @@ beforeAll(() => makeExperiment(path()));
 test("a manifest's variants are overlaid, and trouble shows on the chart and in the Problems panel", async () => {
   const { workbench } = context;
   await workbench.showOnly("Training Runs");
-  await workbench.row("run_manifest.csv").click();
+  await workbench.clickRow("run_manifest.csv");
   await expectChart("Reward").toMatch(/baseline: .* step 300\. routed: .* step 300\. high-lr: .* step 300$/);
   await expectText(workbench.row("high-lr")).toContain("step 300 · reward");
   await expectText(card("Entropy").locator(".badge")).toMatch(/trouble from 2\d\d/);

@@ -13,7 +13,7 @@ test("in Restricted Mode a run can be read, and nothing is fetched", async () =>
   const { workbench, site } = context;
   await workbench.page.locator(".statusbar-item", { hasText: "Restricted Mode" }).waitFor();
   await workbench.showEvalRuns();
-  await workbench.row("example-dahlia").click();
+  await workbench.clickRow("example-dahlia");
   await expectText(workbench.viewer.locator("header")).toContain("audit: matches");
   await workbench.command("Rollscope: Pull Eval Run");
   await workbench.notification("does not use the network in Restricted Mode").waitFor();

@@ -156,8 +156,8 @@ test("a file opens from the Explorer, and the view follows changes on disk", asy
   await workbench.command("Rollscope: Reveal Run in Explorer");
   await workbench.answer("Reveal Eval Run", "a1000001");
   await workbench.pick("evals/a1000001");
-  await workbench.row(runId("a1")).click();
-  await workbench.row(GENERATED).click();
+  await workbench.clickRow(runId("a1"));
+  await workbench.clickRow(GENERATED);
   const { viewer } = workbench;
   await expectText(viewer.getByLabel("Challenger, reply 1")).toContain("git log --oneline -3");
   await expectText(viewer.locator(".question").first()).toMatch(/Challenger: worse.*King: better/);

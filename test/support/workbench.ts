@@ -1,8 +1,11 @@
 import { mkdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { FrameLocator, Page } from "playwright-core";
 import { WORK } from "../../scripts/lib/project";
 import { type EditorOptions, launchEditor } from "./editor";
+
+const TIMEOUT_MS = 45_000;
 
 /** What a user does in the workbench. Every step waits for what it needs. */
 export class Workbench {
@@ -13,7 +16,7 @@ export class Workbench {
 
   static async open(options: EditorOptions) {
     const { page, close } = await launchEditor(options);
-    page.setDefaultTimeout(45_000);
+    page.setDefaultTimeout(TIMEOUT_MS);
     const workbench = new Workbench(page, close);
     await workbench.ready();
     return workbench;
@@ -86,8 +89,32 @@ export class Workbench {
     return this.rows.filter({ hasText: text }).first();
   }
 
+  /**
+   * A tree that redraws hands its elements out to other rows, so an element that was found a moment ago may now be
+   * another row. The row's place stays, so that is what is clicked.
+   */
+  async clickRow(text: string | RegExp, button: "left" | "right" = "left") {
+    const place = () =>
+      this.row(text).evaluateAll(([row]) => {
+        row?.scrollIntoView({ block: "nearest" });
+        const box = row?.getBoundingClientRect();
+        const [x, y] = box ? [box.x + box.width / 2, box.y + box.height / 2] : [-1, -1];
+        return row?.contains(document.elementFromPoint(x, y)) ? { x, y } : null;
+      });
+    for (const deadline = Date.now() + TIMEOUT_MS; Date.now() < deadline;) {
+      const before = await place();
+      await this.page.evaluate(
+        () => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))),
+      );
+      const isSliding = (await this.page.locator(".sidebar .monaco-pane-view.animated").count()) > 0;
+      if (before && !isSliding && isDeepStrictEqual(before, await place()))
+        return this.page.mouse.click(before.x, before.y, { button });
+    }
+    throw new Error(`No row with ${text} came to rest where it could be clicked.`);
+  }
+
   async contextMenu(row: string | RegExp, item: string) {
-    await this.row(row).click({ button: "right" });
+    await this.clickRow(row, "right");
     // A menu ignores clicks in its first moments, but not the keyboard.
     await this.page.getByRole("menuitem", { name: item }).hover();
     await this.page.locator(".monaco-menu .action-item.focused", { hasText: item }).waitFor();
