@@ -7,7 +7,7 @@ import { KIND, type Log } from "../core/training/log/log";
 import { stepsOf } from "../core/training/log/steps";
 import { LogStore } from "../core/training/log/store";
 import type { TrainingRun } from "../core/training/run";
-import { nameApart, NO_METRICS, readLogs, runsAt, summarize } from "../core/training/runs";
+import { nameApart, noMetrics, readLogs, runsAt, summarize } from "../core/training/runs";
 import type { Candidate } from "../core/training/views";
 import { describeRun } from "../core/training/wording";
 import { describeError } from "../lib/errors";
@@ -53,7 +53,7 @@ export async function metrics(terminal: Terminal, paths: string[], flags: Metric
   nameApart(runs);
   for (const { read, variant, candidates } of runs) {
     for (const { file, kinds } of read)
-      if (kinds.length === 0) terminal[variant ? "note" : "fail"](`${displayPath(file)}: ${NO_METRICS}`);
+      if (kinds.length === 0) terminal[variant ? "note" : "fail"](`${displayPath(file)}: ${noMetrics(file)}`);
     for (const finding of [...read.flatMap(skippedFindings), ...candidates.findings])
       terminal.note(formatFinding(finding, displayPath(finding.place.file)));
   }

@@ -14,11 +14,12 @@ export class NumberList<Store extends Float64Array | Uint32Array> {
 
   /** The array itself, with room at `length`. A hot loop writes to it directly, so that the value is never boxed. */
   withRoom(): Store {
-    return this.length < this.capacity ? this.store : this.grow();
+    return this.length < this.capacity ? this.store : this.withRoomFor(1);
   }
 
-  private grow(): Store {
-    const larger = new this.Type((this.capacity *= 2));
+  withRoomFor(count: number): Store {
+    if (this.length + count <= this.capacity) return this.store;
+    const larger = new this.Type((this.capacity = Math.max(2 * this.capacity, this.length + count)));
     larger.set(this.store);
     return (this.store = larger);
   }

@@ -37,3 +37,15 @@ export function isRising(values: Float64Array): boolean {
     if ((values[at] as number) <= (values[at - 1] as number)) return false;
   return true;
 }
+
+/** The indexes of the lowest and the highest finite value, or -1. */
+export function extremes(values: Float64Array, start: number, stop: number): { low: number; high: number } {
+  let low = -1;
+  let high = -1;
+  for (let at = start, least = Infinity, most = -Infinity; at < stop; at++) {
+    const value = values[at] as number;
+    if (value < least && value > -Infinity) least = values[(low = at)] as number;
+    if (value > most && value < Infinity) most = values[(high = at)] as number;
+  }
+  return { low, high };
+}

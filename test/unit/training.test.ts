@@ -558,3 +558,50 @@ test.each([
 ])("the CSV cell %j is written as %j", (cell, written) => {
   expect(toCsv({ columns: ["name"], rows: [[cell]] })).toBe(`name\n${written}\n`);
 });
+
+test("rows that repeat a pattern read exactly as they do one by one", async () => {
+  const value = fc.oneof(
+    { weight: 30, arbitrary: fc.double({ noNaN: true, noDefaultInfinity: true }).map(String) },
+    { weight: 60, arbitrary: fc.integer({ min: -99999, max: 99999 }).map((one) => String(one / 1000)) },
+    fc.constantFrom(
+      "nan",
+      "'0.5'",
+      "None",
+      "1e999",
+      "1.2.3",
+      "tensor(2.)",
+      "-",
+      "7, 'kl': 3",
+      "1} {'loss': 2",
+    ),
+  );
+  const rows = fc.array(fc.tuple(value, value, value), { minLength: 60, maxLength: 120 });
+  const columns = ({ columns: all, kinds, lines, loggedSteps, skippedLines }: Log) => ({
+    values: [...all].map(([name, { rows: own, values }]) => [name, ...own.view(), ...values.view()]),
+    rows: [kinds, lines, loggedSteps, skippedLines].map((list) => [...list.view()]),
+  });
+  await fc.assert(
+    fc.asyncProperty(rows, fc.constantFrom("\n", "\r\n", "\r", "\n\n"), async (drawn, end) => {
+      const lines = drawn.map(([step, loss, kl]) => `{'step': ${step}, 'loss': ${loss}, 'kl': ${kl}}${end}`);
+      // A pattern is made only of a line that starts with its dict.
+      const oneByOne = await read(lines.map((line) => ` ${line}`).join(""));
+      expect(columns(await read(lines.join("")))).toEqual(columns(oneByOne));
+    }),
+    { numRuns: 60 },
+  );
+});
+
+test("a reward function's prints are no rows of a Hugging Face console, before its first row or after", async () => {
+  const printed = "{'reward': nan, 'index': 3}";
+  const log = await read(
+    text(...[1, 2].flatMap((step) => [printed, bar(step, 2), `{'reward': 0.${step}, 'epoch': ${step}}`])),
+  );
+  expect(points(log, "reward")).toEqual({ 1: 0.1, 2: 0.2 });
+  expect(healthOf([log], healthLimits()).troubles).toEqual([]);
+  expect(points(await read(text("{'reward': 3}", "{'reward': 4}")), "reward")).toEqual({ 1: 3, 2: 4 });
+});
+
+test("a history saved as an indented list is a log", async () => {
+  const history = [10, 20].map((step) => ({ loss: step / 100, step }));
+  expect(points(await read(JSON.stringify(history, null, 2)), "loss")).toEqual({ 10: 0.1, 20: 0.2 });
+});

@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
+import { grouped } from "../../src/lib/text";
 
 export function Icon({ name }: { name: string }): VNode {
   return <span class={`codicon codicon-${name}`} aria-hidden="true" />;
@@ -134,7 +135,7 @@ export function Tabs<Id extends string>({ tabs, selected, onSelect }: TabsProps<
           onKeyDown={(event) => step(event, index)}
         >
           {label}
-          {count ? <span class="count">{count.toLocaleString("en-US")}</span> : null}
+          {count ? <span class="count">{grouped(count)}</span> : null}
         </button>
       ))}
     </div>

@@ -101,7 +101,13 @@ function Record({ candidate }: { candidate: Candidate & { run: string } }): VNod
     <article class="candidate">
       <p class="muted">
         {printable(
-          joinParts([run, step !== null && `step ${step}`, group, route && `routed to ${route}`, reason]),
+          joinParts([
+            run,
+            step !== null && `step ${step}`,
+            group !== "unknown" && group,
+            route && `routed to ${route}`,
+            reason,
+          ]),
         )}{" "}
         <Link title={place.file} onClick={() => void api.call("openPlace", place)}>
           Line {place.line}

@@ -1,3 +1,5 @@
+import { grouped } from "../../lib/text";
+
 /** A place in a file. Lines and columns count from 1. */
 export interface Place {
   file: string;
@@ -71,7 +73,7 @@ const MAX_OF_A_KIND = 20;
 export function firstFew(findings: Finding[], total: number = findings.length): Finding[] {
   const next = findings[MAX_OF_A_KIND];
   if (!next || total <= MAX_OF_A_KIND + 1) return findings;
-  const others = (total - MAX_OF_A_KIND - 1).toLocaleString("en-US");
+  const others = grouped(total - MAX_OF_A_KIND - 1);
   return [
     ...findings.slice(0, MAX_OF_A_KIND),
     { ...next, message: `${next.message} ${others} more like it follow.` },

@@ -1,5 +1,5 @@
 import { groupBy } from "../../lib/collections";
-import { lowerBound } from "../../lib/typed-arrays";
+import { extremes, lowerBound } from "../../lib/typed-arrays";
 import { forEachBin, type Series } from "./series";
 import type { ChartLine, ChartQuery, Flat } from "./views";
 
@@ -119,27 +119,17 @@ export function thin(
   const end = Math.min(steps.length, last + (steps[last] === range?.[1] ? 2 : 1));
   const stretch = end - first <= points ? 1 : Math.ceil((2 * (end - first)) / points);
   const flat: Flat = [];
+  let kept = -1;
+  const keep = (at: number): void => {
+    if (at > kept && Number.isFinite(values[at])) flat.push(steps[(kept = at)] ?? 0, values[at] ?? 0);
+  };
   for (let start = first; start < end; start += stretch) {
     const stop = Math.min(end, start + stretch);
     const { low, high } = extremes(values, start, stop);
-    const kept = new Set([
-      start === first ? first : -1,
-      Math.min(low, high),
-      Math.max(low, high),
-      stop === end ? end - 1 : -1,
-    ]);
-    for (const at of kept) if (Number.isFinite(values[at])) flat.push(steps[at] ?? 0, values[at] ?? 0);
+    if (start === first) keep(first);
+    keep(Math.min(low, high));
+    keep(Math.max(low, high));
+    if (stop === end) keep(end - 1);
   }
   return flat;
-}
-
-/** The indexes of the lowest and the highest finite value, or -1. */
-function extremes(values: Float64Array, start: number, stop: number): { low: number; high: number } {
-  const found = { low: -1, high: -1 };
-  for (let at = start, least = Infinity, most = -Infinity; at < stop; at++) {
-    const value = values[at] as number;
-    if (value < least && value > -Infinity) least = values[(found.low = at)] as number;
-    if (value > most && value < Infinity) most = values[(found.high = at)] as number;
-  }
-  return found;
 }

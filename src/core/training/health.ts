@@ -1,5 +1,5 @@
 import { figure, plural } from "../../lib/text";
-import { lowerBound, mapValues, nonFiniteIndexes } from "../../lib/typed-arrays";
+import { extremes, lowerBound, mapValues, nonFiniteIndexes } from "../../lib/typed-arrays";
 import { type Finding, finding, type FindingCode, firstFew, placeAt } from "../findings/finding";
 import { TENSORBOARD } from "./formats/tensorboard";
 import type { HealthLimits } from "./health-limits";
@@ -248,7 +248,7 @@ function nonFiniteIn(
     const end = lowerBound(column.rows.view(), launch.end);
     const rows = column.rows.view().subarray(start, end);
     for (const at of nonFiniteIndexes(column.values.view().subarray(start, end))) {
-      if (kinds[rows[at] ?? 0] === KIND.closing) continue;
+      if (!((kinds[rows[at] ?? 0] ?? 0) & (KIND.training | KIND.validation))) continue;
       Object.assign(found, {
         first: Math.min(found.first, rows[at] ?? 0),
         last: Math.max(found.last, rows[at] ?? 0),
@@ -275,6 +275,9 @@ function sustained(
   isBad: (value: number) => boolean,
   describe: (mean: number) => string,
 ): Stretch | null {
+  // No mean can be bad unless the least or the greatest value is, and in a healthy run neither is.
+  const { low, high } = extremes(values, 0, values.length);
+  if (!isBad(values[low] ?? NaN) && !isBad(values[high] ?? NaN)) return null;
   const means = trailingMeans(values, window);
   let found = 0;
   while (found < means.length && !isBad(means[found] as number)) found++;

@@ -8,7 +8,7 @@ import type { Handlers } from "../../lib/rpc";
 import { matchesWords } from "../../lib/text";
 import { placeAt } from "../findings/finding";
 import { binsTable } from "./bins";
-import { chartLines } from "./chart-lines";
+import { type ChartedRun, chartLines } from "./chart-lines";
 import { readCandidates } from "./experiment/candidates";
 import { readEvalLog } from "./experiment/eval-log";
 import { experimentTables } from "./experiment/tables";
@@ -20,10 +20,12 @@ import type { Log } from "./log/log";
 import { SETTLED_MS } from "./log/reader";
 import type { LogStore } from "./log/store";
 import type { TrainingRun } from "./run";
-import { NO_METRICS, readLogs, summarize } from "./runs";
+import { noMetrics, readLogs, summarize } from "./runs";
 import { locate, nonFiniteSteps, pointsOf, seriesOf } from "./series";
 import { SIGNALS } from "./signals";
 import type { Candidate, CandidateQuery, Metric, RunStatus, RunSummary, TrainingPages } from "./views";
+
+type Charted = Pick<ChartedRun, "series" | "nonFinite">;
 
 // Some trainers log a row only every few minutes.
 const LIVE_MS = 5 * 60_000;
@@ -48,7 +50,7 @@ export class TrainingData {
         files.length === 0
           ? "It has no train log."
           : summary.trainingRows + summary.validationRows === 0
-            ? NO_METRICS
+            ? noMetrics(files[0] ?? "")
             : null;
       return { ...summary, id, name, isLive: !summary.hasEnded && Date.now() - modified < LIVE_MS, error };
     } catch (error) {
@@ -93,8 +95,7 @@ export class TrainingData {
             id,
             name,
             group: variant?.group ?? null,
-            series: seriesOf(logs, query.keys),
-            nonFinite: nonFiniteSteps(logs, query.keys),
+            ...charted(logs, query.keys),
           })),
           query,
         ),
@@ -150,6 +151,23 @@ export class TrainingData {
     const files = variant?.candidateLogs ?? [];
     return this.kept.get(`candidates ${id}`, files, "", async () => (await readCandidates(files)).candidates);
   }
+}
+
+const lastCharted = new WeakMap<Log, { revisions: string; byKeys: Map<string, Charted> }>();
+
+/** Kept while the logs stay as they are, so that a zoom only thins. A series is most often a view of its column. */
+function charted(logs: Log[], keys: string[]): Charted {
+  const [first] = logs;
+  const revisions = JSON.stringify(logs.map(({ file, revision, kinds }) => [file, revision, kinds.length]));
+  const before = first && lastCharted.get(first);
+  const byKeys = before?.revisions === revisions ? before.byKeys : new Map<string, Charted>();
+  if (first) lastCharted.set(first, { revisions, byKeys });
+  const found = byKeys.get(keys.join()) ?? {
+    series: seriesOf(logs, keys),
+    nonFinite: nonFiniteSteps(logs, keys),
+  };
+  byKeys.set(keys.join(), found);
+  return found;
 }
 
 function matches(candidate: Candidate, { filter, teacher }: CandidateQuery): boolean {

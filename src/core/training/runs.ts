@@ -192,7 +192,7 @@ export async function checkRuns(
         ...logs.flatMap(skippedFindings),
       );
       for (const { file, kinds } of logs)
-        if (kinds.length === 0) found.push(finding("bad-file", placeAt(file), NO_METRICS));
+        if (kinds.length === 0) found.push(finding("bad-file", placeAt(file), noMetrics(file)));
       if (logs.length > 0) unchecked.set(name, health.unchecked);
       const candidateLogs = variant?.candidateLogs ?? [];
       const readFindings = async (): Promise<Finding[]> =>
@@ -205,5 +205,8 @@ export async function checkRuns(
   return { findings: uniqueBy(found, (one) => JSON.stringify(one)), unchecked };
 }
 
-export const NO_METRICS =
-  "This file has no row of metrics in a format that Rollscope knows. Check that it is the trainer's log.";
+export function noMetrics(file: string): string {
+  return /\.[ct]sv$/i.test(file)
+    ? "This table is no run manifest. Give it a header with the columns variant and train_log."
+    : "This file has no row of metrics in a format that Rollscope knows. Check that it is the trainer's log.";
+}

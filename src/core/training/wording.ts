@@ -1,4 +1,4 @@
-import { figure, joinParts, plural } from "../../lib/text";
+import { figure, grouped, joinParts, plural } from "../../lib/text";
 import type { RunSummary } from "./views";
 
 /** "step 1,860 (estimated) · reward 0.712 · 1 line skipped" */
@@ -6,7 +6,7 @@ export function describeRun({ lastStep, stepSource, headline, launches, skippedL
   return joinParts([
     lastStep === null
       ? "no metrics"
-      : `step ${lastStep.toLocaleString("en-US")}${stepSource === "estimated" ? " (estimated)" : ""}`,
+      : `step ${grouped(lastStep)}${stepSource === "estimated" ? " (estimated)" : ""}`,
     headline &&
       `${headline.title} ${typeof headline.value === "number" ? figure(headline.value) : headline.value}`,
     launches > 1 && `${launches} launches`,

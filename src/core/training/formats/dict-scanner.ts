@@ -1,27 +1,22 @@
 import type { Column, Draft, Log } from "../log/log";
-import { leadingNumber } from "./number";
+import { leadingNumber, readNumber } from "./number";
 
 /**
  * Reads a Python dict or a JSON object straight from bytes. Rows repeat their keys in order, so each key is
- * first compared with the one that followed last time, and no string is made for it. This is the hot path.
+ * first compared with the one that followed last time, and no string is made for it.
  */
 
 // One by one, so that the build inlines them.
 const SPACE = 32;
 const DOUBLE = 34;
 const SINGLE = 39;
-const PLUS = 43;
 const COMMA = 44;
-const MINUS = 45;
-const DOT = 46;
-const ZERO = 48;
 const COLON = 58;
 const BACKSLASH = 92;
 export const OPEN = 123;
 export const CLOSE = 125;
 const FAILED = -1;
 const MAX_DEPTH = 3;
-const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
 /** verl's file logger, and some others, put the metrics one level down. */
 export const WRAPPERS = ["data", "metrics", "logs"];
 // Output that happens to hold dicts must not grow the table of keys without end.
@@ -47,6 +42,8 @@ export class DictScanner {
   private bytes: Buffer = Buffer.alloc(0);
   private view: DataView = new DataView(new ArrayBuffer(0));
   private end = 0;
+  private readonly parsed = new Float64Array(1);
+  private numbers: number[] | null = null;
   private readonly top: Scope = { prefix: "", first: null, keys: new Map() };
 
   constructor(
@@ -61,6 +58,14 @@ export class DictScanner {
     this.end = end;
     this.draft.clear();
     return this.dict(start, this.top, 0);
+  }
+
+  /** Scans a line that is one dict, and gives where each of its plain numbers starts and ends. */
+  locateNumbers(line: Buffer): number[] {
+    const numbers: number[] = (this.numbers = []);
+    this.scan(line, 0, line.length);
+    this.numbers = null;
+    return numbers;
   }
 
   private dict(start: number, scope: Scope, depth: number): number {
@@ -132,43 +137,16 @@ export class DictScanner {
     return key;
   }
 
-  /** A plain number, in quotes or not. Digits below 2^53, times or over a power of ten up to 22, round correctly. */
+  /** A plain number, in quotes or not. */
   private number(start: number, column: Column): number {
-    const { bytes, end } = this;
+    const { bytes, parsed } = this;
     const opening = bytes[start];
     const quote = opening === SINGLE || opening === DOUBLE ? 1 : 0;
-    let at = start + quote;
-    const isNegative = bytes[at] === MINUS;
-    if (isNegative) at++;
-    const first = at;
-    let digits = 0;
-    let point = -1;
-    for (; at < end; at++) {
-      const digit = (bytes[at] as number) - ZERO;
-      if (digit >= 0 && digit <= 9) digits = digits * 10 + digit;
-      else if (digit === DOT - ZERO && point < 0) point = at;
-      else break;
-    }
-    if (at - first === (point < 0 ? 0 : 1) || at >= end) return FAILED;
-    let power = point < 0 ? 0 : point + 1 - at;
-    if (((bytes[at] as number) | SPACE) === 101) {
-      const sign = bytes[++at] === MINUS ? -1 : 1;
-      if (bytes[at] === MINUS || bytes[at] === PLUS) at++;
-      let exponent = NaN;
-      for (let digit; at < end && (digit = (bytes[at] as number) - ZERO) >= 0 && digit <= 9; at++)
-        exponent = (exponent || 0) * 10 + digit;
-      if (Number.isNaN(exponent)) return FAILED;
-      power += sign * exponent;
-    }
-    if (quote && bytes[at] !== opening) return FAILED;
-    const size =
-      digits > Number.MAX_SAFE_INTEGER || power < -22 || power > 22
-        ? Number(bytes.toString("latin1", first, at))
-        : power < 0
-          ? digits / (POWERS_OF_TEN[-power] as number)
-          : digits * (POWERS_OF_TEN[power] as number);
-    this.draft.add(column, isNegative ? -size : size);
-    return at + quote;
+    const after = readNumber(bytes, start + quote, this.end, parsed, 0);
+    if (after === FAILED || (quote && bytes[after] !== opening)) return FAILED;
+    this.draft.add(column, parsed[0] as number);
+    this.numbers?.push(start + quote, after);
+    return after + quote;
   }
 
   /** Text, a word, a call, a list or a dict. */

@@ -1,3 +1,54 @@
+const PLUS = 43;
+const MINUS = 45;
+const DOT = 46;
+const ZERO = 48;
+const LOWER_CASE = 32;
+const LETTER_E = 101;
+const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
+
+/**
+ * Stores the plain number at `start`, and gives the offset after it, or -1. Digits below 2^53, times or over a
+ * power of ten up to 22, round correctly.
+ */
+export function readNumber(
+  bytes: Buffer,
+  start: number,
+  end: number,
+  into: Float64Array,
+  index: number,
+): number {
+  const isNegative = bytes[start] === MINUS;
+  const first = isNegative ? start + 1 : start;
+  let at = first;
+  let digits = 0;
+  let point = -1;
+  for (; at < end; at++) {
+    const digit = (bytes[at] as number) - ZERO;
+    if (digit >= 0 && digit <= 9) digits = digits * 10 + digit;
+    else if (digit === DOT - ZERO && point < 0) point = at;
+    else break;
+  }
+  if (at - first === (point < 0 ? 0 : 1) || at >= end) return -1;
+  let power = point < 0 ? 0 : point + 1 - at;
+  if (((bytes[at] as number) | LOWER_CASE) === LETTER_E) {
+    const sign = bytes[++at] === MINUS ? -1 : 1;
+    if (bytes[at] === MINUS || bytes[at] === PLUS) at++;
+    let exponent = NaN;
+    for (let digit; at < end && (digit = (bytes[at] as number) - ZERO) >= 0 && digit <= 9; at++)
+      exponent = (exponent || 0) * 10 + digit;
+    if (Number.isNaN(exponent)) return -1;
+    power += sign * exponent;
+  }
+  const size =
+    digits > Number.MAX_SAFE_INTEGER || power < -22 || power > 22
+      ? Number(bytes.toString("latin1", first, at))
+      : power < 0
+        ? digits / (POWERS_OF_TEN[-power] as number)
+        : digits * (POWERS_OF_TEN[power] as number);
+  into[index] = isNegative ? -size : size;
+  return at;
+}
+
 /** A value as Python prints it: `0.5`, `nan`, `-inf`, `np.float64(0.5)`, `tensor(1., device='cuda:0')`. */
 const PRINTED = /^\s*(?:[\w.]+\(\[?)?([+-]?(?:(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|nan\b|inf(?:inity)?\b))/i;
 

@@ -3,6 +3,7 @@ import { barLine, settingsLine } from "./bars";
 import { CLOSE, DictScanner, OPEN, WRAPPERS } from "./dict-scanner";
 import type { FileFormat, LineFormat, Parser } from "./format";
 import { primeRlLine } from "./prime-rl";
+import { RowPattern } from "./row-pattern";
 import { verlLine } from "./verl";
 
 /** Consoles and JSON lines. A dict anywhere in a line is tried first, and the text around it goes to the other formats. */
@@ -21,6 +22,9 @@ const LOOKS_LIKE_ROW =
 const KEY_BEFORE = /['"](\w+)['"]: *\[?$/;
 // A line of model output can have thousands of braces.
 const MAX_TRIES = 8;
+// A pattern costs as much as a few rows, and some logs never repeat one.
+const LEARN_EVERY = 16;
+const DICTS = "dicts or JSON lines";
 
 export const textFormat: FileFormat = { claims: () => true, open: (log) => new TextParser(log) };
 
@@ -31,6 +35,9 @@ class TextParser implements Parser {
   private line = 1;
   /** The last byte read was a carriage return, so a line feed next belongs to it. */
   private isAfterReturn = false;
+  private pattern: RowPattern | null = null;
+  /** Lines that were one row and nothing else, since the pattern last matched. */
+  private unmatchedRows = 0;
 
   constructor(private readonly log: Log) {
     this.scanner = new DictScanner(log, this.draft);
@@ -41,9 +48,17 @@ class TextParser implements Parser {
   read(bytes: Buffer): number {
     const next = (byte: number, from: number): number => bytes.indexOf(byte, from) >>> 0;
     let [start, feed, carriage, brace] = [0, -1, -1, -1];
+    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     for (;;) {
       if (this.isAfterReturn && start < bytes.length)
         [start, this.isAfterReturn] = [start + Number(bytes[start] === LINE_FEED), false];
+      const rowCount = this.log.kinds.length;
+      const matched = this.pattern?.read(bytes, view, start, this.line) ?? start;
+      if (matched > start) {
+        this.line += this.log.kinds.length - rowCount;
+        [start, this.unmatchedRows, this.log.format] = [matched, 0, DICTS];
+        continue;
+      }
       if (feed < start) feed = next(LINE_FEED, start);
       if (carriage < start) carriage = next(RETURN, start);
       const end = Math.min(feed, carriage);
@@ -82,12 +97,20 @@ class TextParser implements Parser {
         isDamaged ||= LOOKS_LIKE_ROW.test(rest.toString("latin1", 0, 2000));
         tries++;
       } else if (key && WRAPPERS.includes(key)) isDamaged = true;
-      else if (this.addDict(brace === from ? "" : this.readText(bytes, from, brace))) from = after;
+      else if (this.addDict(brace === from ? "" : this.readText(bytes, from, brace))) {
+        if (brace === start && after === end) this.learn(bytes.subarray(start, end));
+        from = after;
+      }
       const resume = after < 0 ? brace + 1 : after;
       brace = resume < end ? bytes.subarray(0, end).indexOf(OPEN, resume) >>> 0 : end;
     }
     if (from < end) this.readText(bytes, from, end);
     return isDamaged ? "damaged" : "read";
+  }
+
+  private learn(line: Buffer): void {
+    if (!this.log.isLastDoubtful && ++this.unmatchedRows % LEARN_EVERY === 0)
+      this.pattern = RowPattern.of(this.log, this.draft, line, this.scanner.locateNumbers(line));
   }
 
   private addDict(before: string): boolean {
@@ -97,12 +120,7 @@ class TextParser implements Parser {
     if (found?.[2])
       for (const [at, { name }] of draft.columns.slice(0, draft.count).entries())
         draft.columns[at] = log.column(/^eval[_/]/.test(name) ? name : `eval_${name}`);
-    return log.addRow(
-      draft,
-      step === undefined ? "dicts or JSON lines" : "OpenRLHF console",
-      this.line,
-      Number(step),
-    );
+    return log.addRow(draft, step === undefined ? DICTS : "OpenRLHF console", this.line, Number(step));
   }
 
   private readText(bytes: Buffer, start: number, end: number): string {

@@ -18,6 +18,14 @@ export class Column {
     this.role = roleOf(name);
     this.stepRank = STEP_KEYS.includes(name) ? STEP_KEYS.indexOf(name) : Infinity;
   }
+
+  /** Takes values that were written past the end of `values` as those of the rows from `first` on. */
+  claim(first: number, count: number): void {
+    const rows = this.rows.withRoomFor(count);
+    for (let at = 0, start = this.rows.length; at < count; at++) rows[start + at] = first + at;
+    this.values.length = this.rows.length += count;
+    this.lastRow = first + count - 1;
+  }
 }
 
 /** A row as a format has read it, before it is known to be one. Formats reuse it. */
@@ -47,7 +55,7 @@ export class Draft {
 
 export class Log {
   readonly columns = new Map<string, Column>();
-  /** For each row. A line counts from 1 as an editor counts it, and a step is NaN where none was logged. */
+  /** For each row. A kind is 0 if it proved to be no row. A line counts from 1 as an editor counts it, and a step is NaN where none was logged. */
   readonly kinds = new NumberList(Uint32Array);
   readonly lines = new NumberList(Uint32Array);
   readonly loggedSteps = new NumberList(Float64Array);
@@ -65,6 +73,8 @@ export class Log {
   format: string | null = null;
   /** Changes with its content. */
   revision = 0;
+  private readonly doubtful = new NumberList(Uint32Array);
+  private hasEpochs = false;
 
   constructor(readonly file: string) {}
 
@@ -90,6 +100,7 @@ export class Log {
     const kind = kindOf(draft, training, validation, !Number.isNaN(step));
     if (kind === 0) return false;
     const row = this.kinds.length;
+    if (kind === KIND.training && Number.isNaN(step) && !this.admitStepless(draft, row)) return false;
     for (let at = 0; at < count; at++) {
       const column = columns[at] as Column;
       // A key that comes twice in a row keeps its last value, as in a dict.
@@ -102,6 +113,24 @@ export class Log {
     this.lines.push(line);
     this.loggedSteps.push(step);
     this.format = format;
+    return true;
+  }
+
+  /** Whether the last row may yet prove to be none. */
+  get isLastDoubtful(): boolean {
+    return this.doubtful.last === this.kinds.length - 1;
+  }
+
+  /** Hugging Face gives each row an epoch. Beside such rows, a bare `{'reward': 1}` is a reward function's print. */
+  private admitStepless({ columns, count }: Draft, row: number): boolean {
+    const names = columns.slice(0, count).map(({ name }) => name);
+    if (names.includes("epoch")) {
+      for (const printed of this.doubtful.view()) this.kinds.view()[printed] = 0;
+      [this.doubtful.length, this.hasEpochs] = [0, true];
+    } else if (!names.some((name) => name === "loss" || name.includes("/"))) {
+      if (this.hasEpochs) return false;
+      this.doubtful.push(row);
+    }
     return true;
   }
 
@@ -126,6 +155,7 @@ export class Log {
     const [lengths, rowCount] = [lists.map(({ length }) => length), this.kinds.length];
     return () => {
       for (const [at, list] of lists.entries()) list.length = lengths[at] ?? 0;
+      while ((this.doubtful.last ?? -1) >= rowCount) this.doubtful.length--;
       for (const column of this.columns.values()) {
         const { rows, values } = column;
         while ((rows.last ?? -1) >= rowCount) values.length = --rows.length;

@@ -57,16 +57,10 @@ export class LogReader {
     }
 
     let [pending, filled] = [Buffer.allocUnsafe(2 * CHUNK_BYTES), 0];
-    const chunks = isPlain ? null : plainChunks(this.file);
-    for (;;) {
-      const chunk = chunks && ((await chunks.next()).value as Buffer | undefined);
-      const room = chunk?.length ?? CHUNK_BYTES;
-      if (filled + room > pending.length)
-        pending = Buffer.concat([pending.subarray(0, filled)], 2 * (filled + room));
-      const count = chunks
-        ? (chunk?.copy(pending, filled) ?? 0)
-        : (await handle.read(pending, filled, room, this.offset + filled)).bytesRead;
-      if (count === 0) break;
+    for await (const chunk of isPlain ? chunksFrom(handle, this.offset) : plainChunks(this.file)) {
+      if (filled + chunk.length > pending.length)
+        pending = Buffer.concat([pending.subarray(0, filled)], 2 * (filled + chunk.length));
+      const count = chunk.copy(pending, filled);
       const bytes = pending.subarray(0, (filled += count));
       const parsed = (this.parser ??= parserFor(this.log, bytes)).read(bytes);
       const used = filled - parsed > MAX_PENDING_BYTES ? filled : parsed;
@@ -89,5 +83,20 @@ export class LogReader {
       parts.push(buffer.toString("latin1", 0, bytesRead));
     }
     return parts.join("\n");
+  }
+}
+
+/** The next chunk is read while the one before is parsed. Each is valid until the next is asked for. */
+async function* chunksFrom(handle: FileHandle, start: number): AsyncGenerator<Buffer> {
+  const read = (into: Buffer, at: number): Promise<Buffer> =>
+    handle.read(into, 0, CHUNK_BYTES, at).then(({ bytesRead }) => into.subarray(0, bytesRead));
+  let [one, other] = [Buffer.allocUnsafe(CHUNK_BYTES), Buffer.allocUnsafe(CHUNK_BYTES)];
+  for (let [at, next] = [start, read(one, start)]; ; [one, other] = [other, one]) {
+    const chunk = await next;
+    if (chunk.length === 0) return;
+    next = read(other, (at += chunk.length));
+    // If the parser throws, nobody waits for it.
+    next.catch(() => undefined);
+    yield chunk;
   }
 }
