@@ -11,6 +11,9 @@ process.env.TEST_SCRATCH = scratch;
 process.env.ROLLSCOPE_CACHE_DIR = join(scratch, "cache");
 // A test that forgets to name its site must find a closed port on loopback, and never the real site.
 process.env.ROLLSCOPE_DASHBOARD_URL = "http://127.0.0.1:1/data/dashboard.json";
+process.env.PRIME_API_BASE_URL = process.env.HF_ENDPOINT = "http://127.0.0.1:1";
+process.env.ROLLSCOPE_STATE_DIR = join(scratch, "state");
+process.env.HF_HOME = join(scratch, "huggingface");
 for (const name of ["http_proxy", "https_proxy", "no_proxy"]) {
   delete process.env[name];
   delete process.env[name.toUpperCase()];

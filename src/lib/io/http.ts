@@ -33,10 +33,21 @@ export class HttpStatusError extends UserError {
   }
 }
 
+export interface HttpRequest {
+  method?: "GET" | "HEAD" | "POST";
+  headers?: Record<string, string>;
+  body?: Buffer;
+  /** In place of the client's, for the reply and its body. */
+  timeoutMs?: number;
+}
+
+/** No connection was made, so the server has seen nothing. */
+export class UnreachableError extends TransientError {}
+
 const MAX_REDIRECTS = 5;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
-/** GET requests through the proxy that the environment names. Every failure becomes a plain sentence. */
+/** Requests through the proxy that the environment names. Every failure becomes a plain sentence. */
 export class HttpClient {
   private readonly dispatcher: Dispatcher;
 
@@ -56,7 +67,7 @@ export class HttpClient {
   async get(url: URL, headers: Record<string, string> = {}): Promise<HttpResponse> {
     let current = url;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      const response = await this.send(current, headers);
+      const response = await this.send(current, { headers });
       if (response.status >= 200 && response.status < 300) return response;
       response.discard();
       if (!REDIRECTS.has(response.status)) throw statusError(current, response);
@@ -69,30 +80,26 @@ export class HttpClient {
   }
 
   async getBytes(url: URL, limit: number): Promise<Buffer> {
-    const chunks: Buffer[] = [];
-    let length = 0;
-    for await (const chunk of (await this.get(url)).body) {
-      length += chunk.length;
-      if (length > limit) throw new UserError(`${displayUrl(url)} sent more than ${formatBytes(limit)}.`);
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks);
+    return readBody(url, await this.get(url), limit);
   }
 
   async close(): Promise<void> {
     await this.dispatcher.destroy();
   }
 
-  private async send(url: URL, headers: Record<string, string>): Promise<HttpResponse> {
-    const { signal, timeoutMs } = this.options;
+  /** One request, whatever its status. It follows no redirect, so its headers reach no other place. */
+  async send(url: URL, options: HttpRequest): Promise<HttpResponse> {
+    const { method = "GET", headers, body, timeoutMs = this.options.timeoutMs } = options;
     const reply = await request(url, {
       dispatcher: this.dispatcher,
-      signal,
+      signal: this.options.signal,
+      method,
+      body,
       headersTimeout: timeoutMs,
       bodyTimeout: timeoutMs,
       headers: { "user-agent": `rollscope/${version}`, "accept-encoding": "gzip", ...headers },
     }).catch((error: unknown) => {
-      throw this.networkError(url, error);
+      throw this.networkError(url, error, timeoutMs);
     });
     // A body that fails before or after it is read must not crash the process.
     reply.body.on("error", () => undefined);
@@ -100,21 +107,26 @@ export class HttpClient {
     return {
       status: reply.statusCode,
       header,
-      body: this.decode(url, reply.body, header("content-encoding")),
+      body: this.decode(url, reply.body, header("content-encoding"), timeoutMs),
       discard: () => void reply.body.destroy(),
     };
   }
 
-  private async *decode(url: URL, body: Readable, encoding: string | undefined): AsyncGenerator<Buffer> {
+  private async *decode(
+    url: URL,
+    body: Readable,
+    encoding: string | undefined,
+    timeoutMs: number,
+  ): AsyncGenerator<Buffer> {
     const decoder = decoderFor(encoding);
     try {
       yield* (decoder ? pipeline(body, decoder, () => undefined) : body) as AsyncIterable<Buffer>;
     } catch (error) {
-      throw this.networkError(url, error);
+      throw this.networkError(url, error, timeoutMs);
     }
   }
 
-  private networkError(url: URL, error: unknown): unknown {
+  private networkError(url: URL, error: unknown, timeoutMs: number): unknown {
     if (this.options.signal.aborted) return this.options.signal.reason;
     const place = displayUrl(url);
     const code = errorCode(error) ?? "";
@@ -123,15 +135,28 @@ export class HttpClient {
         `The certificate of ${url.host} is not trusted (${code}). For a private authority, set NODE_EXTRA_CA_CERTS.`,
       );
     }
-    if (/TIMEOUT|ETIMEDOUT/.test(code)) {
-      return new TransientError(`${place} sent nothing for ${this.options.timeoutMs / 1000} s.`);
-    }
+    if (code === "UND_ERR_CONNECT_TIMEOUT")
+      return new UnreachableError(`${place} sent nothing for ${this.options.timeoutMs / 1000} s.`);
+    if (/TIMEOUT|ETIMEDOUT/.test(code))
+      return new TransientError(`${place} sent nothing for ${timeoutMs / 1000} s.`);
     if (/^Z_|SOCKET|RESET|EPIPE|LENGTH_MISMATCH/.test(code)) {
       return new TransientError(`${place} broke off before the end of its reply.`);
     }
     const cause = /^E[A-Z_]+$/.test(code) ? code : describeError(error);
-    return new TransientError(`${place} cannot be reached (${cause}). Check the network and any proxy.`);
+    const Failure = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN)$/.test(code) ? UnreachableError : TransientError;
+    return new Failure(`${place} cannot be reached (${cause}). Check the network and any proxy.`);
   }
+}
+
+export async function readBody(url: URL, response: HttpResponse, limit: number): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let length = 0;
+  for await (const chunk of response.body) {
+    length += chunk.length;
+    if (length > limit) throw new UserError(`${displayUrl(url)} sent more than ${formatBytes(limit)}.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }
 
 function statusError(url: URL, response: HttpResponse): UserError {

@@ -13,6 +13,8 @@ export interface RetryOptions {
   retries: number;
   signal: AbortSignal;
   onRetry?: (error: TransientError, waitMs: number) => void;
+  /** For a server with a rule of its own. `failures` counts from 0. */
+  waitAfter?: (error: TransientError, failures: number) => number;
 }
 
 const FIRST_WAIT_MS = 400;
@@ -23,7 +25,7 @@ export async function withRetries<Result>(
   options: RetryOptions,
   attempt: () => Promise<Result>,
 ): Promise<Result> {
-  const { retries, signal, onRetry } = options;
+  const { retries, signal, onRetry, waitAfter = usualWait } = options;
   for (let failures = 0; ; failures++) {
     try {
       return await attempt();
@@ -32,17 +34,21 @@ export async function withRetries<Result>(
       if (!(error instanceof TransientError)) throw error;
       if (error.madeProgress) failures = 0;
       if (failures >= retries) throw error;
-      if ((error.retryAfterMs ?? 0) > MAX_RETRY_AFTER_MS) {
-        const minutes = Math.ceil((error.retryAfterMs ?? 0) / 60_000);
-        throw new UserError(`${error.message} It asks for a pause of ${minutes} minutes.`);
-      }
-      // Jitter keeps parallel downloads from coming back all at once.
-      const backOff = Math.min(MAX_WAIT_MS, FIRST_WAIT_MS * 2 ** failures) * (0.75 + Math.random() / 2);
-      const waitMs = Math.max(backOff, error.retryAfterMs ?? 0);
+      const waitMs = waitAfter(error, failures);
       onRetry?.(error, waitMs);
       await sleep(waitMs, undefined, { signal });
     }
   }
+}
+
+function usualWait(error: TransientError, failures: number): number {
+  if ((error.retryAfterMs ?? 0) > MAX_RETRY_AFTER_MS) {
+    const minutes = Math.ceil((error.retryAfterMs ?? 0) / 60_000);
+    throw new UserError(`${error.message} It asks for a pause of ${minutes} minutes.`);
+  }
+  // Jitter keeps parallel downloads from coming back all at once.
+  const backOff = Math.min(MAX_WAIT_MS, FIRST_WAIT_MS * 2 ** failures) * (0.75 + Math.random() / 2);
+  return Math.max(backOff, error.retryAfterMs ?? 0);
 }
 
 /** `Retry-After` holds seconds or a date. */
