@@ -17,9 +17,10 @@ const onlyPure = (modules, message) => ({
   message,
 });
 const PURE = [
-  "lib/(errors|text|debounce|collections|rpc|urls|paths|scopes|formats/tables|stats/basic)",
+  "lib/(errors|text|debounce|collections|rpc|urls|paths|scopes|formats/tables|stats/basic|stats/histogram)",
   "core/rollouts/(wording|citations|checklist|attempt-list)",
   "core/albedo/(site|watch)",
+  "core/episodes/push/preview",
   "core/findings/finding",
   "core/training/(wording|health-limits)",
   "core/jobs/(protocol|progress-line)",

@@ -5,6 +5,7 @@ import { randomBytes } from "node:crypto";
 import { cpSync, existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { findCodeServer, prepareProfile, startCodeServer, updateSettings } from "./lib/code-server";
+import { makeEpisodes } from "./lib/make-episodes";
 import { makeExperiment } from "./lib/make-training";
 import { build, buildVsix, findOnPath, ROOT, run, SAMPLE_EXPERIMENT, VSIX, WORK } from "./lib/project";
 import { SampleSite } from "./lib/sample-site";
@@ -45,6 +46,7 @@ function copyWorkspace(): void {
   cpSync(join(ROOT, "sample", "workspace"), WORKSPACE, { recursive: true });
   if (!existsSync(join(WORKSPACE, "drafter"))) run("tar", ["-xzf", SAMPLE_EXPERIMENT, "-C", WORKSPACE]);
   if (!existsSync(join(WORKSPACE, "training"))) makeExperiment(join(WORKSPACE, "training"));
+  if (!existsSync(join(WORKSPACE, "outputs"))) makeEpisodes(join(WORKSPACE, "outputs", "sample-run"));
   const terminal = { ROLLSCOPE_DASHBOARD_URL: site.dashboardUrl };
   const settings = {
     "rollscope.albedo.dashboardUrls": [site.dashboardUrl],

@@ -34,6 +34,11 @@ export function binSize(text: string): number {
   throw new InvalidArgumentError("Give a whole number of steps, 1 or more.");
 }
 
+export function byteCount(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= 2 ** 28) return Number(text);
+  throw new InvalidArgumentError("Give a whole number of bytes, from 1 to 268435456.");
+}
+
 /** From flags such as `--limit kl=2`. */
 export function limitsFrom(pairs: string[] = []): HealthLimits {
   const chosen = new Map<string, number>();

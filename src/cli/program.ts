@@ -2,10 +2,11 @@ import { Command, CommanderError, Option } from "commander";
 import { version } from "../../package.json";
 import { CancelledError, describeError, isAbort, UsageError } from "../lib/errors";
 import { printable } from "../lib/text";
-import { binSize, collect, count, seconds } from "./arguments";
+import { binSize, byteCount, collect, count, seconds } from "./arguments";
 import type { CheckFlags } from "./check";
 import type { MetricsFlags } from "./metrics";
 import type { PullFlags } from "./pull";
+import type { PushFlags } from "./push";
 import { defineReplay } from "./replay-commands";
 import type { RunsFlags } from "./runs";
 import type { ShowFlags } from "./show";
@@ -82,10 +83,26 @@ export function defineProgram(terminal: Terminal): Command {
 
   program
     .command("show")
-    .description("print a run's verdict, its audit and the score of each rollout")
+    .description("print an Albedo or verifiers run's result, its audit and the score of each rollout")
     .argument("<run>", "a run's folder, any of its files, or the start of its id if it is in ./evals")
     .option("--json", "print JSON")
     .action(async (path: string, flags: ShowFlags) => (await import("./show")).show(terminal, path, flags));
+
+  program
+    .command("push")
+    .description("send a verifiers run to Prime Intellect, after a preview; an interrupted push carries on")
+    .argument("<run>", "a run's folder, or its traces.jsonl or results.jsonl")
+    .option("--env <owner/name>", "the published environment to file it under")
+    .option("--model <name>", "the model, for a run that does not name it")
+    .option("--yes", "send without asking")
+    .option("--dry-run", "stop after the preview")
+    .option("--max-payload-bytes <bytes>", "the size limit of a request (default: 26214400)", byteCount)
+    .option("--drop-images", "send an episode that is too large without its inline images")
+    .option("--skip-oversized", "leave out an episode that is too large")
+    .option("--again", "make a new evaluation, even if this run was pushed before")
+    .option("--expect-sha256 <digest>", "send only if the run still has the sha256 of a dry run's --json")
+    .option("--json", "print JSON")
+    .action(async (path: string, flags: PushFlags) => (await import("./push")).push(terminal, path, flags));
 
   program
     .command("metrics")

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { formatFinding } from "../core/findings/finding";
 import { difference } from "../core/rollouts/attempt-list";
 import type { AttemptSummary } from "../core/rollouts/model";
-import type { Duel, Report, RunOverview } from "../core/rollouts/run";
+import type { Duel, RunOverview } from "../core/rollouts/run";
 import { locateRun } from "../core/rollouts/sources";
 import {
   AUDIT_WORDS,
@@ -18,6 +18,8 @@ import {
   shortId,
 } from "../core/rollouts/wording";
 import { joinParts, oneLine, plural, signed } from "../lib/text";
+import { printReport } from "./reports";
+import { episodesJson, printEpisodes } from "./show-episodes";
 import { idsJson, SAMPLE_NOTICE, slug } from "./site";
 import { displayPath, findingJson, type Terminal } from "./terminal";
 
@@ -31,13 +33,18 @@ export async function show(terminal: Terminal, path: string, flags: ShowFlags): 
   const overview = reader.overview();
   const attempts = reader.attempts();
   if (overview.card.isSample) terminal.note(SAMPLE_NOTICE);
-  if (flags.json) terminal.printJson(toJson(overview, attempts));
+  const { rewards } = overview;
+  if (flags.json)
+    terminal.printJson(rewards ? episodesJson(overview, rewards, attempts) : toJson(overview, attempts));
+  else if (rewards) printEpisodes(terminal, overview, rewards, attempts);
   else {
     printSummary(terminal, overview);
     printAttempts(terminal, attempts);
   }
   for (const finding of overview.findings)
     terminal.note(formatFinding(finding, displayPath(finding.place.file)));
+  if (rewards && attempts.length === 0 && overview.findings.length > 0)
+    terminal.fail(`${path} has no episode that can be read.`);
 }
 
 /** The id that `pull` took names the run here too, if it was pulled to the usual place. */
@@ -147,17 +154,6 @@ function duelRows(duel: Duel, bar: number | null): string[][] {
     ["Era", duel.era ?? ""],
     ["Passes", passes.length > 1 ? passes.join(", ") : ""],
   ].filter(([, value]) => value !== "");
-}
-
-function printReport(terminal: Terminal, { title, blocks }: Report): void {
-  terminal.print(`\n${title}`);
-  for (const block of blocks) {
-    if (block.kind === "facts")
-      terminal.printTable(block.facts.map(({ label, value }) => ["", label, value]));
-    else if (block.kind === "table")
-      terminal.printTable([block.columns, ...block.rows].map((row) => ["", ...row]));
-    else terminal.print(`  ${block.label}:\n${(block.text || "(empty)").replace(/^/gm, "    ")}`);
-  }
 }
 
 function printAttempts(terminal: Terminal, attempts: readonly AttemptSummary[]): void {

@@ -64,6 +64,21 @@ export class Terminal {
     process.exitCode = 1;
   }
 
+  /** Null where nobody can answer. */
+  async ask(question: string, signal: AbortSignal): Promise<string | null> {
+    if (this.host || !process.stdin.isTTY || !process.stderr.isTTY) return null;
+    this.clearProgress();
+    const lines = (await import("node:readline")).createInterface({
+      input: process.stdin,
+      output: process.stderr,
+      signal,
+    });
+    // Ctrl+C and Ctrl+D close it, which is a no.
+    return new Promise<string>((resolve) => {
+      lines.on("close", () => resolve("")).question(`\n${question}`, resolve);
+    }).finally(() => lines.close());
+  }
+
   /** The first Ctrl+C asks the job to stop cleanly. The second has its usual effect. */
   jobContext(): JobContext {
     const log = (message: string): void => this.note(message);

@@ -18,8 +18,9 @@ export interface Discovered {
 export async function discover(scopes: Scope[]): Promise<Discovered> {
   const found: Discovered = { runs: [], replayFiles: [], training: [] };
   for (const { folder: start, ...options } of scopes) {
-    for await (const { folder, files } of walkFolders(resolve(start), options)) {
-      found.runs.push(...(await runsIn(folder, files)));
+    for await (const listing of walkFolders(resolve(start), options)) {
+      const { folder, files } = listing;
+      found.runs.push(...(await runsIn(listing)));
       found.training.push(...(await findTrainingSources(folder, files)));
       found.replayFiles.push(...(await findReplayFiles(folder, files)));
     }

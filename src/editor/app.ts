@@ -2,6 +2,7 @@ import * as vscode from "vscode";
 import { DataWorker } from "./data-worker";
 import { Dashboard } from "./eval-runs/dashboard";
 import { RunFilter } from "./eval-runs/filter";
+import { PrimeKey } from "./eval-runs/prime-key";
 import { announceVerdict } from "./eval-runs/pull";
 import { EvalRunsTree } from "./eval-runs/tree";
 import { Watches } from "./eval-runs/watches";
@@ -28,6 +29,7 @@ export interface App {
   dashboard: Dashboard;
   watches: Watches;
   filter: RunFilter;
+  primeKey: PrimeKey;
   tasks: Tasks;
   experiments: Experiments;
   answers: Answers;
@@ -52,7 +54,8 @@ export function createApp(context: vscode.ExtensionContext): App {
     new Watches(workspaceState, dashboard, messages, (card, out) => announceVerdict(app, card, out)),
   );
   const filter = own(new RunFilter(workspaceState));
-  const tasks = own(new Tasks(workspaceState, jobs, files, messages));
+  const primeKey = new PrimeKey(context.secrets);
+  const tasks = own(new Tasks(workspaceState, { jobs, primeKey }, files, messages));
   const experiments = own(new Experiments(workspaceState, files, tasks, data, messages));
   const answers = new Answers(workspaceState);
   const reports = own(new Reports(extensionUri, experiments, messages));
@@ -67,6 +70,7 @@ export function createApp(context: vscode.ExtensionContext): App {
     dashboard,
     watches,
     filter,
+    primeKey,
     tasks,
     experiments,
     answers,

@@ -12,7 +12,9 @@ import {
 } from "./eval-runs/actions";
 import { deleteRun } from "./eval-runs/delete";
 import { clearFilter, filterByResult, filterByText, toggleMine } from "./eval-runs/filter";
+import { forgetPrimeKey, setPrimeKey } from "./eval-runs/prime-key";
 import { pullAllRuns, pullRun } from "./eval-runs/pull";
+import { pushRun } from "./eval-runs/push";
 import { forgetReplayAnswers, openGateReport, refreshGates, runNextStep } from "./gates/actions";
 import { runG2, runPackagingGate, selectCheckpoint } from "./gates/decide";
 import { scoreReplay } from "./gates/score";
@@ -34,6 +36,9 @@ const COMMANDS = {
   copyRunId,
   openOnWebsite,
   deleteRun,
+  pushRun,
+  setPrimeKey,
+  forgetPrimeKey,
   watchRun,
   stopWatching,
   refreshRuns,

@@ -9,6 +9,8 @@ import { proxyEnvironment } from "./settings";
 
 export interface JobObserver {
   token?: vscode.CancellationToken;
+  /** More variables, for secrets: no other user of the machine can read them there. */
+  env?: NodeJS.ProcessEnv;
   onProgress?: (progress: Progress) => void;
   onOutput?: (stream: OutputStream, text: string) => void;
 }
@@ -56,7 +58,7 @@ export class JobRunner implements vscode.Disposable {
     const { log } = this.messages;
     const child = fork(this.cliPath, [JOB_FLAG], {
       cwd,
-      env: { ...nodeEnvironment(), ...proxyEnvironment() },
+      env: { ...nodeEnvironment(), ...proxyEnvironment(), ...observer.env },
       // The editor's debugger flags are not for the child.
       execArgv: [],
       stdio: ["ignore", "ignore", "pipe", "ipc"],

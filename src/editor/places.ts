@@ -1,5 +1,7 @@
+import { relative, sep } from "node:path";
 import * as vscode from "vscode";
 import type { Place } from "../core/findings/finding";
+import { contains } from "../lib/paths";
 
 export function selectionAt({ line, column, length = 0 }: Place): vscode.Range {
   return new vscode.Range(line - 1, column - 1, line - 1, column - 1 + length);
@@ -15,4 +17,9 @@ export async function openPlace(place: Place): Promise<void> {
 export function shownPath(path: string): string {
   const folder = vscode.workspace.workspaceFolders?.find(({ uri }) => uri.fsPath === path);
   return folder?.name ?? vscode.workspace.asRelativePath(path);
+}
+
+/** For a task: relative to its folder where it lies in that, so that the task can be shared. */
+export function portablePath({ uri }: vscode.WorkspaceFolder, path: string): string {
+  return contains(uri.fsPath, path) ? relative(uri.fsPath, path).replaceAll(sep, "/") || "." : path;
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 
-/** Loads one of the bundled views. The page can run its own script and load its own files, and nothing else. */
+/** Loads one of the bundled views. The page can run its own script and load its own files and inline images, and nothing else. */
 export function loadView(
   webview: vscode.Webview,
   extensionUri: vscode.Uri,
@@ -12,7 +12,7 @@ export function loadView(
   const asset = (suffix: string): string =>
     webview.asWebviewUri(vscode.Uri.joinPath(root, view + suffix)).toString();
   const nonce = randomUUID();
-  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource}; font-src ${webview.cspSource}`;
+  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource}; img-src data:; font-src ${webview.cspSource}`;
   webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [root] };
   webview.html = `<!DOCTYPE html>
 <html lang="en">

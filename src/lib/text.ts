@@ -87,3 +87,7 @@ export function figure(value: number, other: number = NaN): string {
   while (digits < 17 && value !== other && rounded(value, digits) === rounded(other, digits)) digits++;
   return String(rounded(value, digits));
 }
+
+export function formatDollars(dollars: number): string {
+  return `$${dollars >= 1 ? dollars.toFixed(2) : figure(dollars)}`;
+}

@@ -24,7 +24,7 @@ export interface DataApi extends TrainingApi {
   lastDashboard(parameters: { dashboardUrls: string[] }): DashboardListing | null;
   /** Forwards a viewer's call to `RunPages`, opening the run if need be. */
   askRun(parameters: Session & { request: RpcRequest }): RpcReply;
-  /** Drops what is known of the run if its files have changed, and says whether they have. */
+  /** Reads the run again if its files have changed, and says whether they have. */
   refreshRun(parameters: Session): boolean;
   closeRun(parameters: Session): void;
   /** One line of a run, indented. */

@@ -9,6 +9,7 @@ import type { Session } from "./protocol";
 interface OpenRun {
   reader: RunReader;
   pages: Handlers<RunPages>;
+  indexing: Promise<void>;
   fingerprint: string;
 }
 
@@ -37,13 +38,21 @@ export class Sessions {
     return use(reader);
   }
 
+  /** The old reading answers until the new one is whole, so that a live run neither flickers nor starts over for ever. */
   async refresh({ session, path }: Session): Promise<boolean> {
-    const before = await this.open.get(session)?.run.catch(() => null);
+    const entry = this.open.get(session);
+    if (!entry) return false;
+    const before = await entry.run.catch(() => null);
+    await before?.indexing;
     const now = await locateRun(path)
       .then(({ files }) => filesIdentity(files))
       .catch(() => null);
-    if (before?.fingerprint === now) return false;
-    this.close(session);
+    if ((before?.fingerprint ?? null) === now) return false;
+    const run = openRun(path, entry.controller.signal);
+    await (
+      await run.catch(() => null)
+    )?.indexing;
+    entry.run = run;
     return true;
   }
 
@@ -57,5 +66,5 @@ async function openRun(path: string, signal: AbortSignal): Promise<OpenRun> {
   const located = await locateRun(path);
   const fingerprint = await filesIdentity(located.files);
   const reader = await located.open(signal);
-  return { reader, pages: servePages(reader), fingerprint };
+  return { reader, ...servePages(reader), fingerprint };
 }

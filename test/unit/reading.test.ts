@@ -232,7 +232,7 @@ describe("a large run", () => {
 
   test("is served in pages, and a long text in pieces", async () => {
     const reader = await open(folder);
-    const pages = servePages(reader);
+    const { pages } = servePages(reader);
     await expect.poll(async () => (await pages.getOverview(null)).indexing, { timeout: 20_000 }).toBe(null);
     const query = { filter: "SWE-HERO", sort: "difference", descending: true } as const;
     const { rows, total } = await pages.listAttempts({ ...query, first: 2, count: 5 });
@@ -241,7 +241,7 @@ describe("a large run", () => {
     expect(await pages.findAttempt({ ...query, attempt: rows[1].id })).toBe(3);
 
     const address = { attempt: rows[0].id, rollout: "challenger" };
-    const { index, text } = (await pages.getTurns(address)).find(
+    const { index, text } = (await pages.getTurns({ ...address, branch: 0 })).find(
       (turn) => turn.text.length > turn.text.start.length,
     )!;
     const rest = await pages.getText({ ...address, turn: index, part: "text", from: text.start.length });
@@ -252,7 +252,7 @@ describe("a large run", () => {
   });
 
   test("gives every difference, even when asked before indexing ends", async () => {
-    expect(await servePages(await open(folder)).getDifferences(null)).toHaveLength(120);
+    expect(await servePages(await open(folder)).pages.getDifferences(null)).toHaveLength(120);
   });
 
   test("is never read at stale offsets", async () => {

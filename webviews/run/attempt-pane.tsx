@@ -1,6 +1,6 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { AttemptView, RolloutView, TurnView } from "../../src/core/rollouts/viewer-api";
+import type { AttemptView } from "../../src/core/rollouts/viewer-api";
 import { joinParts } from "../../src/lib/text";
 import { Badge, IconButton, Link, Notice } from "../common/controls";
 import { useSavedState } from "../common/host";
@@ -8,8 +8,10 @@ import { Split } from "../common/split";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
 import { Checklist } from "./checklist";
-import { type Citation, type Column, Conversation } from "./conversation";
-import { flagTone } from "./tones";
+import { ColumnHead, RolloutChoice } from "./column-head";
+import { branchKey, type Choice, type Choices, type ChosenBranches, loadColumns } from "./columns";
+import { type Citation, Conversation } from "./conversation";
+import { Details } from "./details";
 
 interface AttemptPaneProps {
   attempt: string;
@@ -17,14 +19,14 @@ interface AttemptPaneProps {
   isIndexing: boolean;
 }
 
-/** The rollout that each column shows, by id. Null, or an id that a sample lacks, means the column's own side. */
-type Choices = [string | null, string | null];
-
 export function AttemptPane({ attempt, revision, isIndexing }: AttemptPaneProps): VNode | null {
-  const [choices, setChoices] = useSavedState<Choices>("columns", [null, null]);
+  const [choices, setChoices] = useSavedState<Choices>("choices", [null, null]);
+  const [branches, setBranches] = useSavedState<ChosenBranches>("branches", {});
   const [unfolded, setUnfolded] = useSavedState("unfolded", false);
   const [citation, setCitation] = useState<Citation | null>(null);
-  const { value, error, isStale } = useQuery([attempt, revision, choices], () => load(attempt, choices));
+  const { value, error, isStale } = useQuery([attempt, revision, choices, branches], () =>
+    loadColumns(attempt, choices, branches),
+  );
   if (error !== null)
     return isIndexing ? (
       <Notice tone="plain">Indexing has not reached this sample yet.</Notice>
@@ -34,32 +36,63 @@ export function AttemptPane({ attempt, revision, isIndexing }: AttemptPaneProps)
   if (!value) return null;
 
   const { view, columns } = value;
-  const choose = (position: number, rollout: string): void =>
-    setChoices(position === 0 ? [rollout, choices[1]] : [choices[0], rollout]);
+  const choose = (position: number, choice: Choice | null): void =>
+    setChoices(position === 0 ? [choice, choices[1]] : [choices[0], choice]);
+  const chooseBranch = (position: number, branch: number): void => {
+    const column = columns[position];
+    if (column)
+      setBranches({ ...branches, [branchKey(position, column.view.id, column.rollout.id)]: branch });
+  };
+  const isEpisode = view.details !== undefined;
+  const isPinned = choices[1]?.isPinned === true;
+  const pin = (): void =>
+    choose(
+      1,
+      isPinned ? null : { attempt: view.id, rollout: columns[0]?.rollout.id ?? null, isPinned: true },
+    );
   const cite = (rollout: string, replies: number[]): void => {
     // A reference may have taken the cited side's place.
     if (!columns.some((column) => column.rollout.id === rollout))
-      choose(view.rollouts[0]?.id === rollout ? 0 : 1, rollout);
+      choose(view.rollouts[0]?.id === rollout ? 0 : 1, { rollout });
     setCitation({ attempt: view.id, rollout, replies });
   };
   return (
     <section class="attempt" aria-label="Sample" aria-busy={isStale}>
-      <AttemptBar view={view} unfolded={unfolded} onUnfold={setUnfolded} />
+      <AttemptBar view={view} unfolded={unfolded} onUnfold={setUnfolded}>
+        {isEpisode && columns.length === 1 && (
+          <RolloutChoice
+            label="Rollout in the second column"
+            view={view}
+            column={undefined}
+            offersOthers
+            onChoose={(choice) => choose(1, choice)}
+          />
+        )}
+        {isEpisode && (
+          <IconButton
+            icon={isPinned ? "pinned" : "pin"}
+            label="Keep this rollout beside every other"
+            pressed={isPinned}
+            onClick={pin}
+          />
+        )}
+      </AttemptBar>
       <Split
         label="Size of the conversation"
         direction="column"
         initial={columns.some(({ turns }) => turns.length > 0) ? 64 : 20}
       >
         <div key={view.id} class="scroll conversation" tabIndex={0} role="group" aria-label="Conversation">
-          <div class="columns column-heads">
-            {columns.map(({ rollout }, position) => (
+          <div class={`columns column-heads ${columns.length > 1 ? "" : "single"}`}>
+            {columns.map((column, position) => (
               <ColumnHead
                 key={position}
                 view={view}
-                rollout={rollout}
+                column={column}
                 position={position}
                 isIndexing={isIndexing}
-                onChoose={(id) => choose(position, id)}
+                onChoose={(choice) => choose(position, choice)}
+                onBranch={(branch) => chooseBranch(position, branch)}
               />
             ))}
           </div>
@@ -68,38 +101,33 @@ export function AttemptPane({ attempt, revision, isIndexing }: AttemptPaneProps)
             columns={columns}
             unfolded={unfolded}
             citation={citation?.attempt === view.id ? citation : null}
+            onBranch={chooseBranch}
           />
         </div>
-        <Checklist key={view.id} view={view} isPending={isIndexing} onCite={cite} />
+        {isEpisode ? (
+          <Details view={view} columns={columns} />
+        ) : (
+          <Checklist key={view.id} view={view} isPending={isIndexing} onCite={cite} />
+        )}
       </Split>
     </section>
   );
-}
-
-async function load(attempt: string, choices: Choices): Promise<{ view: AttemptView; columns: Column[] }> {
-  const view = await api.call("getAttempt", { attempt });
-  const shown = choices.flatMap(
-    (choice, position) => view.rollouts.find(({ id }) => id === choice) ?? view.rollouts[position] ?? [],
-  );
-  const turnsOf = ({ id }: RolloutView): Promise<TurnView[]> =>
-    api.call("getTurns", { attempt, rollout: id });
-  return {
-    view,
-    columns: await Promise.all(shown.map(async (rollout) => ({ rollout, turns: await turnsOf(rollout) }))),
-  };
 }
 
 function AttemptBar({
   view,
   unfolded,
   onUnfold,
+  children,
 }: {
   view: AttemptView;
   unfolded: boolean;
   onUnfold: (unfolded: boolean) => void;
+  children: ComponentChildren;
 }): VNode {
   const { id, label, repeat, fields, places } = view;
-  const rawLink = (place: keyof typeof places): VNode | null =>
+  const isEpisode = view.details !== undefined;
+  const rawLink = (place: keyof typeof places, text: string = place): VNode | null =>
     places[place] && (
       <Link
         title={`Open line ${places[place].line} of ${places[place].file} as indented JSON`}
@@ -107,24 +135,29 @@ function AttemptBar({
           void api.call("openRecord", { attempt: id, label: joinParts([label, repeat], " "), place })
         }
       >
-        {place}
+        {text}
       </Link>
     );
   return (
     <div class="attempt-bar">
-      <h2 title={id}>{id}</h2>
+      <h2 title={id}>{isEpisode ? `${label} ${repeat}` : id}</h2>
       {fields.phase && (
         <Badge tone="plain" title="The phase of the task at which the prefix ends">
           {fields.phase}
         </Badge>
       )}
       <span class="spacer" />
-      <span class="raw-links muted">
-        Raw JSON: {rawLink("rollouts")} {rawLink("scores")}
-      </span>
+      {children}
+      {isEpisode ? (
+        rawLink("rollouts", "Raw JSON")
+      ) : (
+        <span class="raw-links muted">
+          Raw JSON: {rawLink("rollouts")} {rawLink("scores")}
+        </span>
+      )}
       <IconButton
         icon="copy"
-        label="Copy the sample's id"
+        label={`Copy the ${isEpisode ? "episode" : "sample"}'s id`}
         onClick={() => void api.call("copyText", { text: id })}
       />
       <IconButton
@@ -133,49 +166,6 @@ function AttemptBar({
         pressed={unfolded}
         onClick={() => onUnfold(!unfolded)}
       />
-    </div>
-  );
-}
-
-interface ColumnHeadProps {
-  view: AttemptView;
-  rollout: RolloutView;
-  position: number;
-  isIndexing: boolean;
-  onChoose: (rollout: string) => void;
-}
-
-function ColumnHead({ view, rollout, position, isIndexing, onChoose }: ColumnHeadProps): VNode {
-  const { id, score, uncountedScore, role, flags } = rollout;
-  const uncounted =
-    uncountedScore !== null &&
-    `${uncountedScore.toFixed(2)} (${role === "reference" ? "self-score" : "not counted"})`;
-  const absent = role === "reference" ? "" : "not scored";
-  return (
-    <div class="column-head">
-      <select
-        aria-label={`Rollout in the ${position === 0 ? "first" : "second"} column`}
-        value={id}
-        onChange={({ currentTarget }) => onChoose(currentTarget.value)}
-      >
-        {view.rollouts.map((option) => (
-          <option key={option.id} value={option.id}>
-            {option.label}
-          </option>
-        ))}
-      </select>
-      {score === null ? (
-        <span class="muted">{isIndexing ? "score pending" : uncounted || absent}</span>
-      ) : (
-        <strong class="number" title={String(score)}>
-          {score.toFixed(2)}
-        </strong>
-      )}
-      {flags.map(({ name, detail }) => (
-        <Badge key={name} tone={flagTone(name)} title={detail}>
-          {name}
-        </Badge>
-      ))}
     </div>
   );
 }

@@ -1,16 +1,12 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { AttemptView, RolloutView, TurnView } from "../../src/core/rollouts/viewer-api";
+import type { AttemptView, TurnView } from "../../src/core/rollouts/viewer-api";
 import { oneLine, plural } from "../../src/lib/text";
 import { Fold, Notice } from "../common/controls";
+import type { Column } from "./columns";
+import { Turns } from "./step";
 import { sharedPrefix, stepsAfter } from "./steps";
 import { flagTone } from "./tones";
-import { TurnBlock } from "./turn";
-
-export interface Column {
-  rollout: RolloutView;
-  turns: TurnView[];
-}
 
 /** The replies that the user has asked to see. A new object each time, so that a second click jumps again. */
 export interface Citation {
@@ -24,9 +20,13 @@ interface ConversationProps {
   columns: Column[];
   unfolded: boolean;
   citation: Citation | null;
+  onBranch: (position: number, branch: number) => void;
 }
 
-export function Conversation({ view, columns, unfolded, citation }: ConversationProps): VNode {
+// A prompt of this many characters is read at a glance, and the replies make no sense without it.
+const SHORT_PROMPT = 1200;
+
+export function Conversation({ view, columns, unfolded, citation, onBranch }: ConversationProps): VNode {
   const root = useRef<HTMLDivElement>(null);
   const visited = useRef<Citation | null>(null);
   // After every render, because the cited column may still be loading at the click.
@@ -42,7 +42,18 @@ export function Conversation({ view, columns, unfolded, citation }: Conversation
   });
 
   const prefix = sharedPrefix(columns.map(({ turns }) => turns));
-  const prefixOwner = columns.find(({ turns }) => turns[0] === prefix[0])?.rollout.id ?? "";
+  const prefixOwner = columns.find(({ turns }) => turns[0] === prefix[0]);
+  const isEpisode = view.details !== undefined;
+  const layout = columns.length > 1 ? "columns" : "columns single";
+  const turnsIn = ({ view: { id }, rollout }: Column, position: number, turns: TurnView[]): VNode => (
+    <Turns
+      attempt={id}
+      rollout={rollout.id}
+      turns={turns}
+      unfolded={unfolded}
+      onBranch={(branch) => onBranch(position, branch)}
+    />
+  );
   const steps = columns.map(({ turns }) => stepsAfter(prefix.length, turns));
   const task = prefix.find(({ role }) => role === "user")?.text.start.slice(0, 400);
   return (
@@ -52,60 +63,46 @@ export function Conversation({ view, columns, unfolded, citation }: Conversation
           {detail}
         </Notice>
       ))}
-      {prefix.length > 0 && (
+      {prefixOwner && prefix.length > 0 && (
         <Fold
           class="prefix"
-          open={false}
-          label={`Shared prefix, ${plural(prefix.length, "turn")}`}
+          open={
+            isEpisode &&
+            (unfolded || prefix.reduce((total, { text }) => total + text.length, 0) <= SHORT_PROMPT)
+          }
+          label={`${columns.length > 1 ? "Shared prefix" : "Prompt"}, ${plural(prefix.length, "turn")}`}
           preview={oneLine(task ?? "")}
         >
-          {prefix.map((turn) => (
-            <TurnBlock
-              key={turn.index}
-              attempt={view.id}
-              rollout={prefixOwner}
-              turn={turn}
-              unfolded={unfolded}
-            />
-          ))}
+          {turnsIn(prefixOwner, 0, prefix)}
         </Fold>
       )}
       {columns.some(({ rollout }) => rollout.absence !== null || rollout.flags.length > 0) && (
-        <div class="columns">
-          {columns.map(({ rollout }, position) => (
-            <RolloutNotes key={position} rollout={rollout} />
+        <div class={layout}>
+          {columns.map((column, position) => (
+            <RolloutNotes key={position} {...column} />
           ))}
         </div>
       )}
       {Array.from({ length: Math.max(0, ...steps.map(({ length }) => length)) }, (_, row) => (
-        <div key={row} class="columns">
-          {columns.map(({ rollout }, position) => {
+        <div key={row} class={layout}>
+          {columns.map((column, position) => {
+            const { rollout, label } = column;
             const turns = steps[position]?.[row] ?? [];
             const reply = turns.find((turn) => turn.reply !== null)?.reply ?? null;
             const isCited =
               citation?.rollout === rollout.id && reply !== null && citation.replies.includes(reply);
-            const key = `${position} ${rollout.id}`;
+            const key = `${position} ${column.view.id} ${rollout.id}`;
             if (turns.length === 0) return <div key={key} class="step empty" />;
             return (
               <article
                 key={key}
                 class={isCited ? "step cited" : "step"}
                 tabIndex={-1}
-                aria-label={`${rollout.label}, reply ${reply ?? row + 1}`}
+                aria-label={`${label}, reply ${reply ?? row + 1}`}
               >
-                <span class="step-side">{rollout.label}</span>
+                <span class="step-side">{label}</span>
                 <span class="step-number number">{reply}</span>
-                <div class="step-turns">
-                  {turns.map((turn) => (
-                    <TurnBlock
-                      key={turn.index}
-                      attempt={view.id}
-                      rollout={rollout.id}
-                      turn={turn}
-                      unfolded={unfolded}
-                    />
-                  ))}
-                </div>
+                <div class="step-turns">{turnsIn(column, position, turns)}</div>
               </article>
             );
           })}
@@ -116,8 +113,8 @@ export function Conversation({ view, columns, unfolded, citation }: Conversation
 }
 
 /** The badges in words, since a tooltip is out of reach of the keyboard. */
-function RolloutNotes({ rollout: { label, absence, flags } }: { rollout: RolloutView }): VNode {
-  const notes = flags.filter(({ name }) => name !== "failed" || absence === null);
+function RolloutNotes({ label, rollout: { absence, flags, details } }: Column): VNode {
+  const notes = flags.filter(({ name }) => name !== "failed" || absence === null || details !== undefined);
   return (
     <div class={absence === null && notes.length === 0 ? "rollout-notes empty" : "rollout-notes"}>
       <span class="step-side">{label}</span>

@@ -16,7 +16,9 @@ const INTEGRITY: Record<RunFile["integrity"], [tone: string, icon: string, words
 };
 
 export function FilesTab({ run: { files, findings, card } }: { run: RunOverview }): VNode {
-  const needsPull = findings.length > 0 || files.some(({ integrity }) => integrity === "absent");
+  const columns = card.episodes ? ["File", "Size"] : ["File", "Size", "SHA-256"];
+  const needsPull =
+    !card.episodes && (findings.length > 0 || files.some(({ integrity }) => integrity === "absent"));
   const rows = files.map(({ name, place, bytes, integrity }) => {
     const [tone, icon, words] = INTEGRITY[integrity];
     return [
@@ -25,7 +27,7 @@ export function FilesTab({ run: { files, findings, card } }: { run: RunOverview 
       <span class={tone}>
         <Icon name={icon} /> {words}
       </span>,
-    ];
+    ].slice(0, columns.length);
   });
   return (
     <Page label="Files">
@@ -40,7 +42,7 @@ export function FilesTab({ run: { files, findings, card } }: { run: RunOverview 
         </Section>
       )}
       <Section title="Files">
-        <Table columns={["File", "Size", "SHA-256"]} rows={rows} />
+        <Table columns={columns} rows={rows} />
         {needsPull && (
           <p>
             <Link onClick={() => void api.call("pullRun", { id: card.id })}>

@@ -2,6 +2,7 @@ import { render } from "preact";
 import "../common/base.css";
 import { RunViewer } from "./run-viewer";
 import "./samples.css";
+import "./episodes.css";
 import "./summary.css";
 
 render(<RunViewer />, document.body);

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Fact, Report, ReportBlock } from "../../src/core/rollouts/run";
+import type { Fact, Report, ReportBlock } from "../../src/core/rollouts/report";
 import { printable } from "../../src/lib/text";
 import { Notice } from "../common/controls";
 import { Page, Section, Table } from "../common/page";
@@ -12,8 +12,22 @@ export function Facts({ facts }: { facts: Fact[] }): VNode {
     <dl class="facts">
       {facts.map(({ label, value }) => (
         <div key={label}>
-          <dt>{label}</dt>
+          <dt>{printable(label)}</dt>
           <dd>{printable(value)}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+export function Figures({ figures }: { figures: [label: string, value: string, note?: string][] }): VNode {
+  return (
+    <dl class="figures">
+      {figures.map(([label, value, note]) => (
+        <div key={label}>
+          <dt>{label}</dt>
+          <dd class="number">{value}</dd>
+          {note && <dd class="figure-note muted number">{note}</dd>}
         </div>
       ))}
     </dl>
@@ -30,12 +44,12 @@ export function ReportSection({ report }: { report: Report }): VNode {
   );
 }
 
-function Block({ block }: { block: ReportBlock }): VNode {
+export function Block({ block }: { block: ReportBlock }): VNode {
   if (block.kind === "facts") return <Facts facts={block.facts} />;
   if (block.kind === "table") return <Table columns={block.columns} rows={block.rows} />;
   return (
     <div class="report-text">
-      {block.label && <h3>{block.label}</h3>}
+      {block.label && <h3>{printable(block.label)}</h3>}
       {block.text === "" ? <p class="muted">(empty)</p> : <PlainText text={block.text} />}
     </div>
   );

@@ -9,6 +9,7 @@ import { FilesTab } from "./files-tab";
 import { Header } from "./header";
 import { LogsTab } from "./reports";
 import { SamplesTab } from "./samples-tab";
+import { SummaryTab } from "./summary-tab";
 import { VerdictTab } from "./verdict-tab";
 
 type Tab = "samples" | "verdict" | "logs" | "files";
@@ -54,8 +55,8 @@ function LoadedRun({ run, revision }: { run: RunOverview; revision: string }): V
     setTab("samples");
   };
   const tabs = [
-    { id: "samples", label: "Samples", count: run.attemptCount },
-    { id: "verdict", label: "Verdict" },
+    { id: "samples", label: run.card.episodes ? "Episodes" : "Samples", count: run.attemptCount },
+    { id: "verdict", label: run.card.episodes ? "Summary" : "Verdict" },
     { id: "logs", label: "Logs" },
     { id: "files", label: "Files" },
   ] satisfies { id: Tab; label: string; count?: number }[];
@@ -68,7 +69,12 @@ function LoadedRun({ run, revision }: { run: RunOverview; revision: string }): V
           {tab === "samples" && (
             <SamplesTab run={run} revision={revision} selected={selected} onSelect={setSelected} />
           )}
-          {tab === "verdict" && <VerdictTab run={run} revision={revision} onOpenAttempt={openAttempt} />}
+          {tab === "verdict" &&
+            (run.card.episodes ? (
+              <SummaryTab run={run} />
+            ) : (
+              <VerdictTab run={run} revision={revision} onOpenAttempt={openAttempt} />
+            ))}
           {tab === "logs" && <LogsTab revision={revision} />}
           {tab === "files" && <FilesTab run={run} />}
         </div>

@@ -1,15 +1,14 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { difference, type ListQuery, type SortKey } from "../../src/core/rollouts/attempt-list";
-import type { AttemptSummary } from "../../src/core/rollouts/model";
+import type { ListQuery, SortKey } from "../../src/core/rollouts/attempt-list";
 import type { RunOverview } from "../../src/core/rollouts/run";
-import { joinParts, signed } from "../../src/lib/text";
+import { joinParts } from "../../src/lib/text";
 import { Icon, Notice } from "../common/controls";
 import { useSavedState } from "../common/host";
 import { useQuery } from "../common/use-query";
 import { VirtualList } from "../common/virtual-list";
 import { api } from "./api";
-import { flagTone, signTone } from "./tones";
+import { DuelRow, EpisodeRow } from "./sample-row";
 
 interface SampleListProps {
   run: RunOverview;
@@ -20,7 +19,16 @@ interface SampleListProps {
 
 const PAGE = 100;
 
-const COLUMNS: { sort: SortKey; label: string; title: string }[] = [
+type Columns = { sort: SortKey; label: string; title: string }[];
+
+const EPISODE_COLUMNS: Columns = [
+  { sort: "label", label: "Task", title: "task" },
+  { sort: "reward", label: "Reward", title: "the mean reward of its trainable agents" },
+  { sort: "replies", label: "Turns", title: "the number of their replies" },
+  { sort: "tokens", label: "Tokens", title: "the tokens that all its agents used" },
+];
+
+const DUEL_COLUMNS: Columns = [
   { sort: "label", label: "Sample", title: "sample" },
   { sort: "first", label: "Chal", title: "the challenger's score" },
   { sort: "second", label: "King", title: "the king's score" },
@@ -28,7 +36,14 @@ const COLUMNS: { sort: SortKey; label: string; title: string }[] = [
 ];
 
 export function SampleList({ run, revision, selected, onSelect }: SampleListProps): VNode {
-  const [query, setQuery] = useSavedState<ListQuery>("list", { filter: "", sort: "file", descending: false });
+  const isEpisodes = run.card.episodes !== undefined;
+  // Episodes are written as they finish, so it takes a sort to bring those of one task together.
+  const [query, setQuery] = useSavedState<ListQuery>("list", {
+    filter: "",
+    sort: isEpisodes ? "label" : "file",
+    descending: false,
+  });
+  const noun = isEpisodes ? "episode" : "sample";
   const [top, setTop] = useState(0);
   const isIndexing = run.indexing !== null;
 
@@ -74,8 +89,10 @@ export function SampleList({ run, revision, selected, onSelect }: SampleListProp
       <div class="list-tools">
         <input
           type="search"
-          aria-label="Filter samples"
-          placeholder="Filter by id, source, phase or flag"
+          aria-label={`Filter ${noun}s`}
+          placeholder={
+            isEpisodes ? "Filter by task, agent, flag or error" : "Filter by id, source, phase or flag"
+          }
           value={query.filter}
           onInput={({ currentTarget }) => setQuery({ ...query, filter: currentTarget.value })}
         />
@@ -85,8 +102,8 @@ export function SampleList({ run, revision, selected, onSelect }: SampleListProp
           </span>
         )}
       </div>
-      <div class="sample-row list-head">
-        {COLUMNS.map(({ sort, label, title }) => {
+      <div class={`sample-row list-head ${isEpisodes ? "episode-row" : ""}`}>
+        {(isEpisodes ? EPISODE_COLUMNS : DUEL_COLUMNS).map(({ sort, label, title }) => {
           const order = query.sort === sort && !isIndexing && (query.descending ? "descending" : "ascending");
           const hint = isIndexing
             ? "Sorting is pending until indexing ends"
@@ -108,58 +125,24 @@ export function SampleList({ run, revision, selected, onSelect }: SampleListProp
       </div>
       {page.error !== null && <Notice tone="bad">{page.error}</Notice>}
       {page.value?.total === 0 && !isIndexing && (
-        <Notice tone="plain">No sample holds every word of the filter.</Notice>
+        <Notice tone="plain">No {noun} holds every word of the filter.</Notice>
       )}
       <VirtualList
-        label="Samples"
+        label={isEpisodes ? "Episodes" : "Samples"}
         total={total}
         cursor={cursor}
         onCursor={(index) => void moveTo(index)}
         onScroll={setTop}
         renderRow={(index) => {
           const row = rows[index - loadedFrom];
-          return row ? (
-            <SampleRow attempt={row} isPending={isIndexing} />
+          if (!row) return <div class="sample-row muted">…</div>;
+          return isEpisodes ? (
+            <EpisodeRow attempt={row} follows={rows[index - loadedFrom - 1]?.task === row.task} />
           ) : (
-            <div class="sample-row muted">…</div>
+            <DuelRow attempt={row} isPending={isIndexing} />
           );
         }}
       />
     </>
-  );
-}
-
-function SampleRow({ attempt, isPending }: { attempt: AttemptSummary; isPending: boolean }): VNode {
-  const { id, label, repeat, rollouts, flags } = attempt;
-  const gap = difference(attempt);
-  const marks = [
-    ...rollouts.flatMap(({ side, flags: own }) =>
-      own.map(({ name }) => ({ name, text: `${side} ${name}`, isOwn: side === rollouts[0]?.side })),
-    ),
-    ...flags.map(({ name }) => ({ name, text: name, isOwn: true })),
-  ].filter(({ name }) => flagTone(name) !== "plain");
-  const missing = isPending ? (
-    <span title="Pending until indexing ends">…</span>
-  ) : (
-    <span title="Not scored">–</span>
-  );
-  return (
-    <div class="sample-row" title={joinParts([id, ...marks.map(({ text }) => text)], "\n")}>
-      <span class="sample-name">
-        <span class="sample-label">{label}</span>
-        <span class="muted">{repeat}</span>
-        {marks[0] && (
-          <span class={`sample-mark ${marks[0].isOwn ? flagTone(marks[0].name) : "muted"}`}>
-            {marks[0].isOwn ? marks[0].name : marks[0].text}
-          </span>
-        )}
-      </span>
-      {rollouts.map(({ id: side, score }) => (
-        <span key={side} class="number">
-          {score?.toFixed(2) ?? missing}
-        </span>
-      ))}
-      <span class={`number ${signTone(gap)}`}>{gap === null ? missing : signed(gap, 2)}</span>
-    </div>
   );
 }

@@ -15,7 +15,7 @@ interface SamplesTabProps {
 }
 
 const NARROW_BELOW = 720;
-const LIST_WIDTH = 330;
+const LIST_WIDTH = { duel: 330, episodes: 390 };
 
 export function SamplesTab({ run, revision, selected, onSelect }: SamplesTabProps): VNode {
   const container = useRef<HTMLDivElement>(null);
@@ -31,7 +31,9 @@ export function SamplesTab({ run, revision, selected, onSelect }: SamplesTabProp
         <Split
           label="Size of the sample list"
           direction={isNarrow ? "column" : "row"}
-          initial={isNarrow ? 26 : Math.min(40, (100 * LIST_WIDTH) / width)}
+          initial={
+            isNarrow ? 26 : Math.min(40, (100 * LIST_WIDTH[run.card.episodes ? "episodes" : "duel"]) / width)
+          }
         >
           <SampleList run={run} revision={revision} selected={selected} onSelect={onSelect} />
           {selected !== null && (

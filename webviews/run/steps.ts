@@ -6,11 +6,15 @@ export function prefixOf(turns: TurnView[]): TurnView[] {
   return end < 0 ? turns : turns.slice(0, end);
 }
 
-/** The prefix as far as all conversations that have one agree on it. */
+function contentOf({ role, text, images, toolCalls }: TurnView): unknown {
+  return [role, text, images, toolCalls];
+}
+
+/** The prefix as far as all conversations that have one agree on it, and up to any fork. */
 export function sharedPrefix(conversations: TurnView[][]): TurnView[] {
   const [first = [], ...others] = conversations.map(prefixOf).filter((prefix) => prefix.length > 0);
   const isSame = (one: TurnView, other: TurnView | undefined): boolean =>
-    one.role === other?.role && one.text.length === other.text.length && one.text.start === other.text.start;
+    JSON.stringify(contentOf(one)) === JSON.stringify(other && contentOf(other)) && !one.fork;
   const end = first.findIndex((turn, index) => !others.every((prefix) => isSame(turn, prefix[index])));
   return end < 0 ? first : first.slice(0, end);
 }

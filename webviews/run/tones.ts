@@ -24,6 +24,7 @@ const FLAG_TONES: Record<string, Tone> = {
   abandoned: "bad",
   corrupted: "bad",
   failed: "bad",
+  traceless: "bad",
   retried: "plain",
   retry: "plain",
   unclosed: "plain",

@@ -1,11 +1,9 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
 import type { Excerpt, TextAddress, TurnView } from "../../src/core/rollouts/viewer-api";
-import { describeError } from "../../src/lib/errors";
 import { oneLine, plural } from "../../src/lib/text";
-import { Badge, Fold, Link, Notice } from "../common/controls";
-import { PlainText, RichText } from "../common/text";
-import { api } from "./api";
+import { Badge, Fold } from "../common/controls";
+import { TurnImage } from "./image";
+import { LongText } from "./long-text";
 import { flagTone } from "./tones";
 
 interface TurnBlockProps {
@@ -16,11 +14,9 @@ interface TurnBlockProps {
 }
 
 const SHORT_OUTPUT = { lines: 6, length: 400 };
-const REPLY_LINES = 40;
-const REPLY_LENGTH = 3000;
 
 export function TurnBlock({ attempt, rollout, turn, unfolded }: TurnBlockProps): VNode {
-  const { index, role, origin, text, reasoning, flags } = turn;
+  const { index, role, origin, text, reasoning, flags, speaker, cost } = turn;
   const address = (part: TextAddress["part"]): TextAddress => ({ attempt, rollout, turn: index, part });
   const badges = flags.map(({ name, detail }) => (
     <Badge key={name} tone={flagTone(name)} title={detail}>
@@ -28,22 +24,39 @@ export function TurnBlock({ attempt, rollout, turn, unfolded }: TurnBlockProps):
     </Badge>
   ));
 
+  const images = turn.images.map((image, at) => (
+    <TurnImage key={at} turn={{ attempt, rollout, turn: index }} index={at} image={image} />
+  ));
+
   if (origin === "environment" || (origin === "prefix" && role !== "assistant")) {
     const isShort = text.lines <= SHORT_OUTPUT.lines && text.length <= SHORT_OUTPUT.length;
-    if (text.length === 0) return <div class="turn-head muted">no output {badges}</div>;
+    const name = speaker === "tool" ? "result" : (speaker ?? (origin === "prefix" ? role : "output"));
+    if (text.length === 0)
+      return (
+        <>
+          <div class="turn-head muted">
+            {images.length > 0 ? name : speaker ? `${name}, empty` : "no output"} {badges}
+          </div>
+          {images}
+        </>
+      );
     const label = (
       <>
-        {origin === "prefix" ? role : "output"}, {plural(text.lines, "line")} {badges}
+        {name}, {plural(text.lines, "line")} {badges}
       </>
     );
     return (
-      <Fold class="output" open={unfolded || isShort} label={label} preview={previewOf(text)}>
-        <LongText address={address("text")} excerpt={text} isRich={false} isClamped={false} />
-      </Fold>
+      <>
+        <Fold class="output" open={unfolded || isShort} label={label} preview={previewOf(text)}>
+          <LongText address={address("text")} excerpt={text} isRich={false} isClamped={false} />
+        </Fold>
+        {images}
+      </>
     );
   }
   return (
     <div class={`turn from-${origin}`}>
+      {cost && <span class="turn-cost muted number">{cost}</span>}
       {(origin !== "model" || badges.length > 0) && (
         <div class="turn-head muted">
           {origin === "prefix" ? role : origin === "harness" && "written by the harness"} {badges}
@@ -56,40 +69,11 @@ export function TurnBlock({ attempt, rollout, turn, unfolded }: TurnBlockProps):
         </Fold>
       )}
       <LongText address={address("text")} excerpt={text} isRich isClamped={!unfolded} />
+      {images}
     </div>
   );
 }
 
 function previewOf({ start }: Excerpt): string {
   return oneLine(start.slice(0, 300));
-}
-
-interface LongTextProps {
-  address: TextAddress;
-  excerpt: Excerpt;
-  isRich: boolean;
-  /** Starts with only the first screenful. */
-  isClamped: boolean;
-}
-
-/** Shows the start of a text, and fetches the rest piece by piece when asked. */
-function LongText({ address, excerpt, isRich, isClamped }: LongTextProps): VNode {
-  const [fetched, setFetched] = useState<string | null>(null);
-  const [error, setError] = useState<string | null>(null);
-  const clamped = excerpt.start.slice(0, REPLY_LENGTH).split("\n", REPLY_LINES).join("\n");
-  const text = fetched ?? (isClamped && excerpt.length - clamped.length > 200 ? clamped : excerpt.start);
-  const showMore = (): void =>
-    void api.call("getText", { ...address, from: text.length }).then(
-      (piece) => setFetched(text + piece),
-      (failure: unknown) => setError(describeError(failure)),
-    );
-  return (
-    <>
-      {isRich ? <RichText text={text} /> : <PlainText text={text} />}
-      {text.length < excerpt.length && (
-        <Link onClick={showMore}>Show more ({plural(excerpt.length - text.length, "character")} left)</Link>
-      )}
-      {error !== null && <Notice tone="bad">{error}</Notice>}
-    </>
-  );
 }

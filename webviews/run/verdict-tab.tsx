@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
-import type { Audit, Duel, Pass, RunCard, RunOverview } from "../../src/core/rollouts/run";
+import type { Duel, Pass, RunCard, RunOverview } from "../../src/core/rollouts/run";
 import {
-  AUDIT_WORDS,
   certainty,
   formatInterval,
   formatMargin,
@@ -12,13 +11,14 @@ import {
   shortId,
 } from "../../src/core/rollouts/wording";
 import { joinParts, plural } from "../../src/lib/text";
-import { Icon, Link, Notice } from "../common/controls";
+import { Link, Notice } from "../common/controls";
 import { Page, Section, Table } from "../common/page";
 import { api } from "./api";
+import { AuditSection } from "./audit";
 import { DifferenceChart } from "./difference-chart";
 import { MarginScale } from "./margin-scale";
-import { Facts, ReportSection } from "./reports";
-import { AUDIT_TONES, OUTCOME_TONES } from "./tones";
+import { Facts, Figures, ReportSection } from "./reports";
+import { OUTCOME_TONES } from "./tones";
 
 interface VerdictTabProps {
   run: RunOverview;
@@ -42,7 +42,7 @@ export function VerdictTab({ run, revision, onOpenAttempt }: VerdictTabProps): V
         </Section>
       )}
       {duel && card.pass !== null && <Passes passes={duel.passes} bar={card.bar} />}
-      {duel && hasAudit(run) && <AuditSection audit={duel.audit} />}
+      {duel && hasAudit(run) && <AuditSection audit={duel.audit} statedAs="Published" />}
       <Section title="Run">
         <Facts facts={[...facts, ...(duel?.era ? [{ label: "Scoring era", value: duel.era }] : [])]} />
       </Section>
@@ -53,7 +53,7 @@ export function VerdictTab({ run, revision, onOpenAttempt }: VerdictTabProps): V
 function Result({ card, margin, duel }: { card: RunCard; margin: number; duel: Duel | null }): VNode {
   const noise = duel && certainty(duel, card.bar);
   const interval = duel && headlineInterval(duel);
-  const figures = [
+  const figures: [string, string][] = [
     ["Challenger", points(card.scoreChallenger, 2)],
     ["King", points(card.scoreKing, 2)],
     ["Margin", formatMargin(margin, card.bar, 2)],
@@ -62,14 +62,7 @@ function Result({ card, margin, duel }: { card: RunCard; margin: number; duel: D
   ];
   return (
     <Section title="Result">
-      <dl class="figures">
-        {figures.map(([label, value]) => (
-          <div key={label}>
-            <dt>{label}</dt>
-            <dd class="number">{value}</dd>
-          </div>
-        ))}
-      </dl>
+      <Figures figures={figures} />
       <MarginScale margin={margin} bar={card.bar} interval={interval} />
       {noise && (
         <p>
@@ -112,26 +105,6 @@ function Passes({ passes, bar }: { passes: Pass[]; bar: number | null }): VNode 
         )}
       </p>
       <Table columns={["Pass", "Result", "Margin", "Run", "Where"]} rows={rows} />
-    </Section>
-  );
-}
-
-function AuditSection({ audit: { status, summary, checks } }: { audit: Audit }): VNode {
-  const rows = checks.map(({ label, stated, recomputed, matches }) => [
-    label,
-    stated,
-    recomputed,
-    <span class={matches === null ? "muted" : matches ? "good" : "bad"}>
-      <Icon name={matches === null ? "question" : matches ? "check" : "error"} />{" "}
-      {matches === null ? "unchecked" : matches ? "matches" : "differs"}
-    </span>,
-  ]);
-  return (
-    <Section title="Audit">
-      <p>
-        <strong class={`sentence ${AUDIT_TONES[status]}`}>{AUDIT_WORDS[status]}.</strong> {summary}
-      </p>
-      {rows.length > 0 && <Table columns={["Figure", "Published", "Recomputed", "Check"]} rows={rows} />}
     </Section>
   );
 }

@@ -13,6 +13,7 @@ import { getRelativePosition } from "chart.js/helpers";
 import zoomPlugin from "chartjs-plugin-zoom";
 import type { ChartLine, ChartQuery, Flat } from "../../src/core/training/views";
 import { formatCell } from "../../src/lib/formats/tables";
+import { roundStep } from "../../src/lib/stats/histogram";
 import type { Palette } from "../common/chart";
 import { strokeOf } from "./colours";
 
@@ -95,9 +96,7 @@ Chart.register(LogarithmicScale, Filler, zoomPlugin, marksPlugin);
 
 /** chart.js counts its ticks from the first step, which gives 1, 51, 101. */
 function roundSteps(min: number, max: number): { value: number }[] {
-  const least = Math.max(1, (max - min) / 6);
-  const power = 10 ** Math.floor(Math.log10(least));
-  const gap = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+  const gap = roundStep(Math.max(1, (max - min) / 6));
   const first = Math.ceil(min / gap);
   return Array.from({ length: Math.floor(max / gap) - first + 1 }, (_, at) => ({
     value: (first + at) * gap,

@@ -21,6 +21,8 @@ export const FINDING_SEVERITY = {
   "albedo-record-mismatch": "error",
   "albedo-unknown-rule": "warning",
   "albedo-unpaired": "warning",
+  "verifiers-average-mismatch": "error",
+  "verifiers-rows-missing": "warning",
   "g2-requests": "error",
   "g2-gain": "error",
   "g2-interval": "error",

@@ -1,7 +1,9 @@
+import { isPresent } from "../../lib/collections";
+import { mean } from "../../lib/stats/basic";
 import { matchesWords } from "../../lib/text";
 import type { AttemptSummary } from "./model";
 
-export type SortKey = "file" | "label" | "first" | "second" | "difference";
+export type SortKey = "file" | "label" | "first" | "second" | "difference" | "reward" | "replies" | "tokens";
 
 export interface ListQuery {
   filter: string;
@@ -14,12 +16,20 @@ export function difference({ rollouts: [first, second] }: AttemptSummary): numbe
   return first?.score == null || second?.score == null ? null : first.score - second.score;
 }
 
+/** The mean over its rollouts that count. */
+export function reward({ rollouts }: AttemptSummary): number | null {
+  return mean(rollouts.map(({ score }) => score).filter(isPresent));
+}
+
 const byName = new Intl.Collator("en", { numeric: true });
 
 const SCORE_OF: Record<Exclude<SortKey, "file" | "label">, (attempt: AttemptSummary) => number | null> = {
   first: (attempt) => attempt.rollouts[0]?.score ?? null,
   second: (attempt) => attempt.rollouts[1]?.score ?? null,
   difference,
+  reward,
+  replies: ({ size }) => size?.replies ?? null,
+  tokens: ({ size }) => size?.tokens ?? null,
 };
 
 /** Filters and sorts. Attempts without a score go last in either direction. */
@@ -28,7 +38,11 @@ export function listAttempts(attempts: readonly AttemptSummary[], query: ListQue
   const kept = attempts.filter((attempt) => filter === "" || matchesWords(filter, searchableTexts(attempt)));
   const direction = descending ? -1 : 1;
   if (sort === "file") return descending ? kept.reverse() : kept;
-  if (sort === "label") return kept.sort((one, other) => direction * byName.compare(one.label, other.label));
+  if (sort === "label")
+    return kept.sort(
+      (one, other) =>
+        direction * (byName.compare(one.label, other.label) || byName.compare(one.task, other.task)),
+    );
   return kept.sort((one, other) => {
     const [left, right] = [SCORE_OF[sort](one), SCORE_OF[sort](other)];
     if (left === null || right === null) return Number(left === null) - Number(right === null);

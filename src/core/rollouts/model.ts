@@ -1,4 +1,5 @@
 import type { Place } from "../findings/finding";
+import type { Report } from "./report";
 
 /**
  * What every source is read into: a run holds tasks, a task holds attempts, an attempt holds rollouts,
@@ -19,8 +20,10 @@ export interface AttemptSummary {
   fields: Record<string, string>;
   /** What holds for the attempt as a whole, such as why it has no score. */
   flags: Flag[];
-  /** The contestants, in the order of the run's sides. */
+  /** A duel's contestants, in the order of the run's sides; or an episode's agents. */
   rollouts: RolloutSummary[];
+  /** The replies of its policies, and the tokens of all its agents, where the source records them. */
+  size?: { replies: number; tokens: number | null };
   /** Its record among the rollouts, then among the scores; null where it has none. */
   places: { rollouts: Place | null; scores: Place | null };
 }
@@ -30,6 +33,8 @@ export interface RolloutSummary {
   id: string;
   /** Who produced it: a side of a duel, `reference`, or an agent's name. */
   side: string;
+  /** Only a policy's rollouts count towards a run's score. A `judge` is any agent that is not trained. */
+  role: "policy" | "reference" | "judge";
   /** Null unless it counts towards the run's score. */
   score: number | null;
   /** A score that was recorded but does not count. */
@@ -47,16 +52,18 @@ export interface Attempt extends Omit<AttemptSummary, "rollouts"> {
   /** The contestants, then any others, such as reference runs. */
   rollouts: Rollout[];
   checklist: Question[];
+  /** For a source that has no checklist: what it records of the attempt as a whole. */
+  details?: Report[];
 }
 
 export interface Rollout extends RolloutSummary {
   label: string;
-  /** Only a policy's rollouts count towards a run's score. */
-  role: "policy" | "reference" | "judge";
   /** A forest: see `branches`. */
   turns: Turn[];
   /** Why there are no turns, if there are none. */
   absence: string | null;
+  /** Rewards, tokens, timing and the like. */
+  details?: Report[];
 }
 
 /** Who wrote a turn. Only `model` turns are the rollout's own work, whatever their role. */
@@ -74,6 +81,22 @@ export interface Turn {
   /** Its number among the replies, from 1, as judges cite it. */
   reply: number | null;
   flags: Flag[];
+  /** What to call its writer, where roles mean what they say. Otherwise all that an environment sends is "output". */
+  speaker?: string;
+  /** Their addresses. Only those that start with `data:` are ever shown. */
+  images?: string[];
+  toolCalls?: ToolCall[];
+  /** For a tool's result: which of the `toolCalls` of the last assistant's turn before it. */
+  answers?: number;
+  /** The tokens and the time that it took, in words. */
+  cost?: string;
+}
+
+export interface ToolCall {
+  id: string | null;
+  name: string;
+  /** As the model wrote them, which need not be valid JSON. */
+  arguments: string;
 }
 
 export interface Question {

@@ -1,30 +1,30 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { countWhere, groupBy, isPresent } from "../../lib/collections";
+import { groupBy, isPresent } from "../../lib/collections";
 import { UserError } from "../../lib/errors";
 import type { Handlers } from "../../lib/rpc";
 import { mean } from "../../lib/stats/basic";
 import { difference, listAttempts, type ListQuery } from "./attempt-list";
-import { branches } from "./branches";
-import type { Attempt, AttemptSummary, Rollout, Turn } from "./model";
+import type { Attempt, AttemptSummary, Rollout } from "./model";
 import type { RunReader } from "./run";
-import type { Excerpt, RunPages, TaskDifference } from "./viewer-api";
+import { isInlineImage, textOf, viewBranch, viewRollout } from "./turn-views";
+import type { RunPages, TaskDifference } from "./viewer-api";
 
-const EXCERPT_CHARACTERS = 12_000;
+const MAX_REPEATS = 500;
 const PIECE_CHARACTERS = 500_000;
 // A run of the usual size is indexed in this time, and so never flashes its pending state.
 const FIRST_ANSWER_WAIT_MS = 40;
 
 /** Starts indexing a run, and answers a viewer's questions from whatever has been read so far. */
-export function servePages(reader: RunReader): Handlers<RunPages> {
+export function servePages(reader: RunReader): { pages: Handlers<RunPages>; indexing: Promise<void> } {
   let isIndexed = false;
   let failure: Error | null = null;
   let list: { key: string; rows: AttemptSummary[] } | null = null;
-  let current: { id: string; attempt: Promise<Attempt> } | null = null;
+  let recent: { id: string; attempt: Promise<Attempt> }[] = [];
 
   const indexing = reader.index().then(
     () => {
       isIndexed = true;
-      list = current = null;
+      [list, recent] = [null, []];
     },
     (error: unknown) => {
       failure = error instanceof Error ? error : new Error(String(error));
@@ -40,10 +40,11 @@ export function servePages(reader: RunReader): Handlers<RunPages> {
     return list.rows;
   };
 
-  // A view asks for an attempt and then for each of its columns: one parse serves them all.
+  // A view asks for an attempt and then for each of its columns: one parse serves them all. Two can be on show.
   const attemptFor = (id: string): Promise<Attempt> => {
-    if (current?.id !== id) current = { id, attempt: reader.readAttempt(id) };
-    return current.attempt;
+    const found = recent.find((kept) => kept.id === id) ?? { id, attempt: reader.readAttempt(id) };
+    recent = [found, ...recent.filter((kept) => kept !== found)].slice(0, 2);
+    return found.attempt;
   };
 
   const rolloutFor = async (address: { attempt: string; rollout: string }): Promise<Rollout> => {
@@ -52,7 +53,7 @@ export function servePages(reader: RunReader): Handlers<RunPages> {
     return rollout;
   };
 
-  return {
+  const pages: Handlers<RunPages> = {
     async getOverview() {
       await Promise.race([indexing, sleep(FIRST_ANSWER_WAIT_MS)]);
       if (failure) throw failure;
@@ -65,39 +66,26 @@ export function servePages(reader: RunReader): Handlers<RunPages> {
     findAttempt: ({ attempt, ...query }) => rowsFor(query).findIndex(({ id }) => id === attempt),
     async getAttempt({ attempt: id }) {
       const attempt = await attemptFor(id);
-      const rollouts = attempt.rollouts.map(({ turns, ...rollout }) => ({
-        ...rollout,
-        replyCount: countWhere(turns, (turn) => turn.reply !== null),
-      }));
-      return { ...attempt, rollouts };
+      const repeats = reader.attempts().filter(({ task }) => task === attempt.task);
+      return {
+        ...attempt,
+        rollouts: attempt.rollouts.map(viewRollout),
+        repeats: repeats.slice(0, MAX_REPEATS),
+      };
     },
-    async getTurns(address) {
-      const { turns } = await rolloutFor(address);
-      return (branches(turns).at(-1) ?? []).flatMap((index) => {
-        const turn = turns[index];
-        if (!turn) return [];
-        const reasoning = turn.reasoning === null ? null : excerpt(turn.reasoning);
-        return [{ ...turn, index, text: excerpt(shownText(turn)), reasoning }];
-      });
-    },
+    getTurns: async ({ branch, ...address }) => viewBranch((await rolloutFor(address)).turns, branch),
     async getText({ turn: index, part, from, ...address }) {
       const turn = (await rolloutFor(address)).turns[index];
-      const text = turn && (part === "text" ? shownText(turn) : turn.reasoning);
-      return text?.slice(from, from + PIECE_CHARACTERS) ?? "";
+      return turn ? textOf(turn, part).slice(from, from + PIECE_CHARACTERS) : "";
+    },
+    async getImage({ turn, image, ...address }) {
+      const found = (await rolloutFor(address)).turns[turn]?.images?.[image] ?? "";
+      return isInlineImage(found) ? found : "";
     },
     getDifferences: () => indexing.then(() => taskDifferences(reader.attempts())),
     getReports: () => reader.readReports(),
   };
-}
-
-function shownText({ text, payload }: Turn): string {
-  return payload ? text.slice(...payload) : text;
-}
-
-function excerpt(text: string): Excerpt {
-  let lines = text === "" || text.endsWith("\n") ? 0 : 1;
-  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++;
-  return { start: text.slice(0, EXCERPT_CHARACTERS), length: text.length, lines };
+  return { pages, indexing };
 }
 
 /** From the challenger's worst task to its best. */

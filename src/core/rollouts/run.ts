@@ -1,11 +1,12 @@
 import type { Interval } from "../../lib/stats/bootstrap";
 import type { Finding, Place } from "../findings/finding";
 import type { Attempt, AttemptSummary } from "./model";
+import type { Fact, Report } from "./report";
 
 /** A kind of eval output. A new source is one more of these in `sources.ts`. */
 export interface RunSource {
-  /** The runs that these files of one folder make up, told by name and by their first bytes. */
-  locate(folder: string, files: string[]): Promise<LocatedRun[]>;
+  /** The runs that the files of one folder make up, told by name and by their first bytes. */
+  locate(listing: { folder: string; files: string[]; folders: string[] }): Promise<LocatedRun[]>;
 }
 
 export interface LocatedRun {
@@ -60,6 +61,8 @@ export interface RunCard {
   website: string | null;
   /** Invented data from the sample site. */
   isSample: boolean;
+  /** Only for a run of episodes, which is no duel. Its figures are null while they would be slow to get. */
+  episodes?: { environment: string | null; count: number | null; meanReward: number | null };
 }
 
 export interface RunOverview {
@@ -67,10 +70,11 @@ export interface RunOverview {
   /** The share of the big files that has been read; null once indexing has ended. */
   indexing: number | null;
   attemptCount: number;
-  /** Null while indexing. */
+  /** A run has one of these two, once it is indexed. */
   duel: Duel | null;
+  rewards: Rewards | null;
   facts: Fact[];
-  /** Why the run was stopped before it was scored, in full. */
+  /** Why the run has nothing scored to show, in full. */
   rejection: Report | null;
   files: RunFile[];
   findings: Finding[];
@@ -93,6 +97,34 @@ export interface Duel {
   era: string | null;
   audit: Audit;
   passes: Pass[];
+}
+
+/** One policy's rewards on a set of tasks. */
+export interface Rewards {
+  /** A failed rollout counts with the reward that it has, which is most often 0. */
+  all: MeanReward;
+  withoutFailed: MeanReward;
+  episodes: number;
+  failedEpisodes: number;
+  truncatedEpisodes: number;
+  tracelessEpisodes: number;
+  /** A bin whose ends are equal holds that one value. */
+  distribution: { from: number; to: number; count: number; failed: number }[];
+  /** None unless every reward is 0 or 1. */
+  passAtK: { k: number; value: number; tasks: number }[];
+  /** The mean of each metric, and of each part of the reward before its weight. */
+  metrics: Record<string, number>;
+  breakdown: Report[];
+  /** Null where the run stores no averages. */
+  audit: Audit | null;
+}
+
+export interface MeanReward {
+  mean: number | null;
+  /** From resampling whole tasks. */
+  interval: Interval | null;
+  rollouts: number;
+  tasks: number;
 }
 
 export interface Scores {
@@ -126,11 +158,6 @@ export interface Pass {
   path: string | null;
 }
 
-export interface Fact {
-  label: string;
-  value: string;
-}
-
 export interface RunFile {
   name: string;
   /** Null for a file that the run is known to have, but that is not here. */
@@ -138,21 +165,4 @@ export interface RunFile {
   bytes: number | null;
   /** `reformatted`: only line ends, blank lines or a byte-order mark differ from what was published. */
   integrity: "verified" | "reformatted" | "changed" | "unchecked" | "pending" | "absent";
-}
-
-export interface Report {
-  title: string;
-  blocks: ReportBlock[];
-}
-
-export type ReportBlock =
-  | { kind: "facts"; facts: Fact[] }
-  | { kind: "table"; columns: string[]; rows: string[][] }
-  | { kind: "text"; label: string; text: string };
-
-/** Leaves out the facts that are not known. */
-export function facts(values: Record<string, string | number | null | undefined>): Fact[] {
-  return Object.entries(values).flatMap(([label, value]) =>
-    value === null || value === undefined || value === "" ? [] : [{ label, value: String(value) }],
-  );
 }

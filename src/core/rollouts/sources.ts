@@ -1,21 +1,21 @@
 import { stat } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { UserError } from "../../lib/errors";
-import { listFolder, walkFolders, type WalkOptions } from "../../lib/io/walk";
+import { type FolderListing, listFolder, walkFolders, type WalkOptions } from "../../lib/io/walk";
 import { albedoSource } from "../albedo/read/source";
+import { verifiersSource } from "../episodes/read/source";
 import type { LocatedRun, RunSource } from "./run";
 
-const SOURCES: RunSource[] = [albedoSource];
+const SOURCES: RunSource[] = [albedoSource, verifiersSource];
 
-export async function runsIn(folder: string, files: string[]): Promise<LocatedRun[]> {
-  return (await Promise.all(SOURCES.map((source) => source.locate(folder, files)))).flat();
+export async function runsIn(listing: FolderListing): Promise<LocatedRun[]> {
+  return (await Promise.all(SOURCES.map((source) => source.locate(listing)))).flat();
 }
 
 /** Every run at or under a folder. */
 export async function discoverRuns(start: string, options: WalkOptions = {}): Promise<LocatedRun[]> {
   const runs: LocatedRun[] = [];
-  for await (const { folder, files } of walkFolders(resolve(start), options))
-    runs.push(...(await runsIn(folder, files)));
+  for await (const listing of walkFolders(resolve(start), options)) runs.push(...(await runsIn(listing)));
   return runs;
 }
 
@@ -24,18 +24,20 @@ export async function locateRun(given: string): Promise<LocatedRun> {
   const path = resolve(given);
   const isFolder = (await stat(path)).isDirectory();
   const folder = isFolder ? path : dirname(path);
-  const runs = await runsIn(folder, (await listFolder(folder)).files);
+  const runs = await runsIn(await listFolder(folder));
   const run = runs.find((candidate) => candidate.path === path || candidate.files.includes(path));
   if (run) return run;
   if (!isFolder) {
     throw new UserError(
-      `${given} is not part of an eval run. Choose a run's folder, or a file such as its generated-samples.jsonl, scoring-results.jsonl or verdict.json.`,
+      `${given} is not part of an eval run. Choose a run's folder, or a file such as its generated-samples.jsonl, verdict.json or traces.jsonl.`,
     );
   }
   const inside = runs.length > 0 ? runs : await discoverRuns(path);
   const [first] = inside;
   if (!first)
-    throw new UserError(`${given} holds no eval run. Choose a folder that \`rollscope pull\` wrote.`);
+    throw new UserError(
+      `${given} holds no eval run. Choose a folder that \`rollscope pull\` or verifiers wrote.`,
+    );
   if (inside.length === 1) return first;
   throw new UserError(`${given} holds ${inside.length} runs. Choose one of them, such as ${first.path}.`);
 }

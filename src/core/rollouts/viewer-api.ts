@@ -1,7 +1,8 @@
 import type { Place } from "../findings/finding";
 import type { ListQuery } from "./attempt-list";
 import type { Attempt, AttemptSummary, Rollout, Turn } from "./model";
-import type { Report, RunOverview } from "./run";
+import type { Report } from "./report";
+import type { RunOverview } from "./run";
 
 /** What a viewer can ask of an open run. Every reply is a page, never a file. */
 export interface RunPages {
@@ -10,7 +11,10 @@ export interface RunPages {
   /** The attempt's index in the list, or -1. */
   findAttempt(parameters: ListQuery & { attempt: string }): number;
   getAttempt(parameters: { attempt: string }): AttemptView;
-  getTurns(parameters: { attempt: string; rollout: string }): TurnView[];
+  /** One branch of it. */
+  getTurns(parameters: { attempt: string; rollout: string; branch: number }): TurnView[];
+  /** The `data:` address of an inline image. */
+  getImage(parameters: TurnAddress & { image: number }): string;
   /** The next piece of a text that `getTurns` cut short. */
   getText(parameters: TextAddress & { from: number }): string;
   getDifferences(parameters: null): TaskDifference[];
@@ -23,6 +27,7 @@ export interface ViewerActions {
   openPlace(parameters: Place): void;
   openRun(parameters: { path: string }): void;
   pullRun(parameters: { id: string }): void;
+  pushRun(parameters: null): void;
   openWebsite(parameters: null): void;
   copyText(parameters: { text: string }): void;
   /** Forgets what was read, so that the next call opens the run anew. */
@@ -41,16 +46,33 @@ export interface AttemptPage {
 
 export interface AttemptView extends Omit<Attempt, "rollouts"> {
   rollouts: RolloutView[];
+  /** The attempts at its task, itself included. */
+  repeats: AttemptSummary[];
 }
 
 export interface RolloutView extends Omit<Rollout, "turns"> {
   replyCount: number;
+  branches: { replies: number; /** The start of its last turn. */ ending: string }[];
+  /** The longest. The last may be a sub-agent's, or start from a context that was compacted. */
+  mainBranch: number;
 }
 
-export interface TurnView extends Omit<Turn, "text" | "payload" | "reasoning"> {
+export interface TurnView extends Omit<Turn, "text" | "payload" | "reasoning" | "images" | "toolCalls"> {
   index: number;
   text: Excerpt;
   reasoning: Excerpt | null;
+  /** `address` is null for an inline one, which `getImage` gives. */
+  images: { address: string | null; bytes: number }[];
+  toolCalls: CallView[];
+  /** Where other turns have its parent too: a branch through each of them, and which one it is. */
+  fork: { branches: number[]; own: number } | null;
+}
+
+export interface CallView {
+  name: string;
+  /** Laid out for reading, if they are a JSON object. */
+  arguments: Excerpt;
+  isValid: boolean;
 }
 
 /** The start of a text, and the size of all of it. */
@@ -60,11 +82,15 @@ export interface Excerpt {
   lines: number;
 }
 
-export interface TextAddress {
+export interface TurnAddress {
   attempt: string;
   rollout: string;
   turn: number;
-  part: "text" | "reasoning";
+}
+
+export interface TextAddress extends TurnAddress {
+  /** A number is that of a tool call, for its arguments. */
+  part: "text" | "reasoning" | number;
 }
 
 /** The mean difference between the sides over a task's scored attempts. */

@@ -1,6 +1,6 @@
 import type { Interval } from "../../lib/stats/bootstrap";
-import { formatAge, joinParts, matchesWords, signed } from "../../lib/text";
-import type { Audit, Duel, RunCard, RunOverview } from "./run";
+import { formatAge, joinParts, matchesWords, plural, signed } from "../../lib/text";
+import type { Audit, Duel, MeanReward, RunCard, RunOverview } from "./run";
 
 /** How figures are put into words, so that the tree, the viewer and the command line agree. */
 
@@ -21,7 +21,8 @@ export function formatInterval([low, high]: Interval): string {
   return `${signed(low * 100, 1)} to ${signed(high * 100, 1)}`;
 }
 
-export function cardTitle({ name, opponent }: RunCard): string {
+export function cardTitle({ name, opponent, episodes, model }: RunCard): string {
+  if (episodes) return joinParts([episodes.environment, model]) || name;
   return opponent ? `${name} vs ${opponent}` : name;
 }
 
@@ -34,7 +35,38 @@ export function describeResult({ outcome, margin, bar, status }: RunCard): strin
 
 /** Terse, since a side bar cuts a row off early. */
 export function describeCard(card: RunCard): string {
-  return joinParts([describeResult(card), formatAge(card.time).replace(" ago", ""), card.pass]);
+  const result = card.episodes ? describeEpisodes(card.episodes) : describeResult(card);
+  return joinParts([result, formatAge(card.time).replace(" ago", ""), card.pass]);
+}
+
+function describeEpisodes({ count, meanReward }: NonNullable<RunCard["episodes"]>): string {
+  return joinParts([
+    meanReward !== null && `reward ${formatReward(meanReward)}`,
+    count !== null && plural(count, "episode"),
+  ]);
+}
+
+/** Rewards have any scale, so they are not points. */
+export function formatReward(reward: number | null, decimals: number = 3): string {
+  if (reward === null) return "–";
+  const size = Math.abs(reward);
+  if (size >= 1e6 || (size > 0 && size < 0.5 * 10 ** -decimals)) return reward.toExponential(1);
+  return reward.toFixed(size >= 100 ? 0 : decimals);
+}
+
+/** "0.625 (95%: 0.500 to 0.750)" */
+export function describeMean({ mean, interval }: MeanReward): string {
+  return joinParts(
+    [formatReward(mean), interval && `(95%: ${interval.map((end) => formatReward(end)).join(" to ")})`],
+    " ",
+  );
+}
+
+/** What the interval on a mean reward rests on. */
+export function explainInterval({ interval, rollouts, tasks }: MeanReward): string {
+  const basis = `The mean is of ${plural(rollouts, "rollout")} on ${plural(tasks, "task")}.`;
+  if (!interval) return `${basis} An interval takes at least two tasks.`;
+  return `${basis} The interval resamples whole tasks${tasks < FEW_TASKS ? ", and with so few it is too narrow" : ""}.`;
 }
 
 /** Ids are UUIDs, and their first group is what people say and type. */
@@ -93,7 +125,17 @@ export function certainty(duel: Duel, bar: number | null): Certainty | null {
 export function cardMatches(card: RunCard, filter: string): boolean {
   const { id, submissionId, name, model, owner, outcome, status, reason } = card;
   const result = outcome === "crowned" ? "crowned won" : outcome;
-  return matchesWords(filter, [id, submissionId, name, model, owner, result, status, reason]);
+  return matchesWords(filter, [
+    id,
+    submissionId,
+    name,
+    model,
+    owner,
+    result,
+    status,
+    reason,
+    card.episodes?.environment ?? null,
+  ]);
 }
 
 /** The published result, or the recomputed one for a run that has no verdict. */
@@ -112,6 +154,7 @@ export function describeMargin({ margin, bar }: RunCard, duel: Duel | null): str
 }
 
 /** A submission that was turned away before it ran has no figures to audit. */
-export function hasAudit({ duel, rejection }: RunOverview): boolean {
+export function hasAudit({ card, duel, rewards, rejection }: RunOverview): boolean {
+  if (card.episodes) return Boolean(rewards?.audit);
   return rejection === null || (duel?.audit.checks.length ?? 0) > 0;
 }

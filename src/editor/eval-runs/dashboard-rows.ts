@@ -39,7 +39,9 @@ export function dashboardRow(app: App): Row {
 function sections({ filter, files, watches }: App, listing: DashboardListing): Row[] {
   const passesFilter = filter.test();
   const isFiltered = filter.description !== "";
-  const copies = new Map((files.runs ?? []).map((run) => [run.card.id, run]));
+  const copies = new Map(
+    (files.runs ?? []).filter(({ card }) => !card.episodes).map((run) => [run.card.id, run]),
+  );
   const taken = new Set<string>();
   const runRow = (section: string, card: RunCard): RunRow => {
     // The tree refuses two rows with one id, and the dashboard is not ours to trust.

@@ -15,14 +15,13 @@ export async function deleteRun(app: App, target?: unknown): Promise<void> {
   const chosen = await pickLocalRun(app, target, "Delete Eval Run");
   if (!chosen) return;
   const run = await app.data.call("describeRun", { path: chosen.path });
+  const loss = run.card.episodes ? "" : FORGETS;
   const paths = await pathsToDelete(run);
   const name = oneLine(`${run.card.name} (${shortId(run.card.id)})`);
   const folder = vscode.workspace.asRelativePath(run.folder);
   const files = `${plural(run.files.length, "file")} (${run.files.map((path) => basename(path)).join(", ")})`;
   const what = paths[0] === run.folder ? `The folder ${folder}, with its ${files},` : `${files} in ${folder}`;
-  if (
-    !(await confirm(`Delete the run ${name}?`, `${what} will go to the trash. ${FORGETS}`, "Move to Trash"))
-  )
+  if (!(await confirm(`Delete the run ${name}?`, `${what} will go to the trash. ${loss}`, "Move to Trash")))
     return;
   try {
     while (paths[0] !== undefined) {
@@ -35,7 +34,7 @@ export async function deleteRun(app: App, target?: unknown): Promise<void> {
     if (
       !(await confirm(
         `The trash is not available here. Delete ${name} permanently?`,
-        `This cannot be undone. ${FORGETS}`,
+        `This cannot be undone. ${loss}`,
         "Delete Permanently",
       ))
     )
@@ -63,9 +62,7 @@ async function pathsToDelete({ folder, files }: LocalRun): Promise<string[]> {
     (path) => files.includes(path) || /\.(jsonl?|txt)\.part$|[\\/]\.rollscope-lock$/.test(path),
   );
   const holdsWorkspace = vscode.workspace.workspaceFolders?.some(({ uri }) => contains(folder, uri.fsPath));
-  return ours.length === all.length && !holdsWorkspace
-    ? [folder]
-    : all.filter((path) => files.includes(path));
+  return ours.length === all.length && !holdsWorkspace ? [folder] : [...files];
 }
 
 async function confirm(question: string, detail: string, action: string): Promise<boolean> {

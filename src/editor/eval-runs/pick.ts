@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { DashboardListing } from "../../core/albedo/dashboard";
 import type { RunCard } from "../../core/rollouts/run";
-import { describeCard } from "../../core/rollouts/wording";
+import { cardTitle, describeCard } from "../../core/rollouts/wording";
 import { isPresent, uniqueBy } from "../../lib/collections";
 import { UserError } from "../../lib/errors";
 import { formatAge, joinParts, oneLine } from "../../lib/text";
@@ -9,15 +9,15 @@ import type { LocalRun } from "../../worker/protocol";
 import type { App } from "../app";
 import { pullFolder } from "../settings";
 import { runPathOf } from "../viewer/uris";
-import { OUTCOME_ICONS, RunRow } from "./rows";
+import { iconOf, RunRow } from "./rows";
 
 /** Turns a command's target into a run, and asks where there is none. Undefined means that the user backed out. */
 
 function cardItem(card: RunCard): vscode.QuickPickItem & { card: RunCard } {
   return {
     card,
-    label: oneLine(card.name),
-    iconPath: new vscode.ThemeIcon(OUTCOME_ICONS[card.outcome][0]),
+    label: oneLine(joinParts([card.episodes && cardTitle(card), card.name])),
+    iconPath: new vscode.ThemeIcon(iconOf(card)[0]),
     description: oneLine(joinParts([describeCard(card), card.isSample && "sample data"])),
     detail: oneLine(joinParts([card.id, card.model, card.owner])),
   };
@@ -25,11 +25,20 @@ function cardItem(card: RunCard): vscode.QuickPickItem & { card: RunCard } {
 
 const MATCH_ALL = { matchOnDescription: true, matchOnDetail: true };
 
-export async function pickLocalRun(app: App, target: unknown, title: string): Promise<LocalRun | undefined> {
+export async function pickLocalRun(
+  app: App,
+  target: unknown,
+  title: string,
+  only?: "verifiers",
+): Promise<LocalRun | undefined> {
   if (target instanceof RunRow && target.local) return target.local;
   const path = target instanceof vscode.Uri ? runPathOf(target) : target;
   if (typeof path === "string") return app.data.call("describeRun", { path });
-  const runs = await app.files.allRuns();
+  const runs = (await app.files.allRuns()).filter(({ card }) => !only || card.episodes);
+  if (runs.length === 0 && only)
+    throw new UserError(
+      "There is no verifiers run in this workspace: no traces.jsonl or results.jsonl was found.",
+    );
   if (runs.length === 0)
     throw new UserError("There is no eval run in this workspace yet. Get one with Rollscope: Pull Eval Run.");
   const items = runs.map((run) => ({

@@ -1,11 +1,12 @@
 import * as vscode from "vscode";
 import type { Outcome, RunCard } from "../../core/rollouts/run";
 import { cardTitle, describeCard, describeMargin, points, shortId } from "../../core/rollouts/wording";
+import { groupBy } from "../../lib/collections";
 import { formatTime, joinParts, oneLine, printable } from "../../lib/text";
 import type { LocalRun } from "../../worker/protocol";
-import { Row } from "../rows";
+import { group, Row } from "../rows";
 
-export const OUTCOME_ICONS: Record<Outcome, [icon: string, colour?: string]> = {
+const OUTCOME_ICONS: Record<Outcome, [icon: string, colour?: string]> = {
   crowned: ["star-full", "charts.yellow"],
   won: ["pass", "testing.iconPassed"],
   lost: ["circle-slash"],
@@ -14,6 +15,10 @@ export const OUTCOME_ICONS: Record<Outcome, [icon: string, colour?: string]> = {
   queued: ["clock"],
   unknown: ["circle-large"],
 };
+
+export function iconOf({ episodes, outcome }: RunCard): [icon: string, colour?: string] {
+  return episodes ? ["comment-discussion"] : OUTCOME_ICONS[outcome];
+}
 
 export interface RunRowOptions {
   /** Its copy in the workspace. */
@@ -34,7 +39,7 @@ export class RunRow extends Row {
     { local, isWatched = false, showsPulled = false }: RunRowOptions,
   ) {
     super(oneLine(card.name));
-    const [icon, colour] = OUTCOME_ICONS[card.outcome];
+    const [icon, colour] = iconOf(card);
     const isPending = card.outcome === "running" || card.outcome === "queued";
     const reason = card.reason && oneLine(card.reason, 100);
     const mark = isWatched ? "watching" : showsPulled && local ? "pulled" : null;
@@ -51,18 +56,56 @@ export class RunRow extends Row {
         mark,
         !showsPulled && card.isSample && "sample data",
         reason,
-        card.name !== shortId(card.id) && shortId(card.id),
+        !card.episodes && card.name !== shortId(card.id) && shortId(card.id),
       ]),
     );
     this.tooltip = tooltip(card, local);
     this.accessibilityInformation = { label: `${card.name}, ${this.description}` };
     const watchState = isWatched ? "watched" : "watchable";
     this.contextValue = joinParts(
-      ["run", local ? "local" : "remote", isPending ? watchState : "finished", card.website && "web"],
+      [
+        "run",
+        local ? "local" : "remote",
+        card.episodes ? "episodes" : isPending ? watchState : "finished",
+        card.website && "web",
+      ],
       " ",
     );
     if (local) this.command = { command: "rollscope.openRun", title: "Open Run", arguments: [local.path] };
   }
+}
+
+/** Duels come first, newest on top. Runs of episodes follow, under their environment and their model. */
+export function localRows(runs: LocalRun[]): Row[] {
+  const rowOf = (local: LocalRun): Row => new RunRow(`local:${local.path}`, local.card, { local });
+  const groups = (
+    members: LocalRun[],
+    { id, icon }: { id: string; icon: string },
+    nameOf: (card: RunCard) => string,
+    childrenOf: (own: LocalRun[], id: string) => Row[],
+  ): Row[] =>
+    [...groupBy(members, ({ card }) => nameOf(card))]
+      .sort(([one], [other]) => one.localeCompare(other))
+      .map(([name, own]) => {
+        const row = group(`${id}\n${name}`, oneLine(name), childrenOf(own, `${id}\n${name}`), true);
+        return Object.assign(row, { iconPath: new vscode.ThemeIcon(icon) });
+      });
+  const models = (own: LocalRun[], id: string): Row[] =>
+    groups(
+      own,
+      { id, icon: "hubot" },
+      ({ model }) => model ?? "unknown model",
+      (its) => its.map(rowOf),
+    );
+  return [
+    ...runs.filter(({ card }) => !card.episodes).map(rowOf),
+    ...groups(
+      runs.filter(({ card }) => card.episodes),
+      { id: "environment", icon: "beaker" },
+      ({ episodes }) => episodes?.environment ?? "unknown environment",
+      models,
+    ),
+  ];
 }
 
 /** A plain string, so that nothing in a fault message can become a link or an image. */
@@ -71,9 +114,9 @@ function tooltip(card: RunCard, local: LocalRun | undefined): string {
     card.margin !== null &&
     `${points(card.scoreChallenger)} vs ${points(card.scoreKing)}, ${describeMargin(card, null) ?? ""}`;
   const lines = [
-    joinParts([cardTitle(card), card.outcome, card.pass]),
+    joinParts([cardTitle(card), card.episodes ? describeCard(card) : card.outcome, card.pass]),
     scores,
-    card.model,
+    !card.episodes && card.model,
     card.id,
     formatTime(card.time),
     local && vscode.workspace.asRelativePath(local.path),

@@ -4,7 +4,7 @@ import type { App } from "../app";
 import { group, type Row } from "../rows";
 import { setContext, Store } from "../store";
 import { dashboardRow } from "./dashboard-rows";
-import { RunRow } from "./rows";
+import { localRows } from "./rows";
 
 const AGE_REFRESH_MS = 60_000;
 
@@ -45,9 +45,8 @@ export class EvalRunsTree extends Store implements vscode.TreeDataProvider<Row> 
       return [];
 
     const passesFilter = filter.test();
-    const rows = runs
-      .filter(({ card }) => passesFilter(card))
-      .map((local) => new RunRow(`local:${local.path}`, local.card, { local }));
+    const kept = runs.filter(({ card }) => passesFilter(card));
+    const rows = localRows(kept);
     const workspace = group(
       rows.length > 0 ? "workspace" : "workspace-empty",
       "In this workspace",
@@ -55,7 +54,7 @@ export class EvalRunsTree extends Store implements vscode.TreeDataProvider<Row> 
       true,
     );
     workspace.description =
-      runs.length === 0 ? "none yet" : isFiltered ? `${rows.length} of ${runs.length}` : String(runs.length);
+      runs.length === 0 ? "none yet" : isFiltered ? `${kept.length} of ${runs.length}` : String(runs.length);
     workspace.iconPath = new vscode.ThemeIcon("folder-library");
     return [workspace, dashboardRow(this.app)];
   }

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { dirname, join } from "node:path";
 import * as vscode from "vscode";
 import type { Experiment, Step } from "../../core/replay/results/experiment";
 import { STEPS } from "../../core/replay/results/wording";
@@ -8,7 +8,7 @@ import { contains } from "../../lib/paths";
 import { joinParts, oneLine } from "../../lib/text";
 import type { App } from "../app";
 import type { Actions } from "../messages";
-import { shownPath } from "../places";
+import { portablePath, shownPath } from "../places";
 import { type Definition, spendsAttempt } from "../tasks/definition";
 import { saveTasks } from "../tasks/save";
 import type { TaskOutcome } from "../tasks/terminal";
@@ -42,8 +42,7 @@ export async function runSteps(
   const root = folder.uri.fsPath;
   const results = resultsFolder(root, near, experiment);
   await vscode.workspace.fs.createDirectory(vscode.Uri.file(results));
-  const portable = (path: string): string =>
-    contains(root, path) ? relative(root, path).replaceAll(sep, "/") || "." : path;
+  const portable = (path: string): string => portablePath(folder, path);
 
   const ran: (TaskOutcome & { name: string; out: string })[] = [];
   for (const { name, command, flags, paths, result } of steps) {

@@ -3,6 +3,7 @@ import * as vscode from "vscode";
 import { isPresent } from "../../lib/collections";
 import { UserError } from "../../lib/errors";
 import { oneLine } from "../../lib/text";
+import type { PrimeKey } from "../eval-runs/prime-key";
 import { assertTrusted, type JobRunner } from "../job-runner";
 import type { Messages } from "../messages";
 import { Store } from "../store";
@@ -25,7 +26,7 @@ const MAX_SELECTIONS = 50;
 export class Tasks extends Store implements vscode.TaskProvider {
   constructor(
     private readonly state: vscode.Memento,
-    private readonly jobs: JobRunner,
+    private readonly parts: { jobs: JobRunner; primeKey: PrimeKey },
     private readonly files: WorkspaceFiles,
     private readonly messages: Messages,
   ) {
@@ -88,7 +89,7 @@ export class Tasks extends Store implements vscode.TaskProvider {
   ): vscode.Task {
     const execution = new vscode.CustomExecution((resolved: Definition) => {
       const task = { name, definition: withSettings(resolved, folder), cwd: workingFolder(resolved, folder) };
-      const terminal = new TaskTerminal(this.jobs, task, async (outcome) => {
+      const terminal = new TaskTerminal(this.parts, task, async (outcome) => {
         await this.record(outcome, folder).catch(this.messages.logError);
         if (onEnd) onEnd(outcome);
         else if (outcome.isUnseen && spendsAttempt(resolved))

@@ -4,9 +4,11 @@ import type { Progress } from "../../core/jobs/job";
 import { CLEAR_LINE, progressLine } from "../../core/jobs/progress-line";
 import { describeError, isAbort } from "../../lib/errors";
 import { joinParts, oneLine, printable } from "../../lib/text";
-import type { JobRunner } from "../job-runner";
+import type { PrimeKey } from "../eval-runs/prime-key";
+import type { JobObserver, JobRunner } from "../job-runner";
 import { inert } from "../messages";
 import { confirmSpending, setEarlierResultsAside } from "./confirm";
+import { confirmPush } from "./confirm-push";
 import { type Definition, spendsAttempt } from "./definition";
 
 export interface TaskOutcome {
@@ -15,6 +17,8 @@ export interface TaskOutcome {
   exitCode: number;
   /** What it printed as its result; empty if it was refused. */
   report: string;
+  /** The last line of that, which a long report has lost. */
+  lastLine: string;
   /** Why it was refused or stopped. */
   error: string | null;
   isCancelled: boolean;
@@ -26,7 +30,7 @@ const CTRL_C = "\x03";
 // Only the start of a result is ever shown outside the terminal.
 const KEPT_CHARACTERS = 2000;
 
-/** Runs one task, and shows what the command line would. Before a held-out split, it tries a dry run and asks. */
+/** Runs one task, and shows what the command line would. It asks before a push, and before a held-out split. */
 export class TaskTerminal implements vscode.Pseudoterminal {
   private readonly writes = new vscode.EventEmitter<string>();
   private readonly closes = new vscode.EventEmitter<number>();
@@ -37,7 +41,7 @@ export class TaskTerminal implements vscode.Pseudoterminal {
   readonly onDidClose = this.closes.event;
 
   constructor(
-    private readonly jobs: JobRunner,
+    private readonly parts: { jobs: JobRunner; primeKey: PrimeKey },
     private readonly task: { name: string; definition: Definition; cwd: string },
     private readonly onEnd: (outcome: TaskOutcome) => Promise<void>,
   ) {}
@@ -66,6 +70,8 @@ export class TaskTerminal implements vscode.Pseudoterminal {
 
   private async run(): Promise<TaskOutcome> {
     const { definition } = this.task;
+    if (definition.command === "push" && definition.yes !== true && definition.dryRun !== true)
+      return this.push();
     if (!spendsAttempt(definition)) {
       await setEarlierResultsAside(definition, this.task.cwd).catch((error: unknown) =>
         this.print(`${describeError(error)}\n`),
@@ -81,18 +87,43 @@ export class TaskTerminal implements vscode.Pseudoterminal {
       this.print("\nThat was the dry run. Scoring now.\n");
       return this.execute(confirmed);
     }
-    const error = `Cancelled. The one attempt at ${String(definition.split)} was not spent.`;
+    return this.stop(`Cancelled. The one attempt at ${String(definition.split)} was not spent.`, {
+      isCancelled: true,
+    });
+  }
+
+  private async push(): Promise<TaskOutcome> {
+    const { token } = this.cancellation;
+    const observer: JobObserver = {
+      token,
+      onProgress: (progress) => this.writes.fire(progressLine(progress, this.columns)),
+    };
+    try {
+      const confirmed = await confirmPush({ ...this.parts, observer }, this.task.definition, this.task.cwd);
+      if (confirmed && !token.isCancellationRequested) return await this.execute(confirmed);
+    } catch (failure) {
+      if (!isAbort(failure)) return this.stop(oneLine(describeError(failure)), { isCancelled: false });
+    }
+    return this.stop("Cancelled. Nothing was sent.", { isCancelled: true });
+  }
+
+  private stop(error: string, { isCancelled }: { isCancelled: boolean }): TaskOutcome {
     this.print(`${error}\n`);
-    return { definition, exitCode: 1, report: "", error, isCancelled: true, isUnseen: this.isClosed };
+    const { definition } = this.task;
+    return { definition, exitCode: 1, report: "", lastLine: "", error, isCancelled, isUnseen: this.isClosed };
   }
 
   private async execute(definition: Definition): Promise<TaskOutcome> {
     const { name, cwd } = this.task;
     const { token } = this.cancellation;
-    let [report, error] = ["", null as string | null];
+    let [report, lastLine, error] = ["", "", null as string | null];
     const onOutput = (stream: string, output: string): void => {
       this.print(output);
-      if (stream === "stdout") report = (report + output).slice(0, KEPT_CHARACTERS);
+      if (stream === "stdout")
+        [report, lastLine] = [
+          (report + output).slice(0, KEPT_CHARACTERS),
+          output.trim().split("\n").at(-1) ?? "",
+        ];
       else if (output.startsWith("error: ")) error ??= output.slice("error: ".length).trim();
     };
     const options = { location: vscode.ProgressLocation.Window, title: inert(name), cancellable: true };
@@ -110,7 +141,9 @@ export class TaskTerminal implements vscode.Pseudoterminal {
         });
       };
       try {
-        if (existsSync(cwd)) return await this.jobs.runTask(definition, cwd, { token, onProgress, onOutput });
+        const env = definition.command === "push" ? await this.parts.primeKey.environment() : {};
+        if (existsSync(cwd))
+          return await this.parts.jobs.runTask(definition, cwd, { token, env, onProgress, onOutput });
         onOutput("stderr", `error: The task's folder, ${oneLine(cwd)}, does not exist. Check its "cwd".\n`);
       } catch (failure) {
         const doubt = spendsAttempt(definition) && "The attempt is spent only if the Gates view says so.";
@@ -126,6 +159,7 @@ export class TaskTerminal implements vscode.Pseudoterminal {
       definition,
       exitCode,
       report,
+      lastLine,
       error,
       isCancelled: token.isCancellationRequested && exitCode !== 0,
       isUnseen: this.isClosed,

@@ -7,10 +7,14 @@ import type { Session } from "../../worker/protocol";
 import type { App } from "../app";
 import { copyText, openOnWebsite, openRun, reveal } from "../eval-runs/actions";
 import { pullBeside } from "../eval-runs/pull";
+import { pushRun } from "../eval-runs/push";
 import { openPlace } from "../places";
 import type { Resource } from "../store";
 import { loadView } from "../webview-page";
 import { recordUri } from "./uris";
+
+// File events can go missing on remote and network disks.
+const POLL_MS = 2000;
 
 let nextSession = 1;
 
@@ -20,6 +24,7 @@ export class RunPanel implements vscode.Disposable {
   private readonly owned: Resource[] = [];
   private readonly check = new Debounce(500, () => void this.refresh().catch(this.app.messages.logError));
   private isDisposed = false;
+  private isRefreshing = false;
 
   constructor(
     private readonly app: App,
@@ -28,6 +33,7 @@ export class RunPanel implements vscode.Disposable {
   ) {
     this.session = { session: nextSession++, path };
     const actions = this.actions();
+    const poll = setInterval(() => panel.visible && this.check.request(), POLL_MS);
     this.owned.push(
       this.check,
       panel.webview.onDidReceiveMessage(async (request: RpcRequest) => {
@@ -37,7 +43,7 @@ export class RunPanel implements vscode.Disposable {
             : this.ask(request)),
         );
       }),
-      // File events can go missing on remote and network disks.
+      { dispose: () => clearInterval(poll) },
       panel.onDidChangeViewState(() => panel.visible && this.check.request()),
     );
     // The run is opened and indexed while the page is still loading.
@@ -63,7 +69,13 @@ export class RunPanel implements vscode.Disposable {
   }
 
   private async refresh(): Promise<void> {
-    if (await this.app.data.call("refreshRun", this.session)) this.post({ event: "changed" });
+    if (this.isRefreshing) return;
+    this.isRefreshing = true;
+    try {
+      if (await this.app.data.call("refreshRun", this.session)) this.post({ event: "changed" });
+    } finally {
+      this.isRefreshing = false;
+    }
   }
 
   private async watchFolder(): Promise<void> {
@@ -107,6 +119,7 @@ export class RunPanel implements vscode.Disposable {
         await app.data.call("closeRun", this.session);
         this.post({ event: "changed" });
       }),
+      pushRun: guarded(() => pushRun(app, path)),
       openWebsite: guarded(() => openOnWebsite(app, path)),
       copyText: guarded(({ text }) => copyText(text)),
       reload: () => this.app.data.call("closeRun", this.session),

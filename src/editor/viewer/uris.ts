@@ -12,7 +12,9 @@ export const RECORD_SCHEME = "rollscope-record";
 
 /** A tab is named after its address, and every run's files have the same names. So a run gets an address of its own. */
 export function runUri({ path, card }: LocalRun): vscode.Uri {
-  const title = joinParts([card.name !== shortId(card.id) && card.name, shortId(card.id)], " ");
+  const title = card.episodes
+    ? joinParts([card.episodes.environment, card.name], " ")
+    : joinParts([card.name !== shortId(card.id) && card.name, shortId(card.id)], " ");
   return vscode.Uri.from({ scheme: RUN_SCHEME, path: tabPath(title), query: path });
 }
 

@@ -16,35 +16,40 @@ const MAX_LINE_BYTES = 256_000_000;
 /**
  * Splits on the line feed byte alone, since U+0085 and U+2028 occur raw inside JSON strings. Blank lines
  * are counted but not reported. A line past the size limit arrives as null, and is never held in memory.
+ * `from` is where the chunks begin. A callback that gives a promise is waited for.
  */
 export async function scanLines(
   chunks: AsyncIterable<Buffer>,
-  onLine: (span: LineSpan, text: string | null) => void,
+  onLine: (span: LineSpan, text: string | null) => unknown,
+  from: Omit<LineSpan, "length"> = { line: 1, offset: 0 },
 ): Promise<void> {
   let pieces: Buffer[] = [];
-  let span: LineSpan = { line: 1, offset: 0, length: 0 };
+  let span: LineSpan = { line: from.line, offset: from.offset, length: 0 };
   const add = (piece: Buffer): void => {
     span.length += piece.length;
     if (span.length > MAX_LINE_BYTES) pieces = [];
     else pieces.push(piece);
   };
-  const finish = (): void => {
-    const bytes = pieces.length === 1 && pieces[0] ? pieces[0] : Buffer.concat(pieces);
-    const text = span.length > MAX_LINE_BYTES ? null : decodeLine(bytes);
-    if (text !== "") onLine(span, text);
-    pieces = [];
+  const take = (): string => {
+    const taken = pieces.splice(0);
+    return decodeLine(taken.length === 1 && taken[0] ? taken[0] : Buffer.concat(taken));
+  };
+  const finish = (): unknown => {
+    const [finished, text] = [span, span.length > MAX_LINE_BYTES ? null : take()];
     span = { line: span.line + 1, offset: span.offset + span.length + 1, length: 0 };
+    return text !== "" && onLine(finished, text);
   };
   for await (const chunk of chunks) {
     let start = 0;
     for (let end = chunk.indexOf(LINE_FEED); end >= 0; end = chunk.indexOf(LINE_FEED, start)) {
       add(chunk.subarray(start, end));
-      finish();
+      const handled = finish();
+      if (handled instanceof Promise) await handled;
       start = end + 1;
     }
     if (start < chunk.length) add(chunk.subarray(start));
   }
-  finish();
+  await finish();
 }
 
 /** Trimming drops a carriage return, and a byte-order mark wherever files were joined together. */

@@ -24,7 +24,7 @@ export function parseJson(text: string, nonFinite: NonFinite = "null"): unknown 
   }
 }
 
-function replaceNonFinite(text: string, nonFinite: NonFinite): string {
+export function replaceNonFinite(text: string, nonFinite: NonFinite): string {
   let inString = false;
   return text.replace(/\\.|"|NaN|-?Infinity/g, (token) => {
     if (token === '"') inString = !inString;
@@ -66,9 +66,13 @@ export function escapeBeyondAscii(json: string): string {
 export function describeNonJson(text: string): string {
   const start = text.slice(0, 200).trimStart();
   if (start === "") return "is empty";
-  if (start.startsWith("version https://git-lfs")) return "is a Git LFS pointer (run `git lfs pull`)";
+  if (isLfsPointer(start)) return "is a Git LFS pointer (run `git lfs pull`)";
   if (looksLikeHtml(start)) return "is an HTML page, not JSON";
   return /^[{[]/.test(start) && !/[}\]]$/.test(text.trimEnd()) ? "is cut short" : "is not valid JSON";
+}
+
+export function isLfsPointer(start: string): boolean {
+  return start.startsWith("version https://git-lfs");
 }
 
 export function looksLikeHtml(start: string): boolean {

@@ -15,15 +15,17 @@ export interface ReadOptions {
   /** Gets the count of bytes read from the disk so far, which for gzip is not the count yielded. */
   onProgress?: (bytes: number) => void;
   chunkBytes?: number;
+  /** Only for a file that `isStoredPlain`. */
+  start?: number;
 }
 
 /** The file ends inside its gzip stream, or the stream is corrupt. What came before it was yielded. */
 export class DamagedArchiveError extends UserError {}
 
 export async function* plainChunks(file: string, options: ReadOptions = {}): AsyncGenerator<Buffer> {
-  const { signal, onProgress, chunkBytes = CHUNK_BYTES } = options;
+  const { signal, onProgress, chunkBytes = CHUNK_BYTES, start = 0 } = options;
   const gzipped = isGzip(await readRange(file, 0, 2));
-  const stored = createReadStream(file, { highWaterMark: chunkBytes });
+  const stored = createReadStream(file, { highWaterMark: chunkBytes, start });
   const unpacked: Readable = gzipped
     ? pipeline(stored, createGunzip({ chunkSize: chunkBytes }), () => undefined)
     : stored;
@@ -35,7 +37,7 @@ export async function* plainChunks(file: string, options: ReadOptions = {}): Asy
         const encoding = utf16Encoding(chunk);
         utf16 = encoding && new TextDecoder(encoding);
       }
-      onProgress?.(stored.bytesRead);
+      onProgress?.(start + stored.bytesRead);
       yield utf16 ? Buffer.from(utf16.decode(chunk, { stream: true })) : chunk;
     }
   } catch (error) {

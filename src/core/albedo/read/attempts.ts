@@ -63,6 +63,7 @@ function summarize(
       return {
         id: side,
         side,
+        role: "policy",
         score: counts ? score : null,
         uncountedScore: counts ? null : score,
         flags: uniqueBy(flags, ({ name }) => name),
@@ -109,7 +110,7 @@ export function toAttempt(
       ? joinParts(["It produced no rollout", generated[side].error], ": ")
       : "Its text is not here. The Files tab says what this copy of the run lacks, and can pull it.";
     const label = side === "king" ? "King" : "Challenger";
-    return [{ ...rollout, label, role: "policy", turns, absence: turns.length === 0 ? absence : null }];
+    return [{ ...rollout, label, turns, absence: turns.length === 0 ? absence : null }];
   });
   return {
     ...summary,

@@ -6,7 +6,8 @@ import { sum } from "../../../lib/stats/basic";
 import type { Finding } from "../../findings/finding";
 import { LineIndex } from "../../rollouts/line-index";
 import type { Attempt, AttemptSummary } from "../../rollouts/model";
-import type { Duel, Pass, Report, RunCard, RunOverview, RunReader } from "../../rollouts/run";
+import type { Report } from "../../rollouts/report";
+import type { Duel, Pass, RunCard, RunOverview, RunReader } from "../../rollouts/run";
 import { type Entry, entryId, siblingsOf, toCard } from "../entry";
 import { entriesInMeta, readPulled } from "../meta";
 import { listPasses, passLabel } from "../passes";
@@ -162,6 +163,7 @@ export class AlbedoReader implements RunReader {
       indexing: duel ? null : Math.min(1, read / Math.max(1, sum(indexed.map(({ bytes }) => bytes ?? 0)))),
       attemptCount: this.attempts().length,
       duel,
+      rewards: null,
       facts: factsOf(documents),
       rejection: rejectionOf(documents),
       files: this.listed.map(({ name, place, bytes, integrity }) => ({ name, place, bytes, integrity })),

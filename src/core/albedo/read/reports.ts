@@ -5,7 +5,7 @@ import { shownNumber, shownText } from "../../../lib/formats/fields";
 import { parseLine } from "../../../lib/formats/json-lines";
 import { readStart } from "../../../lib/io/plain-text";
 import { formatBytes, formatTime, joinParts, plural } from "../../../lib/text";
-import { type Fact, facts, type Report, type ReportBlock } from "../../rollouts/run";
+import { type Fact, facts, type Report, type ReportBlock } from "../../rollouts/report";
 import type { Documents, Sanity } from "./documents";
 import type { RunFiles } from "./locate";
 

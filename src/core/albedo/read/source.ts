@@ -7,8 +7,8 @@ import { type FileGroup, groupRunFiles } from "./locate";
 import { AlbedoReader } from "./reader";
 
 export const albedoSource: RunSource = {
-  async locate(folder, names) {
-    const runs = await groupRunFiles(folder, names);
+  async locate({ folder, files }) {
+    const runs = await groupRunFiles(folder, files);
     return runs.map((run) => locatedRun(folder, run));
   },
 };

@@ -1,0 +1,83 @@
+import { planPush, type PushOptions } from "../core/episodes/push/plan";
+import { describeOversized, type Preview, previewFacts } from "../core/episodes/push/preview";
+import type { Pushed } from "../core/episodes/push/send";
+import { UserError } from "../lib/errors";
+import { oneLine } from "../lib/text";
+import type { Terminal } from "./terminal";
+
+export interface PushFlags extends Omit<PushOptions, "run"> {
+  yes?: boolean;
+  dryRun?: boolean;
+  skipOversized?: boolean;
+  expectSha256?: string;
+  json?: boolean;
+}
+
+export async function push(terminal: Terminal, run: string, flags: PushFlags): Promise<void> {
+  const context = terminal.jobContext();
+  const plan = await planPush({ ...flags, run }, context);
+  const { preview } = plan;
+  const refusal = refusalOf(preview, flags);
+  if (preview.name === null) throw new UserError(refusal ?? "");
+  if (!flags.json) printPreview(terminal, preview);
+  let pushed: Pushed | null = null;
+  try {
+    if (refusal !== null) throw new UserError(refusal);
+    if (flags.dryRun) return terminal.note("This was a dry run: nothing was sent.");
+    if (!flags.yes) await confirm(terminal, context.signal);
+    pushed = await (await import("../core/episodes/push/send")).sendPush(plan, context);
+  } finally {
+    if (flags.json) terminal.printJson(toJson(preview, pushed));
+  }
+  if (pushed.wasDone)
+    terminal.note("This run was pushed before, so nothing was sent. --again makes a new evaluation.");
+  if (!flags.json) terminal.print(`\n${oneLine(pushed.link)}`);
+}
+
+function refusalOf(preview: Preview, flags: PushFlags): string | null {
+  const { environmentProblem, model, oversized, samples, keySource, sha256 } = preview;
+  if (environmentProblem !== null) return `${environmentProblem} Give one with --env OWNER/NAME.`;
+  if (model === null) return "The run does not name its model. Give it with --model.";
+  if (flags.expectSha256 !== undefined && flags.expectSha256 !== sha256)
+    return "The run has changed since its preview, so nothing was sent. Push it again once it is finished.";
+  if (oversized.length > 0 && (!flags.skipOversized || samples === 0)) {
+    const choices = [
+      ...(flags.dropImages ? [] : ["--drop-images to send such episodes without their images"]),
+      samples > 0 ? "--skip-oversized to leave them out" : "a higher --max-payload-bytes",
+    ];
+    return `${describeOversized(preview)} Nothing was sent. Give ${choices.join(", or ")}.`;
+  }
+  return keySource === null && !flags.dryRun
+    ? "There is no key, so nothing was sent. Run `prime login`, or set PRIME_API_KEY."
+    : null;
+}
+
+async function confirm(terminal: Terminal, signal: AbortSignal): Promise<void> {
+  const answer = await terminal.ask("Send it? [y/N] ", signal);
+  if (answer === null)
+    throw new UserError("Nothing was sent. With no terminal to ask on, a push needs --yes.");
+  if (!/^y(es)?$/i.test(answer.trim())) throw new UserError("Nothing was sent.");
+}
+
+function printPreview(terminal: Terminal, preview: Preview): void {
+  terminal.printTable(previewFacts(preview));
+  const remarks = [
+    ...preview.secrets.map((text) => `warning: ${text}`),
+    ...preview.notes.map((text) => `note: ${text}`),
+  ];
+  if (preview.earlier?.link) remarks.push(`note: It was pushed before, as ${preview.earlier.link}`);
+  if (remarks.length > 0) terminal.print(`\n${remarks.map((text) => oneLine(text)).join("\n")}`);
+}
+
+/** Spelled out, because these keys are public and the model's are not. */
+function toJson(preview: Preview, pushed: Pushed | null): unknown {
+  const { api, team, environment, model, name, episodes, samples, bytes, batches, notes, sha256 } = preview;
+  return {
+    ...{ api, team, environment, model, name, episodes, samples, bytes, batches, notes, sha256 },
+    failed_episodes: preview.failedEpisodes,
+    oversized_lines: preview.oversized,
+    key_like: preview.secrets,
+    evaluation_id: pushed?.evaluationId ?? null,
+    url: pushed?.link ?? null,
+  };
+}

@@ -1,0 +1,93 @@
+import { reward } from "../core/rollouts/attempt-list";
+import type { AttemptSummary } from "../core/rollouts/model";
+import type { Rewards, RunOverview } from "../core/rollouts/run";
+import {
+  AUDIT_WORDS,
+  cardTitle,
+  describeMean,
+  explainInterval,
+  formatReward,
+} from "../core/rollouts/wording";
+import { grouped, joinParts, oneLine } from "../lib/text";
+import { printReport } from "./reports";
+import { findingJson, type Terminal } from "./terminal";
+
+export function episodesJson(
+  { card, findings }: RunOverview,
+  rewards: Rewards,
+  attempts: readonly AttemptSummary[],
+): unknown {
+  const { all, withoutFailed, episodes } = rewards;
+  return {
+    summary: {
+      id: card.id,
+      environment: card.episodes?.environment ?? null,
+      model: card.model,
+      avg_reward: all.mean,
+      avg_reward_ci95: all.interval,
+      avg_reward_without_failed: withoutFailed.mean,
+      avg_reward_without_failed_ci95: withoutFailed.interval,
+      avg_metrics: rewards.metrics,
+      avg_error: episodes === 0 ? null : rewards.failedEpisodes / episodes,
+      pass_at_k:
+        rewards.passAtK.length === 0
+          ? null
+          : Object.fromEntries(rewards.passAtK.map(({ k, value }) => [k, value])),
+      episodes,
+      failed_episodes: rewards.failedEpisodes,
+      truncated_episodes: rewards.truncatedEpisodes,
+      traceless_episodes: rewards.tracelessEpisodes,
+      scored_rollouts: all.rollouts,
+      scored_tasks: all.tasks,
+      distribution: rewards.distribution,
+      audit: rewards.audit?.status ?? null,
+    },
+    rollouts: attempts.flatMap(({ id, task, places, rollouts, flags }) =>
+      rollouts.map((rollout) => ({
+        line: places.rollouts?.line,
+        task,
+        side: rollout.side,
+        score: rollout.score,
+        id: `${id}/${rollout.id}`,
+        flags: [...new Set([...flags, ...rollout.flags].map(({ name }) => name))],
+      })),
+    ),
+    findings: findings.map(findingJson),
+  };
+}
+
+export function printEpisodes(
+  terminal: Terminal,
+  { card, facts }: RunOverview,
+  rewards: Rewards,
+  attempts: readonly AttemptSummary[],
+): void {
+  const { all, withoutFailed, passAtK, audit } = rewards;
+  const counts = `${grouped(rewards.episodes)}: ${grouped(rewards.failedEpisodes)} failed, ${grouped(rewards.truncatedEpisodes)} truncated, ${grouped(rewards.tracelessEpisodes)} traceless`;
+  terminal.print(`${oneLine(joinParts([cardTitle(card), card.name]))}\n`);
+  terminal.printTable(
+    [
+      ["Mean reward", all.mean === null ? "" : `${describeMean(all)}. ${explainInterval(all)}`],
+      ["Without failed", withoutFailed.rollouts < all.rollouts ? describeMean(withoutFailed) : ""],
+      ["pass@k", passAtK.map(({ k, value }) => `${k}: ${formatReward(value)}`).join(", ")],
+      ["Episodes", counts],
+      ["Audit", audit ? `${AUDIT_WORDS[audit.status]}. ${audit.summary}` : ""],
+      ...facts.map(({ label, value }) => [label, value]),
+    ].filter(([, value]) => value !== ""),
+  );
+  for (const report of rewards.breakdown) printReport(terminal, report);
+  if (attempts.length === 0) return;
+  const rows = attempts.map((attempt) => {
+    const { places, label, repeat, rollouts, flags, size } = attempt;
+    const marks = [...flags, ...rollouts.flatMap((rollout) => rollout.flags)].map(({ name }) => name);
+    return [
+      String(places.rollouts?.line),
+      `${oneLine(label, 50)} ${repeat}`,
+      formatReward(reward(attempt)),
+      String(size?.replies ?? ""),
+      [...new Set(marks)].join(", "),
+    ];
+  });
+  terminal.print();
+  terminal.printTable([["line", "task", "reward", "turns", "flags"], ...rows], [0, 2, 3]);
+}

@@ -1,0 +1,23 @@
+import * as z from "zod";
+import type { Episode, LineShape } from "./episode";
+import { v0RowSchema } from "./v0";
+import { anyObject, bareTraceSchema, episodeSchema } from "./v1";
+
+const SCHEMAS = { episode: episodeSchema, trace: bareTraceSchema, v0: v0RowSchema };
+
+/** By the keys at the top of a line. */
+export function shapeOf(has: (key: string) => boolean): LineShape | null {
+  if (has("nodes")) return "trace";
+  if (has("traces")) return "episode";
+  return has("reward") && (has("prompt") || has("completion")) ? "v0" : null;
+}
+
+export const lineSchema: z.ZodType<Episode> = anyObject.transform((json, context) => {
+  const shape = shapeOf((key) => Object.hasOwn(json, key));
+  const parsed = shape && SCHEMAS[shape].safeParse(json);
+  if (parsed?.success) return parsed.data;
+  const { message = 'expected "traces", "nodes", or a "prompt" and a "reward"', path } =
+    parsed?.error.issues[0] ?? {};
+  context.addIssue({ code: "custom", message, path });
+  return z.NEVER;
+});

@@ -1,0 +1,38 @@
+import { UserError } from "../../../lib/errors";
+import { scanLines } from "../../../lib/formats/json-lines";
+import { plainChunks } from "../../../lib/io/plain-text";
+import { Converter } from "./converter";
+import type { Plan } from "./plan";
+import { lineHash } from "./survey";
+
+/**
+ * The second pass of a push: makes the planned batches, one at a time and in one buffer, and hands over those from
+ * `first` on. Lines that were appended since the plan are no part of it.
+ */
+export async function forEachBatch(
+  { file, rule, survey: { batches, lineHashes } }: Plan,
+  { first, signal }: { first: number; signal: AbortSignal },
+  send: (body: Buffer, index: number) => Promise<void>,
+): Promise<void> {
+  if (first >= batches.length) return;
+  const changed = new UserError(
+    `${file} has changed since the push began. Push it again once it is finished.`,
+  );
+  const converter = new Converter(rule);
+  const buffer = Buffer.allocUnsafe(batches.reduce((most, { bytes }) => Math.max(most, bytes), 0));
+  let [index, count, filled] = [0, 0, 0];
+  await scanLines(plainChunks(file, { signal }), async ({ line }, text) => {
+    if (index >= batches.length) return;
+    if (lineHashes.get(line) !== lineHash(text)) throw changed;
+    const converted = converter.convert(text);
+    for (const { json } of "problem" in converted ? [] : converted.samples) {
+      for (const piece of [count++ === 0 ? '{"samples":[' : ",", json]) filled += buffer.write(piece, filled);
+      if (count < (batches[index]?.samples ?? 0)) continue;
+      filled += buffer.write("]}", filled);
+      if (filled !== batches[index]?.bytes) throw changed;
+      if (index >= first) await send(buffer.subarray(0, filled), index);
+      [index, count, filled] = [index + 1, 0, 0];
+    }
+  });
+  if (index < batches.length) throw changed;
+}

@@ -1,0 +1,93 @@
+import { createHash } from "node:crypto";
+import { replaceNonFinite } from "../../../lib/formats/json";
+import { parseLine } from "../../../lib/formats/json-lines";
+import type { RawJson } from "../../../lib/formats/raw-json";
+import type { Episode } from "../episode";
+import { summaryTraceIndex } from "../figures";
+import { lineSchema } from "../line";
+import { type EpisodeRecord, toRecord, withoutImages } from "./record";
+import { episodeSample, exampleIdOf, rowSample, traceSamples } from "./samples";
+
+/** `{"samples":[]}` */
+export const ENVELOPE_BYTES = 14;
+
+export interface SizeRule {
+  /** Of a request's body. */
+  maxBytes: number;
+  /** From episodes that cannot be sent with them. */
+  dropImages: boolean;
+}
+
+export interface Sample {
+  json: RawJson;
+  bytes: number;
+}
+
+export interface Converted {
+  episode: Episode;
+  /** Null for a v0 row. */
+  record: EpisodeRecord | null;
+  /** All that could be sent of it, once each. */
+  text: string;
+  hadNonFinite: boolean;
+  /** `split`: into one sample for each trace. `oversized` and `traceless` have no samples. */
+  fate: "whole" | "split" | "oversized" | "traceless";
+  lostImages: boolean;
+  samples: Sample[];
+}
+
+/** Turns a run's lines into samples. Both passes of a push use one, so that they cannot differ. */
+export class Converter {
+  private readonly rolloutCounts = new Map<RawJson, number>();
+  private isV0: boolean | null = null;
+
+  constructor(private readonly rule: SizeRule) {}
+
+  /** Give it the lines in order. A problem completes "The line …". */
+  convert(line: string | null): Converted | { problem: string } {
+    const parsed = parseLine(line, lineSchema);
+    if ("problem" in parsed) return parsed;
+    const episode = parsed.value;
+    if ((this.isV0 ??= episode.shape === "v0") !== (episode.shape === "v0"))
+      return { problem: "is of another version of verifiers than the first line" };
+    const written = line ?? "";
+    const text = /[:,[]\s*(NaN|-?Infinity)\s*[,\]}]/.test(written)
+      ? replaceNonFinite(written, "null")
+      : written;
+    const id =
+      episode.id ?? (this.isV0 ? "" : createHash("sha256").update(written).digest("hex").slice(0, 32));
+    const record = this.isV0 ? null : toRecord(text, episode, id);
+    const converted = {
+      episode,
+      record,
+      text: record?.whole ?? text,
+      hadNonFinite: text !== written,
+      lostImages: false,
+    };
+    if (episode.traces.length === 0) return { ...converted, fate: "traceless", samples: [] };
+
+    const example = exampleIdOf(record?.traces[summaryTraceIndex(episode)]);
+    const rolloutNumber = (this.rolloutCounts.get(example) ?? 0) + 1;
+    this.rolloutCounts.set(example, rolloutNumber);
+    const fit = (json: RawJson, own: EpisodeRecord | null): Pick<Converted, "fate" | "samples"> => {
+      const numbered = own && { id, rolloutNumber, episode, record: own };
+      const whole = this.measure([numbered ? episodeSample(numbered) : rowSample(json)]);
+      const split = whole ? null : numbered && this.measure(traceSamples(numbered));
+      return { fate: whole ? "whole" : split ? "split" : "oversized", samples: whole ?? split ?? [] };
+    };
+    const fitted = fit(text, record);
+    if (fitted.fate !== "oversized" || !this.rule.dropImages) return { ...converted, ...fitted };
+    const lighter = withoutImages(text);
+    const refitted = fit(lighter, record && toRecord(lighter, episode, id));
+    return { ...converted, ...refitted, lostImages: refitted.fate !== "oversized" };
+  }
+
+  /** Null if any is too large. */
+  private measure(samples: RawJson[]): Sample[] | null {
+    const room = this.rule.maxBytes - ENVELOPE_BYTES;
+    // A character takes at least a byte, and to count the bytes would put a huge sample together in memory.
+    if (samples.some(({ length }) => length > room)) return null;
+    const measured = samples.map((json) => ({ json, bytes: Buffer.byteLength(json) }));
+    return measured.every(({ bytes }) => bytes <= room) ? measured : null;
+  }
+}

@@ -1,0 +1,84 @@
+import { formatBytes, grouped, joinParts, plural } from "../../../lib/text";
+
+/** All that a user should know before a push, for the command line and the editor to show alike. It holds no secret. */
+export interface Preview {
+  /** Null where the run does not say, and the user must. */
+  environment: string | null;
+  model: string | null;
+  /** The environment is a published one, which is looked up. Any other is created if the account lacks it. */
+  isPublished: boolean;
+  /** Why the environment that the run names will not do. */
+  environmentProblem: string | null;
+  name: string | null;
+  api: string;
+  team: string | null;
+  keySource: string | null;
+  episodes: number;
+  failedEpisodes: number;
+  samples: number;
+  bytes: number;
+  batches: number;
+  maxBytes: number;
+  averageReward: number;
+  /** The lines of the episodes that are too large to send. */
+  oversized: number[];
+  /** What is reduced or left out, and what will look wrong on the platform. */
+  notes: string[];
+  /** Where there is key-like text. */
+  secrets: string[];
+  sha256: string;
+  /** An earlier push of the same content to the same place. */
+  earlier: { samples: number; link: string | null } | null;
+}
+
+/** `owner/name`, with or without a version. */
+export const PUBLISHED_NAME = /^(\w[\w.-]*)\/(\w[\w.-]*)(?:@[^/\s]+)?$/;
+
+export function previewFacts(preview: Preview): [label: string, value: string][] {
+  const { environment, episodes, failedEpisodes, samples, bytes, batches, earlier } = preview;
+  return [
+    ["Destination", preview.api],
+    ["Team", preview.team ?? "none: the evaluation will be your own"],
+    ["Key", preview.keySource ? `from ${preview.keySource}` : "none"],
+    [
+      "Environment",
+      `${environment ?? "unknown"} (${preview.isPublished ? "published" : "created if you have none of this name"})`,
+    ],
+    ["Evaluation", `${preview.name ?? "unknown"} (private)`],
+    [
+      "Episodes",
+      joinParts(
+        [
+          grouped(episodes),
+          failedEpisodes > 0 && `${grouped(failedEpisodes)} failed`,
+          `mean reward ${Number(preview.averageReward.toPrecision(4))}`,
+        ],
+        ", ",
+      ),
+    ],
+    [
+      "Upload",
+      `${plural(samples, "sample")}, ${formatBytes(bytes)} in ${plural(batches, "batch", "batches")}`,
+    ],
+    ...(earlier && earlier.link === null
+      ? [
+          ["Resumes", `an earlier push, which had sent ${plural(earlier.samples, "sample")}`] satisfies [
+            string,
+            string,
+          ],
+        ]
+      : []),
+  ];
+}
+
+/** "line 3", "lines 3, 8 and 12", "lines 1, 2, 3, 4, 5 and 20 more" */
+export function listLines(lines: number[]): string {
+  const named = lines.length > 6 ? [...lines.slice(0, 5), `${grouped(lines.length - 5)} more`] : lines;
+  return lines.length === 1
+    ? `line ${named.join("")}`
+    : `lines ${named.slice(0, -1).join(", ")} and ${named.at(-1) ?? ""}`;
+}
+
+export function describeOversized({ oversized, maxBytes }: Pick<Preview, "oversized" | "maxBytes">): string {
+  return `${plural(oversized.length, "episode is", "episodes are")} too large for a request of ${plural(maxBytes, "byte")} (${listLines(oversized)}).`;
+}

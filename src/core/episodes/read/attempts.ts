@@ -1,0 +1,145 @@
+import { countWhere, groupBy, isPresent } from "../../../lib/collections";
+import { sum } from "../../../lib/stats/basic";
+import { joinParts } from "../../../lib/text";
+import { placeAt } from "../../findings/finding";
+import type { IndexedLine } from "../../rollouts/line-index";
+import type { AttemptSummary, Flag, RolloutSummary } from "../../rollouts/model";
+import type { EpisodeDigest, TraceDigest } from "./digest";
+
+export interface ListedEpisode {
+  summary: AttemptSummary;
+  line: IndexedLine<EpisodeDigest>;
+}
+
+interface KnownTask {
+  id: string;
+  label: string;
+}
+
+export const UNKNOWN_TASK = "unknown";
+
+/** In file order. What a line is given never depends on a later one, so a run that grows keeps its ids. */
+export function listEpisodes(file: string, lines: IndexedLine<EpisodeDigest>[]): ListedEpisode[] {
+  const counts = countsRule(lines.flatMap(({ digest }) => digest.traces));
+  const taskOf = taskFinder(lines.map(({ digest }) => digest));
+  const [idNumber, repeatNumber] = [counter(), counter()];
+  return lines.map((line) => {
+    const { digest } = line;
+    const { traces } = digest;
+    const [task, copy] = [taskOf(digest), idNumber(digest.id)];
+    const policies = traces.filter(counts);
+    const usages = traces.map(({ usage }) => usage).filter(isPresent);
+    const summary: AttemptSummary = {
+      id: copy === 1 ? digest.id : `${digest.id}~${copy}`,
+      task: task.id,
+      label: task.label,
+      repeat: `#${repeatNumber(task.id)}`,
+      fields: {
+        agents: [...new Set(traces.map(({ agent }) => agent))].join(" "),
+        stop: (policies[0] ?? traces[0])?.stop ?? "",
+        error: joinParts(
+          [digest, ...traces].map(({ error }) => error?.type),
+          " ",
+        ),
+      },
+      flags: episodeFlags(digest),
+      rollouts: rolloutsOf(traces, counts),
+      size: {
+        replies: sum(policies.map(({ replies }) => replies)),
+        tokens: usages.length === 0 ? null : sum(usages.map(({ input, output }) => input + output)),
+      },
+      places: { rollouts: placeAt(file, line.line), scores: null },
+    };
+    return { summary, line };
+  });
+}
+
+/** As in verifiers, every agent counts where none is trainable. But a judge never does. */
+function countsRule(all: TraceDigest[]): (trace: TraceDigest) => boolean {
+  return all.some(({ isTrainable }) => isTrainable)
+    ? ({ isTrainable }) => isTrainable
+    : ({ agent }) => !/judge/i.test(agent);
+}
+
+/** An index can be absent, or given to several tasks, so a task is told by its content where that is known. */
+function taskFinder(episodes: EpisodeDigest[]): (episode: EpisodeDigest) => KnownTask {
+  const byIdentity = new Map<string, KnownTask>();
+  const byIndex = new Map<string, KnownTask>();
+  const ids = new Set<string>();
+  const keysOf = ({ environment, task }: EpisodeDigest): [identity: string, index: string] => [
+    JSON.stringify([environment, task?.identity]),
+    JSON.stringify([environment, task?.index]),
+  ];
+  // Those with content first, so that the others find theirs wherever in the file it is.
+  for (const hasContent of [true, false])
+    for (const episode of episodes) {
+      const [{ task }, [identity, index]] = [episode, keysOf(episode)];
+      if (!task || (task.identity !== null) !== hasContent) continue;
+      if (hasContent ? byIdentity.has(identity) : byIndex.has(index)) continue;
+      const mark = task.identity?.slice(0, 8) ?? episode.environment;
+      let id = task.index === null || ids.has(task.index) ? joinParts([task.index, mark], "-") : task.index;
+      while (ids.has(id)) id += "+";
+      const known = { id, label: joinParts([task.index, task.title], " ") || id };
+      ids.add(id);
+      if (hasContent) byIdentity.set(identity, known);
+      if (!byIndex.has(index)) byIndex.set(index, known);
+    }
+  return (episode) => {
+    const [identity, index] = keysOf(episode);
+    const found = episode.task && (byIdentity.get(identity) ?? byIndex.get(index));
+    return found ?? { id: UNKNOWN_TASK, label: "unknown task" };
+  };
+}
+
+function rolloutsOf(traces: TraceDigest[], counts: (trace: TraceDigest) => boolean): RolloutSummary[] {
+  const namesakes = groupBy(traces, ({ agent }) => agent);
+  return traces.map((trace) => {
+    const { agent, reward, scores } = trace;
+    const number = (namesakes.get(agent)?.indexOf(trace) ?? 0) + 1;
+    return {
+      id: number === 1 ? agent : `${agent} ${number}`,
+      side: agent,
+      role: counts(trace) ? "policy" : "judge",
+      score: counts(trace) ? reward : null,
+      uncountedScore: counts(trace) || Object.keys(scores).length === 0 ? null : reward,
+      flags: traceFlags(trace),
+    };
+  });
+}
+
+function episodeFlags({ isOk, error, traces }: EpisodeDigest): Flag[] {
+  const cause = error && describeFault(error);
+  if (traces.length === 0)
+    return [
+      { name: "traceless", detail: joinParts(["No agent ran, so this episode has no reward.", cause], " ") },
+    ];
+  if (isOk) return cause ? [{ name: "retried", detail: `A retry worked, after ${cause}` }] : [];
+  // A failed trace has a flag of its own, which is the cause.
+  const isExplained = !cause && countWhere(traces, (trace) => !trace.isOk) > 0;
+  return isExplained ? [] : [{ name: "failed", detail: joinParts(["The episode failed.", cause], " ") }];
+}
+
+function traceFlags({ isOk, error, isTruncated, stop, reward }: TraceDigest): Flag[] {
+  const cause = error && describeFault(error);
+  const limit =
+    stop !== null && /^max_|length|timeout|too_long/.test(stop) ? stop : "the token limit of a reply";
+  return [
+    !isOk && { name: "failed", detail: cause ?? "It failed, with no error on record." },
+    isTruncated && { name: "truncated", detail: `It was stopped by ${limit}.` },
+    isOk && cause !== null && { name: "retried", detail: `A retry worked, after ${cause}` },
+    reward === null && {
+      name: "unscored",
+      detail: "Its reward is not a number, and counts towards no mean.",
+    },
+  ].filter((flag) => flag !== false);
+}
+
+function describeFault({ type, message }: { type: string; message: string }): string {
+  return message.startsWith(type) ? message : joinParts([type, message], ": ");
+}
+
+/** Gives 1 the first time that it is asked about a key, then 2, and so on. */
+function counter(): (key: string) => number {
+  const seen = new Map<string, number>();
+  return (key) => seen.set(key, (seen.get(key) ?? 0) + 1).get(key) ?? 1;
+}

@@ -1,0 +1,144 @@
+import { createHash } from "node:crypto";
+import * as z from "zod";
+import { countWhere } from "../../../lib/collections";
+import { oneLine } from "../../../lib/text";
+import type { LineFormat } from "../../rollouts/line-index";
+import type { Episode, Fault, Task, Trace } from "../episode";
+import { inputTokens, known, rawScores, summaryTraceIndex, usageOf } from "../figures";
+import { lineSchema } from "../line";
+import { readContent } from "../messages";
+
+/** What the index keeps of each episode: enough for the list, the summary and the audit. */
+
+const text = z.string().nullable();
+const numbers = z.record(z.string(), z.number());
+const faultDigest = z.object({ type: z.string(), message: z.string() }).nullable();
+
+const traceDigest = z.object({
+  agent: z.string(),
+  isTrainable: z.boolean(),
+  model: text,
+  reward: z.number().nullable(),
+  scores: numbers,
+  weights: numbers,
+  metrics: numbers,
+  isOk: z.boolean(),
+  isTruncated: z.boolean(),
+  stop: text,
+  /** Its last. */
+  error: faultDigest,
+  replies: z.number(),
+  usage: z.object({ input: z.number(), output: z.number(), cost: z.number().nullable() }).nullable(),
+});
+
+const episodeDigest = z.object({
+  id: z.string(),
+  isV0: z.boolean(),
+  environment: text,
+  runId: text,
+  version: text,
+  startTime: z.number().nullable(),
+  isOk: z.boolean(),
+  error: faultDigest,
+  /** `identity` is null where the task is known by its index alone. */
+  task: z.object({ index: text, identity: text, title: z.string() }).nullable(),
+  traces: z.array(traceDigest),
+});
+
+export type TraceDigest = z.infer<typeof traceDigest>;
+export type EpisodeDigest = z.infer<typeof episodeDigest>;
+
+export const EPISODE_LINES: LineFormat<Episode, EpisodeDigest> = {
+  name: "verifiers",
+  version: 1,
+  row: lineSchema,
+  digest: episodeDigest,
+  toDigest,
+  mend: "Unless it is still being written, resume the run or remove the line.",
+  grows: true,
+};
+
+function toDigest(episode: Episode, line: string): EpisodeDigest {
+  const { traces, shape } = episode;
+  const main = traces[summaryTraceIndex(episode)];
+  const task = episode.task ?? main?.task;
+  // A judge's task is its own, and a v0 row has no more of one than its number.
+  const isOwnTask = episode.task !== null || (main?.agent.isTrainable === true && shape !== "v0");
+  const title = task ? titleOf(task, main) : "";
+  return {
+    id: episode.id ?? hash(line),
+    isV0: shape === "v0",
+    environment: episode.environment,
+    runId: episode.run?.id ?? null,
+    version: main?.version ?? null,
+    startTime: main?.startTime ?? null,
+    isOk: episode.isOk,
+    error: lastFault(episode.errors),
+    task: task
+      ? {
+          index: task.index === null ? null : String(task.index),
+          identity:
+            isOwnTask || task.index === null ? identityOf(task, shape === "v0" ? main : undefined) : null,
+          title,
+        }
+      : null,
+    traces: traces.map(digestTrace),
+  };
+}
+
+function digestTrace(trace: Trace): TraceDigest {
+  const { agent, reward, isOk, isTruncated } = trace;
+  const usage = usageOf(trace);
+  const weights = Object.entries(trace.rewards).map(([name, { score, weight }]): [string, number | null] => [
+    name,
+    score === null ? null : weight,
+  ]);
+  return {
+    agent: agent.name,
+    isTrainable: agent.isTrainable,
+    model: agent.model,
+    reward,
+    scores: rawScores(trace),
+    weights: known(Object.fromEntries(weights)),
+    metrics: known(trace.metrics),
+    isOk,
+    isTruncated,
+    stop: trace.stopCondition,
+    error: lastFault(trace.errors),
+    replies: countWhere(trace.nodes, ({ isSampled }) => isSampled),
+    usage: usage && { input: inputTokens(usage), output: usage.completion_tokens, cost: usage.cost ?? null },
+  };
+}
+
+/** `prompted` lends its prompt to a task that has no content of its own. */
+function identityOf({ key, data }: Task, prompted: Trace | undefined): string {
+  const firstReply = prompted?.nodes.findIndex(({ isSampled }) => isSampled) ?? -1;
+  const prompt = prompted?.nodes.slice(0, firstReply < 0 ? Infinity : firstReply);
+  return key ?? hash(JSON.stringify([data, prompt]));
+}
+
+function titleOf({ data: { name, prompt } }: Task, trace: Trace | undefined): string {
+  const firstReply = trace?.nodes.findIndex(({ isSampled }) => isSampled) ?? -1;
+  const asked = trace?.nodes
+    .slice(0, firstReply < 0 ? Infinity : firstReply)
+    .findLast(({ message }) => message.role === "user")?.message.text;
+  const inPrompt = Array.isArray(prompt)
+    ? readContent((prompt.at(-1) as { content?: unknown } | null)?.content).text
+    : prompt;
+  const title = [name, inPrompt, asked].find((one) => typeof one === "string" && one.trim() !== "");
+  return typeof title === "string" ? shortened(title, 80) : "";
+}
+
+function lastFault(faults: Fault[]): TraceDigest["error"] {
+  const last = faults.at(-1);
+  return last ? { type: last.type, message: shortened(last.message, 200) } : null;
+}
+
+/** A copy, since a slice would keep the whole of a long text in memory. */
+function shortened(whole: string, limit: number): string {
+  return Buffer.from(oneLine(whole.slice(0, 10 * limit), limit)).toString();
+}
+
+function hash(content: string): string {
+  return createHash("sha256").update(content).digest("hex").slice(0, 16);
+}

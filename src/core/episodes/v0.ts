@@ -1,0 +1,115 @@
+import * as z from "zod";
+import { flag, incidental, map, numeric, optional, shownNumber, shownText } from "../../lib/formats/fields";
+import type { Episode, Fault, Message, Trace } from "./episode";
+import { messageSchema, plainMessage, toolsSchema } from "./messages";
+import { anyObject, taskIndex } from "./v1";
+
+/** A row of `results.jsonl`, as an episode of one trace. */
+
+/** Any other key that holds a number is a reward function's score. */
+const NOT_SCORES = /^(id|example_id|rollout_number|reward|advantage|answer|task|step|\w+_ms)$/;
+
+const conversation = (role: Message["role"]): z.ZodType<Message[]> =>
+  z.union(
+    [
+      z.array(messageSchema),
+      optional(z.string()).transform((text) => (text ? [plainMessage(role, text)] : [])),
+    ],
+    {
+      error: "expected text or a list of messages",
+    },
+  );
+
+const fault: z.ZodType<Fault | null> = incidental(
+  z.union([
+    z.string().transform((text) => ({
+      type: /^\w+(?=\()/.exec(text)?.[0] ?? "Error",
+      message: text,
+      traceback: null,
+    })),
+    z
+      .object({ error: shownText, message: shownText, error_chain_repr: shownText })
+      .transform(({ error, message, error_chain_repr: chain }) => ({
+        type: error ?? "Error",
+        message: message ?? chain ?? "",
+        traceback: message === null ? null : chain,
+      })),
+  ]),
+).transform((error) =>
+  error?.type === "Error" && error.message === "" ? null : error && { ...error, status: null },
+);
+
+const seconds = z.union([numeric, z.object({ duration: numeric }).transform(({ duration }) => duration)]);
+
+export const v0RowSchema: z.ZodType<Episode> = z
+  .looseObject({
+    id: taskIndex,
+    example_id: taskIndex,
+    prompt: conversation("user"),
+    completion: conversation("assistant"),
+    reward: optional(numeric),
+    metrics: incidental(map(shownNumber)),
+    error: fault,
+    timing: incidental(anyObject),
+    is_completed: flag.catch(false),
+    is_truncated: flag.catch(false),
+    stop_condition: shownText,
+    token_usage: incidental(z.object({ input_tokens: numeric, output_tokens: numeric })),
+  })
+  .transform((row) => {
+    const { prompt, completion, error, token_usage: tokens } = row;
+    const errors = error ? [error] : [];
+    const scores = Object.entries(row).filter(
+      (entry): entry is [string, number] => typeof entry[1] === "number" && !NOT_SCORES.test(entry[0]),
+    );
+    const usage = tokens && { prompt_tokens: tokens.input_tokens, completion_tokens: tokens.output_tokens };
+    const trace: Trace = {
+      id: null,
+      version: null,
+      task: { index: row.example_id ?? row.id, key: null, data: { task: row.task, answer: row.answer } },
+      agent: { name: "agent", isTrainable: true, model: null, sampling: undefined },
+      tools: toolsSchema.parse(
+        row.tool_defs ?? row.oai_tools ?? anyObject.safeParse(row.info).data?.oai_tools,
+      ),
+      nodes: [...prompt, ...completion].map((message, at) => ({
+        parent: at === 0 ? null : at - 1,
+        message,
+        isSampled: at >= prompt.length && message.role === "assistant",
+      })),
+      calls: usage ? [{ node: null, finishReason: null, usage, seconds: null, error: null }] : [],
+      rewards: {},
+      reward: row.reward,
+      // Rows that have `metrics` repeat them at the top, among state columns that are no scores.
+      metrics: row.metrics && Object.keys(row.metrics).length > 0 ? row.metrics : Object.fromEntries(scores),
+      info: row.info,
+      extraUsage: [],
+      isCompleted: row.is_completed,
+      isOk: !error,
+      isTruncated: row.is_truncated,
+      stopCondition: row.stop_condition,
+      errors,
+      startTime: shownNumber.parse(row.timing?.start_time),
+      seconds: stageSeconds(row, row.timing ?? {}),
+    };
+    const { isOk } = trace;
+    return {
+      shape: "v0",
+      id: null,
+      environment: null,
+      isOk,
+      errors: [],
+      task: null,
+      run: null,
+      traces: [trace],
+    };
+  });
+
+/** Milliseconds at the top, then inside `timing`, and at last seconds. */
+function stageSeconds(row: Record<string, unknown>, timing: Record<string, unknown>): Record<string, number> {
+  const inMilliseconds = Object.entries(row).filter(([name]) => /^(generation|scoring|total)_ms$/.test(name));
+  const stages = [...inMilliseconds, ...Object.entries(timing)].map(([name, written]): [string, number] => {
+    const value = name === "start_time" ? 0 : (seconds.safeParse(written).data ?? 0);
+    return name.endsWith("_ms") ? [name.slice(0, -3), value / 1000] : [name, value];
+  });
+  return Object.fromEntries(stages.filter(([, value]) => value > 0));
+}

@@ -1,0 +1,39 @@
+import * as vscode from "vscode";
+import { UserError } from "../../lib/errors";
+import { parseWebUrl } from "../../lib/urls";
+import type { App } from "../app";
+import { assertTrusted } from "../job-runner";
+import type { Actions } from "../messages";
+import { portablePath } from "../places";
+import { saveTasks } from "../tasks/save";
+import { copyText } from "./actions";
+import { pickLocalRun } from "./pick";
+
+/** Runs a task, which shows the preview and asks. */
+export async function pushRun(app: App, target?: unknown): Promise<void> {
+  assertTrusted();
+  const run = await pickLocalRun(app, target, "Push to Prime Intellect", "verifiers");
+  if (!run) return;
+  const folder =
+    vscode.workspace.getWorkspaceFolder(vscode.Uri.file(run.path)) ?? vscode.workspace.workspaceFolders?.[0];
+  if (!folder) throw new UserError("Open a folder first: a push runs as one of its tasks.");
+  const [name, definition] = [
+    `push ${run.card.name}`,
+    { command: "push", run: portablePath(folder, run.path) },
+  ];
+  const outcome = await app.tasks.run(name, definition, folder);
+  const again: Actions = { "Push Again": () => pushRun(app, run.path) };
+  if (outcome.exitCode !== 0) {
+    const key: Actions = outcome.error?.includes(" 401 ") ? { "Set Key": () => app.primeKey.ask() } : {};
+    if (!outcome.isCancelled) app.messages.warn(outcome.error ?? "The push failed.", { ...key, ...again });
+    return;
+  }
+  const link = parseWebUrl(outcome.lastLine)?.href;
+  app.messages.inform(`${run.card.name} is on Prime Intellect: ${outcome.lastLine}`, {
+    ...(link && {
+      Open: () => vscode.env.openExternal(vscode.Uri.parse(link, true)),
+      "Copy Link": () => copyText(link),
+    }),
+    "Save as Task": () => saveTasks(app.data, folder, [{ name, definition }]),
+  });
+}

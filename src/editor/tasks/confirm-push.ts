@@ -1,0 +1,104 @@
+import { resolve } from "node:path";
+import * as vscode from "vscode";
+import type { PushOptions } from "../../core/episodes/push/plan";
+import {
+  describeOversized,
+  type Preview,
+  previewFacts,
+  PUBLISHED_NAME,
+} from "../../core/episodes/push/preview";
+import { joinParts, oneLine } from "../../lib/text";
+import type { PrimeKey } from "../eval-runs/prime-key";
+import type { JobObserver, JobRunner } from "../job-runner";
+import { inert } from "../messages";
+import { type Definition, text } from "./definition";
+
+interface Asker {
+  jobs: JobRunner;
+  primeKey: PrimeKey;
+  observer: JobObserver;
+}
+
+/** Asks for whatever a push lacks, and shows its preview. Gives the task that sends just what was shown, or null. */
+export async function confirmPush(asker: Asker, asked: Definition, cwd: string): Promise<Definition | null> {
+  const { jobs, primeKey, observer } = asker;
+  const env = await primeKey.environment();
+  const preview = await jobs.run("preview-push", optionsOf(asked, cwd), { ...observer, env });
+  const amend = async (changes: Definition | null): Promise<Definition | null> =>
+    changes && confirmPush(asker, { ...asked, ...changes }, cwd);
+  if (preview.name === null) return amend(await askNames(preview));
+  if (preview.oversized.length > 0 && asked.skipOversized !== true)
+    return amend(await askOversized(preview, asked));
+  if (preview.keySource === null && !(await primeKey.ask())) return null;
+
+  const isStored = env.PRIME_API_KEY !== undefined || preview.keySource === null;
+  const facts = previewFacts({
+    ...preview,
+    keySource: isStored ? "the editor's secret storage" : preview.keySource,
+  });
+  const lines = (texts: string[]): string => texts.map((line) => oneLine(line, 400)).join("\n");
+  const done = preview.earlier?.link;
+  const detail = [
+    lines(facts.map(([label, value]) => `${label}: ${value}`)),
+    lines(preview.secrets.map((secret) => `⚠ ${secret}`)),
+    lines(preview.notes.map((note) => `• ${note}`)),
+    done && lines([`It was pushed before, as ${done}`]),
+  ];
+  const [plain, anew] = [
+    preview.secrets.length > 0 ? "Push Anyway" : preview.earlier ? "Carry On" : "Push",
+    "Push as a New Evaluation",
+  ];
+  const show =
+    preview.secrets.length > 0 ? vscode.window.showWarningMessage : vscode.window.showInformationMessage;
+  const answer = await show(
+    inert(`Push ${preview.name} to Prime Intellect?`),
+    { modal: true, detail: joinParts(detail, "\n\n") },
+    ...(done ? [anew] : preview.earlier ? [plain, anew] : [plain]),
+  );
+  if (answer === undefined) return null;
+  return { ...asked, yes: true, expectSha256: preview.sha256, ...(answer === anew && { again: true }) };
+}
+
+function optionsOf(
+  { run, env, model, maxPayloadBytes, dropImages, again }: Definition,
+  cwd: string,
+): PushOptions {
+  return {
+    run: resolve(cwd, text(run) ?? ""),
+    env: text(env) ?? undefined,
+    model: text(model) ?? undefined,
+    maxPayloadBytes: Number(maxPayloadBytes) > 0 ? Number(maxPayloadBytes) : undefined,
+    dropImages: dropImages === true,
+    again: again === true,
+  };
+}
+
+async function askNames({ environment, environmentProblem }: Preview): Promise<Definition | null> {
+  const typed = await vscode.window.showInputBox({
+    title: "Push to Prime Intellect",
+    ignoreFocusOut: true,
+    ...(environmentProblem === null
+      ? { prompt: "The run does not name its model. Type its name." }
+      : {
+          prompt: inert(`${environmentProblem} Type a published one, as owner/name.`),
+          value: `/${environment ?? ""}`,
+          valueSelection: [0, 0],
+          validateInput: (name) => (PUBLISHED_NAME.test(name.trim()) ? null : "Type it as owner/name."),
+        }),
+  });
+  return typed?.trim() ? { [environmentProblem === null ? "model" : "env"]: typed.trim() } : null;
+}
+
+async function askOversized(preview: Preview, { dropImages }: Definition): Promise<Definition | null> {
+  const [drop, skip] = ["Drop Their Images", "Leave Them Out"];
+  const answer = await vscode.window.showWarningMessage(
+    describeOversized(preview),
+    {
+      modal: true,
+      detail: "The files on disk stay as they are. You will see a preview before anything is sent.",
+    },
+    ...(dropImages === true ? [] : [drop]),
+    ...(preview.samples > 0 ? [skip] : []),
+  );
+  return answer === undefined ? null : { [answer === drop ? "dropImages" : "skipOversized"]: true };
+}

@@ -1,0 +1,424 @@
+import { appendFileSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, beforeEach, describe, expect, test } from "vitest";
+import { makeEpisode, makeEpisodes } from "../../scripts/lib/make-episodes";
+import { startCli } from "../support/cli";
+import { copyEpisodes, EPISODE_FIXTURES, toLines, writeEpisodes } from "../support/episodes";
+import { copyRun, editJson, editLines, editRows, list, readJson, tempFolder, write } from "../support/files";
+import { TestPlatform } from "../support/prime";
+
+const KEY = "test-key-0123456789";
+const SMALL = ["--max-payload-bytes", "20000"];
+let platform: TestPlatform;
+let home: string;
+
+beforeEach(async () => {
+  [platform, home] = [await new TestPlatform().start(), tempFolder()];
+});
+afterEach(() => platform.stop());
+
+function start(run: string, flags: string[], env: NodeJS.ProcessEnv = { PRIME_API_KEY: KEY }) {
+  const unset = { PRIME_API_KEY: "", PRIME_TEAM_ID: "", PRIME_FRONTEND_URL: "", PRIME_CONTEXT: "" };
+  return startCli(["push", run, ...flags], {
+    env: {
+      ...unset,
+      HOME: home,
+      USERPROFILE: home,
+      ROLLSCOPE_STATE_DIR: join(home, "state"),
+      PRIME_API_BASE_URL: platform.origin,
+      ...env,
+    },
+  });
+}
+
+async function push(run: string, ...flags: string[]) {
+  const result = await start(run, flags).done;
+  expect(result.stdout + result.stderr).not.toContain(KEY);
+  return result;
+}
+
+/** Twelve episodes, which take four batches at the small limit. */
+function smallRun() {
+  const folder = tempFolder();
+  makeEpisodes(folder, { tasks: 6, rollouts: 2 });
+  return folder;
+}
+
+function expectStoredOnce(run: string) {
+  const ids = readFileSync(join(run, "traces.jsonl"), "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line).id);
+  expect(
+    platform.evaluations.map(({ status, samples }) => [
+      status,
+      samples.map((sample: any) => sample.sample_id),
+    ]),
+  ).toEqual([["PROCESSING", ids]]);
+}
+
+describe("sends what verifiers sends", () => {
+  const cases = readdirSync(EPISODE_FIXTURES).flatMap((name) =>
+    list(join(EPISODE_FIXTURES, name)).flatMap((file) =>
+      file.startsWith("expected-requests") ? [[name, file]] : [],
+    ),
+  );
+  test("has seven cases", () => expect(cases).toHaveLength(7));
+
+  test.each(cases)("%s, %s", async (name, file) => {
+    const expected = readJson(join(EPISODE_FIXTURES, name, file));
+    if (expected.prime_config)
+      write(join(home, ".prime", "config.json"), JSON.stringify(expected.prime_config));
+    const env = JSON.parse(JSON.stringify(expected.env).replaceAll("{mock}", platform.origin));
+    const flags = ["--yes", "--max-payload-bytes", String(expected.max_payload_bytes)];
+    const { code, stdout } = await start(join(EPISODE_FIXTURES, name), flags, env).done;
+    expect(
+      platform.requests.map(({ method, path, headers, body }) => [
+        method,
+        path,
+        headers.authorization,
+        headers["content-type"],
+        body,
+      ]),
+    ).toEqual(
+      expected.requests.map(({ method, path, headers, body }: any) => [
+        method,
+        path,
+        headers.Authorization,
+        headers["Content-Type"],
+        body,
+      ]),
+    );
+    expect(code).toBe(expected.result.url ? 0 : 1);
+    if (expected.result.url) expect(stdout.trim().split("\n").at(-1)).toBe(expected.result.url);
+  });
+
+  test("a large integer keeps its digits, and two that differ in the last are two examples", async () => {
+    const line = (number: number, idx: string) =>
+      JSON.stringify(makeEpisode(number, 1)).replaceAll('"idx":1', `"idx":${idx}`);
+    await push(writeEpisodes([line(0, "9007199254740993"), line(1, "9007199254740992")]), "--yes");
+    const { text } = platform.posts("samples")[0];
+    expect(text.match(/"example_id":\d+,"rollout_number":\d/g)).toEqual([
+      '"example_id":9007199254740993,"rollout_number":1',
+      '"example_id":9007199254740992,"rollout_number":1',
+    ]);
+    expect(platform.evaluations[0].metadata.num_examples).toBe(2);
+  });
+
+  test("a body may be exactly as large as the limit", async () => {
+    const run = writeEpisodes(
+      [makeEpisode(0, 1), makeEpisode(1, 1)].map((episode) =>
+        JSON.stringify(episode).replaceAll("How", "Hôw 🗺"),
+      ),
+    );
+    const batches = async (limit: number) =>
+      (await push(run, "--dry-run", "--json", "--max-payload-bytes", String(limit))).json().batches;
+    await push(run, "--yes");
+    const bytes = Buffer.byteLength(platform.posts("samples")[0].text);
+    expect([await batches(bytes), await batches(bytes - 1)]).toEqual([1, 2]);
+  });
+
+  test("an old trace is brought up to date", async () => {
+    await push(copyEpisodes("0.2.0"), "--yes");
+    const [good, failed] = platform.evaluations[0].samples;
+    expect(good).toMatchObject({
+      agent: "agent",
+      trainable: true,
+      reward: 1.2,
+      format: 0.2,
+      token_usage: { prompt_tokens: 110, completion_tokens: 26 },
+    });
+    expect(good.info.native_wrapper).toMatchObject({
+      id: good.sample_id,
+      env: { id: "" },
+      ok: true,
+      errors: [],
+    });
+    expect(good.info.native_wrapper.traces[0]).toMatchObject({
+      rewards: { format: { score: 0.2, weight: 1 } },
+      calls: [{ node: 1 }, { node: 3 }],
+    });
+    expect([failed.error.type, failed.info.native_wrapper.ok]).toEqual(["ToolsetError", false]);
+  });
+
+  test("a v0 run goes as its rows, to a published environment that is looked up", async () => {
+    const run = copyEpisodes("v0-late");
+    expect((await push(run, "--yes")).stderr).toMatch(/unit-convert has no owner. Give one with --env/);
+    expect((await push(run, "--yes", "--env", "nobody/unit")).stderr).toMatch(/has no nobody\/unit/);
+    editLines(
+      join(run, "results.jsonl"),
+      (lines) => (lines[1] = lines[1].replace('"example_id": 0', '"id": 7, "odd": NaN')),
+    );
+    expect((await push(run, "--yes", "--env", "acme/unit")).code).toBe(0);
+    const { avg_reward, avg_metrics, avg_error, ...metadata } = readJson(join(run, "metadata.json"));
+    const metrics = { reward: avg_reward, metrics: avg_metrics, error: avg_error };
+    expect(platform.posts("evaluations").map(({ body }) => body)).toEqual([
+      {
+        name: "unit-convert-example/tiny-8b",
+        environments: [{ id: "env-published" }],
+        model_name: "example/tiny-8b",
+        framework: "verifiers",
+        metadata,
+        metrics,
+        tags: [],
+        is_public: false,
+      },
+    ]);
+    const [first, second] = readFileSync(join(run, "results.jsonl"), "utf8")
+      .replace("NaN", "null")
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+    expect(platform.evaluations[0].samples).toEqual([first, { ...second, example_id: 7 }]);
+    expect([platform.posts("resolve"), platform.posts("finalize")[0].body]).toEqual([[], { metrics }]);
+  });
+
+  test("a task set with an owner is looked up, and never created", async () => {
+    const run = smallRun();
+    write(join(run, "config.toml"), 'model = "m"\n[env.taskset]\nid = "acme/convert@1.2"');
+    await push(run, "--yes");
+    expect(platform.requests[0].path).toBe("/api/v1/environmentshub/acme/convert/@latest");
+    expect(platform.posts("resolve")).toEqual([]);
+  });
+});
+
+describe("sends nothing", () => {
+  afterEach(() => expect(platform.requests).toEqual([]));
+
+  test("in a dry run, which needs no key", async () => {
+    const { code, stdout } = await start(smallRun(), ["--dry-run", "--yes", ...SMALL], {
+      PRIME_TEAM_ID: "team-7",
+    }).done;
+    expect(code).toBe(0);
+    expect(stdout).toMatch(
+      new RegExp(
+        `${platform.origin}/api/v1\nTeam +team-7\n[^]*Episodes +12, 1 failed[^]*12 samples, [\\d.]+ KB in 4 batches`,
+      ),
+    );
+  });
+
+  test.each([
+    ["without --yes and a terminal", () => push(smallRun()), /needs --yes/],
+    ["without a key", () => start(smallRun(), ["--yes"], {}).done, /There is no key/],
+    [
+      "of a run that is empty",
+      () => push(writeEpisodes([{ id: "a", env: { id: "e" }, ok: false, traces: [] }]), "--yes"),
+      /nothing to push/,
+    ],
+    [
+      "of a Git LFS pointer",
+      () => push(writeEpisodes(["version https://git-lfs.github.com/spec/v1"]), "--yes"),
+      /git lfs pull/,
+    ],
+    ["of a duel", () => push(copyRun("a1"), "--yes"), /not a run of verifiers/],
+    [
+      "of a run that has changed since its preview",
+      () => push(smallRun(), "--yes", "--expect-sha256", "00"),
+      /has changed/,
+    ],
+  ])("%s", async (_, attempt, message) => {
+    expect(await attempt()).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
+  });
+});
+
+describe("what must not leave the machine", () => {
+  test("the harness's environment and the client's headers are emptied, and other key-like text is named, never shown", async () => {
+    const [run, secret] = [copyEpisodes("single-agent-tools"), `hf_${"a1".repeat(17)}`];
+    editRows(join(run, "traces.jsonl"), (rows) => {
+      rows[0].traces[0].agent.config.harness.env = { TOKEN: "first-secret" };
+      rows[1].traces[0].agent.config.client.headers = { authorization: "second-secret" };
+      rows[2].traces[0].nodes[0].message.content = `export HF_TOKEN=${secret} ${KEY}`;
+    });
+    const { stdout } = await push(run, "--yes");
+    expect(stdout).toMatch(
+      /line 3: your Prime Intellect key[^]*line 3: a Hugging Face token[^]*\(lines 1 and 2\): sent with the harness's/,
+    );
+    expect(stdout).not.toContain(secret);
+    expect(platform.posts("samples")[0].text).not.toMatch(/(first|second)-secret/);
+    expect(
+      platform.evaluations[0].samples[0].info.native_wrapper.traces[0].agent.config.harness,
+    ).toMatchObject({ env: {}, forward_env: [] });
+  });
+
+  test("the key follows no redirect", async () => {
+    const elsewhere = await new TestPlatform().start();
+    platform.onPost("resolve", 1, (response) =>
+      response.writeHead(307, { location: `${elsewhere.origin}/api/v1/x` }).end(),
+    );
+    expect(await push(smallRun(), "--yes")).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/follows no redirect/),
+    });
+    expect(elsewhere.requests).toEqual([]);
+    await elsewhere.stop();
+  });
+});
+
+describe("an episode that is too large", () => {
+  function withScreenshot() {
+    const large = JSON.stringify(makeEpisode(1, 0)).replace(/base64,[^"]*/, `base64,${"A".repeat(30_000)}`);
+    return writeEpisodes([makeEpisode(0, 0), large, makeEpisode(2, 0)]);
+  }
+  const numbers = () => platform.evaluations[0].samples.map((sample: any) => sample.rollout_number);
+
+  test("stops the push, even with --yes", async () => {
+    expect((await push(withScreenshot(), "--yes", ...SMALL)).stderr).toMatch(
+      /1 episode is too large .* \(line 2\).*--drop-images.*--skip-oversized/,
+    );
+    expect(platform.requests).toEqual([]);
+  });
+
+  test("is left out when asked", async () => {
+    await push(withScreenshot(), "--yes", "--skip-oversized", ...SMALL);
+    expect(numbers()).toEqual([1, 3]);
+  });
+
+  test("or loses its images, which the others keep", async () => {
+    await push(withScreenshot(), "--yes", "--drop-images", ...SMALL);
+    expect(numbers()).toEqual([1, 2, 3]);
+    expect(
+      platform.evaluations[0].samples.map((sample: any) => sample.completion[3].content[1].type),
+    ).toEqual(["image_url", "text", "image_url"]);
+  });
+});
+
+describe("each sample is stored once", () => {
+  test.each([
+    ["evaluations", 1, "before"],
+    ["evaluations", 1, "after"],
+    ["samples", 2, "before"],
+    ["samples", 2, "after"],
+    ["samples", 4, "after"],
+    ["finalize", 1, "after"],
+  ])("after a kill at the POST to %s number %i, %s the server took it", async (step, nth, when) => {
+    const run = smallRun();
+    const before = list(run);
+    const first = start(run, ["--yes", ...SMALL]);
+    platform.onPost(step, nth, (_, handle) => [when === "after" && handle(), first.child.kill("SIGKILL")]);
+    expect((await first.done).code).toBe(null);
+    expect((await push(run, "--yes", ...SMALL)).code).toBe(0);
+    expectStoredOnce(run);
+    expect([platform.posts("finalize").length, list(run)]).toEqual([1, before]);
+  });
+
+  test.each([
+    ["evaluations", 1, true],
+    ["samples", 2, true],
+    ["samples", 2, false],
+    ["finalize", 1, true],
+  ])("after a 504 to %s number %i (taken: %s)", async (step, nth, isTaken) => {
+    const run = smallRun();
+    platform.onPost(step, nth, (response, handle) => [
+      isTaken && handle(),
+      response.writeHead(504, { "retry-after": "0" }).end(),
+    ]);
+    expect((await push(run, "--yes", ...SMALL)).code).toBe(0);
+    expectStoredOnce(run);
+    expect(platform.posts("finalize")).toHaveLength(1);
+  });
+
+  test("after a connection that breaks once the batch is stored", async () => {
+    const run = smallRun();
+    platform.onPost("samples", 2, (response, handle) => [handle(), response.destroy()]);
+    expect((await push(run, "--yes", ...SMALL)).code).toBe(0);
+    expectStoredOnce(run);
+  });
+
+  test("after a cancel, with two pushes at once, and with a push that is repeated", async () => {
+    const run = smallRun();
+    const first = start(run, ["--yes", ...SMALL]);
+    platform.onPost("samples", 2, () => first.child.kill("SIGINT"));
+    expect((await first.done).stderr).toMatch(/Cancelled\. 3 of 12 samples are in .*eval-0001/);
+    const both = await Promise.all([push(run, "--yes", ...SMALL), push(run, "--yes", ...SMALL)]);
+    expect(both.map(({ code, stderr }) => [code, stderr.includes("was pushed before")]).sort()).toEqual([
+      [0, false],
+      [0, true],
+    ]);
+    expectStoredOnce(run);
+    await push(run, "--yes", "--again", ...SMALL);
+    expect(platform.evaluations.map(({ samples }) => samples.length)).toEqual([12, 12]);
+  });
+
+  test("in a new evaluation, where the earlier one was deleted", async () => {
+    const run = smallRun();
+    await push(run, "--yes");
+    platform.evaluations.length = 0;
+    await push(run, "--yes");
+    expectStoredOnce(run);
+  });
+
+  test("a count that fits no batch stops the push", async () => {
+    platform.onPost("samples", 2, (response) => [
+      platform.evaluations[0].samples.push({}),
+      response.writeHead(504, { "retry-after": "0" }).end(),
+    ]);
+    expect((await push(smallRun(), "--yes", ...SMALL)).stderr).toMatch(
+      /has 4 samples, where this push has sent 3.*--again/,
+    );
+    expect(platform.posts("samples")).toHaveLength(2);
+  });
+
+  test("what is appended during a push is no part of it, and a rewritten file is refused", async () => {
+    const [grown, rewritten] = [smallRun(), smallRun()];
+    const meddle = (change: () => void) =>
+      (platform.intercept = ({ step }) => step === "resolve" && void change());
+    meddle(() => appendFileSync(join(grown, "traces.jsonl"), toLines([makeEpisode(50, 1)])));
+    await push(grown, "--yes");
+    meddle(() => editLines(join(rewritten, "traces.jsonl"), (lines) => lines.reverse()));
+    expect((await push(rewritten, "--yes", "--again")).stderr).toMatch(/has changed since the push began/);
+    expect(platform.evaluations.map(({ samples }) => samples.length)).toEqual([12, 0]);
+  });
+
+  test("a record of a later version is refused, not overwritten", async () => {
+    const run = smallRun();
+    await push(run, "--yes");
+    const pushes = join(home, "state", "pushes");
+    editJson(join(pushes, list(pushes)[0], "push.json"), (state) => (state.version = 2));
+    expect((await push(run, "--yes")).stderr).toMatch(/push\.json.*--again/);
+  });
+});
+
+describe("a refusal gives the server's own words", () => {
+  test.each([
+    [401, { detail: `Bad key ${KEY}` }, /401 Unauthorized: Bad key \[the key\]\. .*prime login/],
+    [
+      403,
+      { error: { code: "scope", message: "Not your team" } },
+      /403 Forbidden: Not your team\. .*PRIME_TEAM_ID/,
+    ],
+    [413, "<html><title>Too big</title></html>", /413 .*: Too big\. .*--max-payload-bytes/],
+    [
+      422,
+      { detail: [{ loc: ["body", "samples", 0], msg: "bad reward" }] },
+      /422 .*: body\.samples\.0: bad reward\./,
+    ],
+  ])("%i", async (status, body, message) => {
+    platform.onPost("samples", 1, (response) =>
+      response.writeHead(status).end(typeof body === "string" ? body : JSON.stringify(body)),
+    );
+    expect(await push(smallRun(), "--yes")).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(message),
+    });
+    expect(platform.posts("samples")).toHaveLength(1);
+  });
+
+  test("429 is tried five times, and the next push carries on", async () => {
+    const run = smallRun();
+    platform.intercept = ({ step }, response) =>
+      step === "samples" &&
+      Boolean(response.writeHead(429, { "retry-after": "0" }).end('{"detail": "Slow down"}'));
+    expect((await push(run, "--yes")).stderr).toMatch(
+      /error: .*429 .*Slow down\. 0 of 12 samples .*carries on/,
+    );
+    expect(platform.posts("samples")).toHaveLength(5);
+    platform.onPost("samples", 6, (response) => response.writeHead(429, { "retry-after": "0" }).end());
+    await push(run, "--yes");
+    expectStoredOnce(run);
+  });
+
+  test("a batch that was taken only in part is not passed over", async () => {
+    platform.onPost("samples", 1, (response) => response.end('{"samples_pushed": 11}'));
+    expect((await push(smallRun(), "--yes")).stderr).toMatch(/took 11 of a batch of 12/);
+  });
+});

@@ -1,0 +1,128 @@
+import type { VNode } from "preact";
+import type { AttemptView } from "../../src/core/rollouts/viewer-api";
+import { formatReward } from "../../src/core/rollouts/wording";
+import { joinParts, oneLine, plural } from "../../src/lib/text";
+import { Badge } from "../common/controls";
+import type { Choice, Column } from "./columns";
+import { flagTone } from "./tones";
+
+interface ColumnHeadProps {
+  /** The selected attempt. */
+  view: AttemptView;
+  column: Column;
+  position: number;
+  isIndexing: boolean;
+  onChoose: (choice: Choice) => void;
+  onBranch: (branch: number) => void;
+}
+
+export function ColumnHead({
+  view,
+  column,
+  position,
+  isIndexing,
+  onChoose,
+  onBranch,
+}: ColumnHeadProps): VNode {
+  const { score, uncountedScore, role, flags, branches } = column.rollout;
+  const [isEpisode, place] = [view.details !== undefined, position === 0 ? "first" : "second"];
+  const format = (value: number): string => formatReward(value, isEpisode ? 3 : 2);
+  const uncounted =
+    uncountedScore !== null &&
+    `${format(uncountedScore)} (${role === "reference" ? "self-score" : "not counted"})`;
+  const absent = role === "policy" ? "not scored" : "";
+  return (
+    <div class="column-head">
+      <RolloutChoice
+        label={`Rollout in the ${place} column`}
+        view={view}
+        column={column}
+        offersOthers={isEpisode && position > 0}
+        onChoose={onChoose}
+      />
+      {score === null ? (
+        <span class="muted">{isIndexing && !isEpisode ? "score pending" : uncounted || absent}</span>
+      ) : (
+        <strong class="number" title={String(score)}>
+          {format(score)}
+        </strong>
+      )}
+      {isEpisode && (
+        <Badge
+          tone="plain"
+          title={role === "policy" ? "Its reward counts towards the mean." : "It counts towards no mean."}
+        >
+          {role === "policy" ? "policy" : "not trainable"}
+        </Badge>
+      )}
+      {flags.map(({ name, detail }) => (
+        <Badge key={name} tone={flagTone(name)} title={detail}>
+          {name}
+        </Badge>
+      ))}
+      {branches.length > 1 && (
+        <select
+          aria-label={`Branch in the ${place} column`}
+          value={column.branch}
+          onChange={({ currentTarget }) => onBranch(Number(currentTarget.value))}
+        >
+          {branches.map(({ replies, ending }, at) => (
+            <option key={at} value={at}>
+              {joinParts([
+                `Branch ${at + 1} of ${branches.length}`,
+                plural(replies, "reply", "replies"),
+                ending,
+              ])}
+            </option>
+          ))}
+        </select>
+      )}
+    </div>
+  );
+}
+
+interface RolloutChoiceProps {
+  label: string;
+  view: AttemptView;
+  /** None while the second column is closed. */
+  column: Column | undefined;
+  /** The task's other attempts, and no rollout at all. */
+  offersOthers: boolean;
+  onChoose: (choice: Choice) => void;
+}
+
+export function RolloutChoice({ label, view, column, offersOthers, onChoose }: RolloutChoiceProps): VNode {
+  const repeats = offersOthers ? view.repeats.filter(({ id }) => id !== view.id) : [];
+  const options: { text: string; choice: Choice }[] = [
+    ...(offersOthers
+      ? [{ text: column ? "Close this column" : "Compare with…", choice: { rollout: null } }]
+      : []),
+    ...view.rollouts.map(({ id, label: text }) => ({ text, choice: { rollout: id } })),
+    ...repeats.flatMap(({ id: attempt, repeat, rollouts }) =>
+      rollouts.map(({ id, score }) => ({
+        text: joinParts([`${id} of ${repeat}`, score !== null && formatReward(score, 2)]),
+        choice: { rollout: id, attempt },
+      })),
+    ),
+  ];
+  const isShown = ({ rollout, attempt = view.id }: Choice): boolean =>
+    rollout === (column?.rollout.id ?? null) && attempt === (column?.view.id ?? view.id);
+  const shown = options.findIndex(({ choice }) => isShown(choice));
+  return (
+    <select
+      aria-label={label}
+      value={shown}
+      onChange={({ currentTarget }) => {
+        const option = options[Number(currentTarget.value)];
+        if (option) onChoose(option.choice);
+      }}
+    >
+      {options.map(({ text }, at) => (
+        <option key={at} value={at}>
+          {oneLine(text, 60)}
+        </option>
+      ))}
+      {shown < 0 && <option value={-1}>{oneLine(column?.label ?? "", 60)}</option>}
+    </select>
+  );
+}

@@ -1,0 +1,41 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Excerpt, TextAddress } from "../../src/core/rollouts/viewer-api";
+import { describeError } from "../../src/lib/errors";
+import { plural } from "../../src/lib/text";
+import { Link, Notice } from "../common/controls";
+import { PlainText, RichText } from "../common/text";
+import { api } from "./api";
+
+const REPLY_LINES = 40;
+const REPLY_LENGTH = 3000;
+
+interface LongTextProps {
+  address: TextAddress;
+  excerpt: Excerpt;
+  isRich: boolean;
+  /** Starts with only the first screenful. */
+  isClamped: boolean;
+}
+
+/** Shows the start of a text, and fetches the rest piece by piece when asked. */
+export function LongText({ address, excerpt, isRich, isClamped }: LongTextProps): VNode {
+  const [fetched, setFetched] = useState<string | null>(null);
+  const [error, setError] = useState<string | null>(null);
+  const clamped = excerpt.start.slice(0, REPLY_LENGTH).split("\n", REPLY_LINES).join("\n");
+  const text = fetched ?? (isClamped && excerpt.length - clamped.length > 200 ? clamped : excerpt.start);
+  const showMore = (): void =>
+    void api.call("getText", { ...address, from: text.length }).then(
+      (piece) => setFetched(text + piece),
+      (failure: unknown) => setError(describeError(failure)),
+    );
+  return (
+    <>
+      {isRich ? <RichText text={text} /> : <PlainText text={text} />}
+      {text.length < excerpt.length && (
+        <Link onClick={showMore}>Show more ({plural(excerpt.length - text.length, "character")} left)</Link>
+      )}
+      {error !== null && <Notice tone="bad">{error}</Notice>}
+    </>
+  );
+}

@@ -1,0 +1,66 @@
+import type { VNode } from "preact";
+import type { TurnView } from "../../src/core/rollouts/viewer-api";
+import { oneLine } from "../../src/lib/text";
+import { Badge, Icon, IconButton } from "../common/controls";
+import { LongText } from "./long-text";
+import { TurnBlock } from "./turn";
+
+interface TurnsProps {
+  attempt: string;
+  rollout: string;
+  turns: TurnView[];
+  unfolded: boolean;
+  onBranch: (branch: number) => void;
+}
+
+/** Turns in their order, except that each tool's result stands under its call. */
+export function Turns({ turns, onBranch, ...common }: TurnsProps): VNode {
+  const callerOf = (at: number): TurnView | undefined =>
+    turns[at]?.answers === undefined
+      ? undefined
+      : turns.slice(0, at).findLast(({ role }) => role === "assistant");
+  const block = (turn: TurnView): VNode => (
+    <div key={turn.index}>
+      {turn.fork && <Fork {...turn.fork} onBranch={onBranch} />}
+      <TurnBlock {...common} turn={turn} />
+      {turn.toolCalls.map(({ name, arguments: given, isValid }, call) => {
+        const results = turns.filter((result, at) => result.answers === call && callerOf(at) === turn);
+        return (
+          <div key={call} class="tool-call" role="group" aria-label={`Call of ${oneLine(name, 80)}`}>
+            <div class="turn-head">
+              <Icon name="tools" /> <strong>{oneLine(name, 80)}</strong>{" "}
+              {!isValid && <Badge tone="warning">not valid JSON</Badge>}
+            </div>
+            {given.length > 0 && (
+              <div class="code">
+                <LongText
+                  address={{ attempt: common.attempt, rollout: common.rollout, turn: turn.index, part: call }}
+                  excerpt={given}
+                  isRich={false}
+                  isClamped={!common.unfolded}
+                />
+              </div>
+            )}
+            {results.length > 0 ? results.map(block) : <div class="turn-head muted">no result</div>}
+          </div>
+        );
+      })}
+    </div>
+  );
+  return <>{turns.filter((_, at) => !callerOf(at)).map(block)}</>;
+}
+
+function Fork({
+  branches,
+  own,
+  onBranch,
+}: NonNullable<TurnView["fork"]> & Pick<TurnsProps, "onBranch">): VNode {
+  const go = (by: number): void => onBranch(branches.at((own + by) % branches.length) ?? 0);
+  return (
+    <div class="fork muted">
+      <Icon name="git-branch" /> fork, path {own + 1} of {branches.length}
+      <IconButton icon="chevron-left" label="Previous path of this fork" onClick={() => go(-1)} />
+      <IconButton icon="chevron-right" label="Next path of this fork" onClick={() => go(1)} />
+    </div>
+  );
+}
