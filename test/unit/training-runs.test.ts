@@ -1,7 +1,8 @@
-import { appendFileSync, mkdirSync } from "node:fs";
+import { appendFileSync, mkdirSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, test } from "vitest";
 import { makeExperiment } from "../../scripts/lib/make-training";
+import { readCandidates } from "../../src/core/training/experiment/candidates";
 import { healthOf } from "../../src/core/training/health";
 import { healthLimits } from "../../src/core/training/health-limits";
 import { stepsOf } from "../../src/core/training/log/steps";
@@ -162,4 +163,36 @@ test("the results table has each variant's difference from the anchor", async ()
     ["routed", "routed", 0.742, expect.closeTo(0.278, 9)],
     ["high-lr", "ablation", 0.394, expect.closeTo(-0.07, 9)],
   ]);
+});
+
+test("the anchor stays the anchor when it is not ticked", async () => {
+  makeExperiment(folder);
+  const ticked = (await runs()).filter(({ name }) => name !== "baseline");
+  const [{ title, rows: results }] = await new TrainingData(store)
+    .pages(ticked, LIMITS)
+    .getTables({ binSize: 10, rows: null });
+  expect([title, results.map((row) => row[3])]).toEqual(["Results, against baseline", [0.278, -0.07]]);
+});
+
+test("a mean of seeds ends with the shortest, and does not swing with how often each logs", async () => {
+  put("grpo-seed1.log", ...rows("loss", [1, 1, 1, 1, 1, 1]));
+  put("grpo-seed2.log", ...rows("loss", [3], 2), ...rows("loss", [7], 4));
+  expect(await (await pages()).getChart({ ...QUERY, grouping: "seeds" })).toMatchObject([
+    { label: "grpo.log, mean of 2 while all ran", line: [2, 2, 3, 3, 4, 4] },
+  ]);
+});
+
+test("a candidate that is still being written is no problem", async () => {
+  const file = write(join(folder, "rank0.jsonl"), '{"question": "1 + 1?"}\n{"question": "hal');
+  expect(await readCandidates([file])).toMatchObject({ candidates: [{}], findings: [] });
+  utimesSync(file, 0, 0);
+  expect((await readCandidates([file])).findings).toMatchObject([{ place: { line: 2 } }]);
+});
+
+test.each([0, 2])("a trainer state may have other objects before its history (indent %i)", async (indent) => {
+  const state = { stateful_callbacks: { control: {} }, log_history: [{ step: 5, loss: 1 }] };
+  expect(summarize(await logOf(JSON.stringify(state, null, indent)))).toMatchObject({
+    lastStep: 5,
+    trainingRows: 1,
+  });
 });

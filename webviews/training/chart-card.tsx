@@ -6,7 +6,7 @@ import { ChartCanvas } from "../common/chart";
 import { Badge, IconButton, Notice } from "../common/controls";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
-import { configureLines, type Plot } from "./line-chart";
+import { configureLines, type Plot, reachesZero } from "./line-chart";
 import { savePng } from "./png";
 
 interface ChartCardProps {
@@ -115,6 +115,11 @@ function Lines({
     onZoom,
     onOpen: (...point) => void open(...point),
   };
+  const remark =
+    note ??
+    (isLogScale && lines.some(({ line }) => reachesZero(line))
+      ? "A log scale leaves out values of 0 or less."
+      : null);
   const ends = lines.map(
     ({ label, line, nonFinite }) =>
       `${label}: ${figure(line.at(-1) ?? NaN)} at step ${line.at(-2) ?? "none"}${nonFinite.length > 0 ? ", with NaN" : ""}`,
@@ -127,9 +132,9 @@ function Lines({
         revision={`${value.key} ${String(isLogScale)}`}
         configure={configureLines}
       />
-      {note !== null && (
+      {remark !== null && (
         <p class="muted chart-note" role="status">
-          {note}
+          {remark}
         </p>
       )}
     </div>

@@ -12,15 +12,24 @@ interface ChartsTabProps {
   revision: number;
   binSize: number;
   onBinSize: (size: number) => void;
+  grouping: ChartQuery["grouping"];
+  onGrouping: (grouping: ChartQuery["grouping"]) => void;
 }
 
-export function ChartsTab({ overview, colours, revision, binSize, onBinSize }: ChartsTabProps): VNode {
+export function ChartsTab({
+  overview,
+  colours,
+  revision,
+  binSize,
+  onBinSize,
+  grouping,
+  onGrouping,
+}: ChartsTabProps): VNode {
   const [search, setSearch] = useSavedState("search", "");
   const [pinned, setPinned] = useSavedState<string[]>("pinned", []);
   const [logged, setLogged] = useSavedState<string[]>("logScale", []);
   const [smoothing, setSmoothing] = useSavedState("smoothing", 1);
-  const [grouping, setGrouping] = useSavedState<ChartQuery["grouping"]>("grouping", "none");
-  const [range, setRange] = useSavedState<ChartQuery["range"]>("range", null);
+  const [savedRange, setRange] = useSavedState<ChartQuery["range"]>("range", null);
   const { metrics, runs } = overview;
   const toggled = (list: string[], id: string): string[] =>
     list.includes(id) ? list.filter((other) => other !== id) : [...list, id];
@@ -31,6 +40,8 @@ export function ChartsTab({ overview, colours, revision, binSize, onBinSize }: C
     ),
   ];
   const lastStep = Math.max(1, ...runs.map(({ highestStep }) => highestStep));
+  // A zoom into other runs may lie wholly past these.
+  const range = savedRange && savedRange[0] < lastStep ? savedRange : null;
   const [from, to] = range ?? [0, lastStep];
   const move = (start: number, end: number): void =>
     setRange(
@@ -64,7 +75,7 @@ export function ChartsTab({ overview, colours, revision, binSize, onBinSize }: C
             ["seeds", "Mean of seeds"],
             ["all", "Mean of all"],
           ]}
-          onChange={setGrouping}
+          onChange={onGrouping}
         />
         <span class="zoom">
           <IconButton icon="zoom-in" label="Zoom in" onClick={() => move(from + quarter, to - quarter)} />

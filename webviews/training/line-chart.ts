@@ -58,7 +58,9 @@ Interaction.modes.acrossRuns = (chart, event) => {
       (best, element, at) => (Math.abs(element.x - x) < Math.abs((elements[best]?.x ?? NaN) - x) ? at : best),
       0,
     );
-    return elements[index] ? [{ element: elements[index], datasetIndex, index }] : [];
+    return elements[index] && !Number.isNaN(elements[index].y)
+      ? [{ element: elements[index], datasetIndex, index }]
+      : [];
   });
   return items
     .sort((one, other) => Math.abs(one.element.y - y) - Math.abs(other.element.y - y))
@@ -103,13 +105,18 @@ function roundSteps(min: number, max: number): { value: number }[] {
   }));
 }
 
+export function reachesZero(line: Flat): boolean {
+  return line.some((value, at) => at % 2 === 1 && value <= 0);
+}
+
 export function configureLines(plot: Plot, { warning }: Palette): ChartConfiguration<"line"> {
   const { lines, range, colours, isLogScale } = plot;
   const pointsOf = (flat: Flat): Point[] =>
-    Array.from({ length: flat.length / 2 }, (_, at) => ({
-      x: flat[2 * at] ?? NaN,
-      y: flat[2 * at + 1] ?? NaN,
-    })).filter(({ y }) => !isLogScale || y > 0);
+    Array.from({ length: flat.length / 2 }, (_, at) => {
+      const y = flat[2 * at + 1] ?? NaN;
+      // NaN leaves a gap.
+      return { x: flat[2 * at] ?? NaN, y: isLogScale && y <= 0 ? NaN : y };
+    });
   const datasets = lines.flatMap(({ runs, colourOf, label, line, raw, band }): Dataset[] => {
     const { colour, dash } = strokeOf(colours[colourOf]);
     const faint = { runs, borderWidth: 1, borderColor: `${colour}40`, pointRadius: 0, order: 1 };
@@ -123,7 +130,7 @@ export function configureLines(plot: Plot, { warning }: Palette): ChartConfigura
         borderDash: dash,
         // A line of one pixel is drawn much faster.
         borderWidth: lines.length > 4 ? 1 : 1.5,
-        pointRadius: line.length <= 60 ? 2 : 0,
+        pointRadius: line.length <= 60 || (isLogScale && reachesZero(line)) ? 2 : 0,
       },
       ...(raw ? [{ ...faint, data: pointsOf(raw) }] : []),
       ...(band?.map((edge, side) => ({

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import type { Overview } from "../../src/core/training/views";
+import type { ChartQuery, Overview } from "../../src/core/training/views";
 import { describeRun } from "../../src/core/training/wording";
-import { joinParts, printable } from "../../src/lib/text";
+import { joinParts, oneLine, printable } from "../../src/lib/text";
 import { Link, Notice, Tabs } from "../common/controls";
 import { useChanges, useSavedState } from "../common/host";
 import { Page, Section } from "../common/page";
@@ -18,6 +18,7 @@ export function TrainingPage(): VNode {
   const [changes] = useChanges();
   const [chosenTab, setTab] = useSavedState<Tab>("tab", "charts");
   const [binSize, setBinSize] = useSavedState("binSize", 1);
+  const [grouping, setGrouping] = useSavedState<ChartQuery["grouping"]>("grouping", "none");
   const { value, error } = useQuery([changes], async () => ({
     overview: await api.call("getOverview", null),
     colours: await api.call("getColours", null),
@@ -41,11 +42,17 @@ export function TrainingPage(): VNode {
     ...(runs.some(({ isVariant }) => isVariant) ? [{ id: "candidates" as const, label: "Candidates" }] : []),
   ];
   const tab = tabs.some(({ id }) => id === chosenTab) ? chosenTab : "charts";
+  // A group is drawn in the colour of its first run.
+  const leaderOf = (run: (typeof runs)[number]): typeof run =>
+    runs.find(
+      ({ seedGroup }) =>
+        tab === "charts" && (grouping === "all" || (grouping === "seeds" && seedGroup === run.seedGroup)),
+    ) ?? run;
   return (
     <>
       <ul class="legend" aria-label="Runs">
         {runs.map((run) => {
-          const { colour, dash } = strokeOf(colours[run.id]);
+          const { colour, dash } = strokeOf(colours[leaderOf(run).id]);
           return (
             <li key={run.id} title={joinParts([run.id, run.error], "\n")}>
               <svg width="22" height="8" aria-hidden="true">
@@ -62,9 +69,11 @@ export function TrainingPage(): VNode {
               <span class={run.error ? "warning" : "muted"}>
                 {joinParts([
                   run.isLive && "live",
-                  runs.length <= 8 || run.error
-                    ? describeRun(run)
-                    : run.stepSource === "estimated" && "steps estimated",
+                  run.error === null
+                    ? runs.length <= 8
+                      ? describeRun(run)
+                      : run.stepSource === "estimated" && "steps estimated"
+                    : oneLine(run.error, 60),
                 ])}
               </span>
             </li>
@@ -75,10 +84,19 @@ export function TrainingPage(): VNode {
         <Tabs tabs={tabs} selected={tab} onSelect={setTab} />
         <div id="tab-panel" class="tabbed" role="tabpanel" aria-labelledby={`tab-${tab}`}>
           {tab === "charts" && (
-            <ChartsTab {...{ overview, colours, revision, binSize }} onBinSize={setBinSize} />
+            <ChartsTab
+              {...{ overview, colours, revision, binSize, grouping }}
+              onBinSize={setBinSize}
+              onGrouping={setGrouping}
+            />
           )}
           {tab === "health" && <HealthTab overview={overview} />}
-          {tab === "tables" && <TablesTab revision={revision} />}
+          {tab === "tables" && (
+            <TablesTab
+              revision={revision}
+              colours={Object.fromEntries(runs.map(({ id, name }) => [name, colours[id]]))}
+            />
+          )}
           {tab === "candidates" && <CandidatesTab overview={overview} revision={revision} />}
         </div>
       </main>

@@ -1,23 +1,31 @@
-import { Chart } from "chart.js";
+import { Chart, type ChartConfiguration } from "chart.js";
 import { api } from "./api";
 import type { Dataset } from "./line-chart";
 
 const [MARGIN, LINE] = [10, 16];
 
+/** Whatever the size of the chart on screen, and at twice as many pixels. */
+const SIZE = { width: 800, height: 400 };
+
 /** Saves the first chart within an element. */
 export function savePng(within: Element | null, title: string): void {
-  const canvas = within?.querySelector("canvas");
-  if (canvas)
-    void api.call("save", { name: `${title}.png`, content: chartPng(canvas, title), encoding: "base64" });
+  const shown = Chart.getChart(within?.querySelector("canvas") ?? "");
+  if (!shown) return;
+  const { type, data, options } = shown.config as ChartConfiguration;
+  const large = new Chart(Object.assign(document.createElement("canvas"), SIZE), {
+    type,
+    data: { labels: data.labels, datasets: data.datasets },
+    options: { ...options, responsive: false, devicePixelRatio: 2 },
+  });
+  void api.call("save", { name: `${title}.png`, content: chartPng(large, title), encoding: "base64" });
+  large.destroy();
 }
 
 /** The chart with its title and legend, on the theme's background, in base64. */
-function chartPng(source: HTMLCanvasElement, title: string): string {
+function chartPng({ canvas: source, data, width, height }: Chart, title: string): string {
   // A bar chart draws its own legend.
-  const named = ((Chart.getChart(source)?.data.datasets ?? []) as Dataset[]).filter(
-    ({ borderDash }) => borderDash !== undefined,
-  );
-  const [width, height, scale] = [source.clientWidth, source.clientHeight, source.width / source.clientWidth];
+  const named = (data.datasets as Dataset[]).filter(({ borderDash }) => borderDash !== undefined);
+  const scale = source.width / width;
   const canvas = Object.assign(document.createElement("canvas"), {
     width: (width + 2 * MARGIN) * scale,
     height: (height + 3 * MARGIN + LINE * (named.length + 1)) * scale,

@@ -19,7 +19,10 @@ const CHARTED: Record<string, string[]> = {
   "Teacher rescue funnel": ["Total", "Wrong", "Probed", "Teacher correct", "OPD", "SFT fallback"],
 };
 
-export function TablesTab({ revision }: { revision: number }): VNode {
+/** By run name. */
+type Colours = Record<string, number | undefined>;
+
+export function TablesTab({ revision, colours }: { revision: number; colours: Colours }): VNode {
   const [binSize, setBinSize] = useSavedState("tableBinSize", 10);
   const { value: tables, error } = useQuery([revision, binSize], () =>
     api.call("getTables", { binSize, rows: SHOWN_ROWS }),
@@ -51,7 +54,7 @@ export function TablesTab({ revision }: { revision: number }): VNode {
                 <div id={`bars-${index}`}>
                   <ChartCanvas
                     label={`${title}, as in the table below`}
-                    data={{ table, charted }}
+                    data={{ table, charted, colours }}
                     configure={configureBars}
                   />
                 </div>
@@ -94,14 +97,16 @@ export function TablesTab({ revision }: { revision: number }): VNode {
 function configureBars({
   table: { columns, rows },
   charted,
+  colours,
 }: {
   table: Data;
   charted: string[];
+  colours: Colours;
 }): ChartConfiguration<"bar"> {
-  const datasets = rows.map((row, index) => ({
+  const datasets = rows.map((row) => ({
     label: String(row[0]),
     data: charted.map((name) => row[columns.indexOf(name)] as number | null),
-    backgroundColor: strokeOf(index).colour,
+    backgroundColor: strokeOf(colours[String(row[0])]).colour,
   }));
   return {
     type: "bar",

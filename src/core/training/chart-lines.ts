@@ -17,12 +17,8 @@ const MAX_MARKS = 200;
 /** Bins, then smooths, then cuts to the range and thins, so that zooming changes no value. */
 export function chartLines(runs: ChartedRun[], query: ChartQuery): ChartLine[] {
   const { grouping, binSize, smoothing, range } = query;
-  const groupOf = ({ id, name, group }: ChartedRun): string =>
-    grouping === "all"
-      ? "all runs"
-      : grouping === "none"
-        ? id
-        : (group ?? (SEED.test(name) ? name.replace(SEED, "") : id));
+  const groupOf = (run: ChartedRun): string =>
+    grouping === "all" ? "all runs" : grouping === "none" ? run.id : seedGroupOf(run);
   return [...groupBy(runs, groupOf)].flatMap(([group, all]) => {
     const members = all.filter(({ series }) => series.steps.length > 0);
     const [first] = members;
@@ -30,6 +26,7 @@ export function chartLines(runs: ChartedRun[], query: ChartQuery): ChartLine[] {
     const binned = members.map(({ series }) => (binSize > 1 ? bin(series, binSize) : series));
     const { centre, spread } =
       members.length > 1 ? meanAndSpread(binned) : { centre: binned[0] ?? first.series, spread: null };
+    const isCut = binned.some(({ steps }) => steps.at(-1) !== centre.steps.at(-1));
     const smoothed = smooth(centre, smoothing);
     const edge = (sign: number, width: Series): Flat =>
       thin(
@@ -43,13 +40,20 @@ export function chartLines(runs: ChartedRun[], query: ChartQuery): ChartLine[] {
     return {
       runs: members.map(({ id }) => id),
       colourOf: (all[0] ?? first).id,
-      label: members.length > 1 ? `${group}, mean of ${members.length}` : first.name,
+      label:
+        members.length > 1
+          ? `${group}, mean of ${members.length}${isCut ? " while all ran" : ""}`
+          : first.name,
       line: thin(smoothed, query),
       raw: smoothing > 1 && !width ? thin(centre, query) : null,
       band: width ? [edge(-1, width), edge(1, width)] : null,
       nonFinite: broken.filter((_, at) => at % Math.ceil(broken.length / MAX_MARKS) === 0),
     };
   });
+}
+
+export function seedGroupOf({ id, name, group }: Pick<ChartedRun, "id" | "name" | "group">): string {
+  return group ?? (SEED.test(name) ? name.replace(SEED, "") : id);
 }
 
 function bin(series: Series, size: number): Series {
@@ -77,36 +81,43 @@ function smooth({ steps, values }: Series, window: number): Series {
   return { steps, values: means };
 }
 
-/** At each step that any member has, over the members that have it. */
+/**
+ * Over the steps that all members span, or the mean would jump where one ends. A member that did not log a step
+ * has its line's value there, or the mean would swing between those that log often and those that do not.
+ */
 function meanAndSpread(members: Series[]): { centre: Series; spread: Series } {
   const [steps, means, spreads]: [number[], number[], number[]] = [[], [], []];
-  const next = new Uint32Array(members.length);
-  for (;;) {
-    const step = members.reduce(
-      (least, member, index) => Math.min(least, member.steps[next[index] ?? 0] ?? Infinity),
-      Infinity,
-    );
-    if (step === Infinity) break;
-    let [count, mean, squares] = [0, 0, 0];
-    members.forEach((member, index) => {
-      const at = next[index] ?? 0;
-      if (member.steps[at] !== step) return;
-      next[index] = at + 1;
-      const value = member.values[at] ?? NaN;
-      if (!Number.isFinite(value)) return;
+  const last = Math.min(...members.map((member) => member.steps.at(-1) ?? 0));
+  let step = Math.max(...members.map((member) => member.steps[0] ?? 0));
+  const next = Uint32Array.from(members, (member) => lowerBound(member.steps, step));
+  while (step <= last) {
+    let [count, mean, squares, following] = [0, 0, 0, Infinity];
+    for (let index = 0; index < members.length; index++) {
+      const [member, at] = [members[index] as Series, next[index] as number];
+      const isLogged = member.steps[at] === step;
+      const value = isLogged ? (member.values[at] as number) : between(member, at, step);
+      following = Math.min(following, member.steps[(next[index] = at + Number(isLogged))] ?? Infinity);
+      if (!Number.isFinite(value)) continue;
       const gap = value - mean;
       mean += gap / ++count;
       squares += gap * (value - mean);
-    });
+    }
     steps.push(step);
     means.push(count > 0 ? mean : NaN);
     spreads.push(count > 1 ? Math.sqrt(squares / (count - 1)) : count > 0 ? 0 : NaN);
+    step = following;
   }
   const at = Float64Array.from(steps);
   return {
     centre: { steps: at, values: Float64Array.from(means) },
     spread: { steps: at, values: Float64Array.from(spreads) },
   };
+}
+
+/** On the straight line to the point `after`, from the one before it. */
+function between({ steps, values }: Series, after: number, step: number): number {
+  const [from, start] = [steps[after - 1] ?? NaN, values[after - 1] ?? NaN];
+  return start + (((values[after] ?? NaN) - start) * (step - from)) / ((steps[after] ?? NaN) - from);
 }
 
 /** Keeps the lowest and the highest point of each stretch, so no spike is lost, and a point beyond each end of the range. */

@@ -8,9 +8,9 @@ import type { Handlers } from "../../lib/rpc";
 import { matchesWords } from "../../lib/text";
 import { placeAt } from "../findings/finding";
 import { binsTable } from "./bins";
-import { type ChartedRun, chartLines } from "./chart-lines";
+import { type ChartedRun, chartLines, seedGroupOf } from "./chart-lines";
 import { readCandidates } from "./experiment/candidates";
-import { readEvalLog } from "./experiment/eval-log";
+import { type EvalResult, readEvalLog } from "./experiment/eval-log";
 import { experimentTables } from "./experiment/tables";
 import { TENSORBOARD } from "./formats/tensorboard";
 import { healthOf, skippedFindings } from "./health";
@@ -19,16 +19,13 @@ import { plainName, ROLE, roleOf } from "./log/keys";
 import type { Log } from "./log/log";
 import { SETTLED_MS } from "./log/reader";
 import type { LogStore } from "./log/store";
-import type { TrainingRun } from "./run";
+import { LIVE_MS, type TrainingRun } from "./run";
 import { noMetrics, readLogs, summarize } from "./runs";
 import { locate, nonFiniteSteps, pointsOf, seriesOf } from "./series";
 import { SIGNALS } from "./signals";
 import type { Candidate, CandidateQuery, Metric, RunStatus, RunSummary, TrainingPages } from "./views";
 
 type Charted = Pick<ChartedRun, "series" | "nonFinite">;
-
-// Some trainers log a row only every few minutes.
-const LIVE_MS = 5 * 60_000;
 
 /** Answers the tree and the charts. What is worked out from a run is kept until its files change. */
 export class TrainingData {
@@ -61,7 +58,9 @@ export class TrainingData {
   /** Changes whenever an answer about these runs may have. */
   async identity(runs: TrainingRun[]): Promise<string> {
     const others = runs.flatMap(({ variant }) =>
-      variant ? [variant.evalLog ?? "", ...variant.candidateLogs] : [],
+      variant
+        ? [variant, variant.anchor].flatMap((own) => [own?.evalLog ?? "", ...(own?.candidateLogs ?? [])])
+        : [],
     );
     return JSON.stringify([
       await Promise.all(runs.map((run) => this.status(run))),
@@ -86,6 +85,7 @@ export class TrainingData {
           )),
           skipped: run.read.flatMap(skippedFindings),
           isVariant: run.variant !== null,
+          seedGroup: seedGroupOf({ ...run, group: run.variant?.group ?? null }),
         }));
         return { runs: await Promise.all(described), metrics: metricsOf(all.flatMap((run) => run.read)) };
       },
@@ -107,18 +107,25 @@ export class TrainingData {
       getTables: async ({ binSize, rows }) => {
         const all = await loaded();
         const tables = [];
-        for (const [manifest, own] of groupBy(all, ({ variant }) => variant?.manifest)) {
+        for (const own of groupBy(all, ({ variant }) => variant?.manifest).values()) {
           const variants = own.map(async (run) => ({
             ...{
               name: run.name,
               role: run.variant?.role ?? "",
               logs: run.read,
-              candidates: await this.candidates(run),
+              candidates: await this.candidates(run.id, run.variant?.candidateLogs),
             },
-            evaluation: run.variant?.evalLog ? await readEvalLog(run.variant.evalLog).catch(() => ({})) : {},
+            evaluation: await evaluationIn(run.variant?.evalLog),
             config: run.variant?.config ? await readText(run.variant.config).catch(() => "") : "",
           }));
-          if (manifest !== undefined) tables.push(...experimentTables(await Promise.all(variants), binSize));
+          const anchor = own[0]?.variant?.anchor;
+          if (!anchor) continue;
+          const base = {
+            name: anchor.name,
+            evaluation: await evaluationIn(anchor.evalLog),
+            candidates: await this.candidates(anchor.id, anchor.candidateLogs),
+          };
+          tables.push(...experimentTables(await Promise.all(variants), base, binSize));
         }
         tables.push(
           binsTable(
@@ -136,7 +143,7 @@ export class TrainingData {
         const chosen = runs.filter(({ id }) => query.run === "" || id === query.run);
         const lists = await Promise.all(
           chosen.map(async (run) =>
-            (await this.candidates(run))
+            (await this.candidates(run.id, run.variant?.candidateLogs))
               .filter((one) => matches(one, query))
               .map((one) => ({ ...one, run: run.name })),
           ),
@@ -147,10 +154,13 @@ export class TrainingData {
     };
   }
 
-  private candidates({ id, variant }: TrainingRun): Promise<Candidate[]> {
-    const files = variant?.candidateLogs ?? [];
+  private candidates(id: string, files: string[] = []): Promise<Candidate[]> {
     return this.kept.get(`candidates ${id}`, files, "", async () => (await readCandidates(files)).candidates);
   }
+}
+
+async function evaluationIn(file: string | null | undefined): Promise<EvalResult> {
+  return file ? readEvalLog(file).catch(() => ({})) : {};
 }
 
 const lastCharted = new WeakMap<Log, { revisions: string; byKeys: Map<string, Charted> }>();

@@ -22,4 +22,9 @@ export interface Variant {
   evalLog: string | null;
   config: string | null;
   candidateLogs: string[];
+  /** The manifest's variant whose role is `anchor`, or else its first. It is the same whichever are ticked. */
+  anchor?: { id: string; name: string; evalLog: string | null; candidateLogs: string[] };
 }
+
+// Some trainers log a row only every few minutes.
+export const LIVE_MS = 5 * 60_000;

@@ -59,7 +59,13 @@ export interface Metric {
 }
 
 export interface Overview {
-  runs: (RunStatus & { troubles: Trouble[]; unchecked: string[]; skipped: Finding[]; isVariant: boolean })[];
+  runs: (RunStatus & {
+    troubles: Trouble[];
+    unchecked: string[];
+    skipped: Finding[];
+    isVariant: boolean;
+    seedGroup: string;
+  })[];
   /** The important ones first. */
   metrics: Metric[];
 }

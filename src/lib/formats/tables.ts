@@ -16,14 +16,13 @@ export function toCsv({ columns, rows }: Omit<Table, "title">): string {
   return [columns, ...rows].map((row) => `${row.map(field).join(",")}\n`).join("");
 }
 
-export function toMarkdown({ columns, rows }: Omit<Table, "title">): string {
+export function toMarkdown({ title, columns, rows }: Table): string {
   const field = (cell: Cell): string =>
     typeof cell === "string"
       ? cell.replace(/[\\`*_[\]<>|&~$!]/g, "\\$&").replace(/\s+/g, " ")
       : formatCell(cell);
-  return [columns.map(field), columns.map(() => "---"), ...rows.map((row) => row.map(field))]
-    .map((row) => `| ${row.join(" | ")} |\n`)
-    .join("");
+  const lines = [columns.map(field), columns.map(() => "---"), ...rows.map((row) => row.map(field))];
+  return `**${field(title)}**\n\n${lines.map((row) => `| ${row.join(" | ")} |\n`).join("")}`;
 }
 
 export function formatCell(cell: Cell): string {

@@ -1,9 +1,11 @@
+import { stat } from "node:fs/promises";
 import * as z from "zod";
 import { countWhere, groupBy } from "../../../lib/collections";
 import { incidental, shownNumber, shownText } from "../../../lib/formats/fields";
 import { parseLine, scanLines } from "../../../lib/formats/json-lines";
-import { plainChunks } from "../../../lib/io/plain-text";
+import { isStoredPlain, plainChunks } from "../../../lib/io/plain-text";
 import { type Finding, finding, firstFew, placeAt } from "../../findings/finding";
+import { LIVE_MS } from "../run";
 import type { Candidate } from "../views";
 
 /** The teacher's try at each completion that the student got wrong. A flag counts only where it is exactly true. */
@@ -47,8 +49,12 @@ export async function readCandidates(
   const [candidates, findings]: [Candidate[], Finding[]] = [[], []];
   for (const file of files) {
     const skipped: Finding[] = [];
-    await scanLines(plainChunks(file), ({ line }, written) => {
+    const { size, mtimeMs } = await stat(file);
+    // The last line of such a file may be half written.
+    const isLive = Date.now() - mtimeMs < LIVE_MS && (await isStoredPlain(file));
+    await scanLines(plainChunks(file), ({ line, offset, length }, written) => {
       const parsed = parseLine(written, recordSchema);
+      if ("problem" in parsed && isLive && offset + length >= size) return;
       if ("problem" in parsed)
         return void skipped.push(
           finding("bad-line", placeAt(file, line), `This line ${parsed.problem}, and was skipped.`),

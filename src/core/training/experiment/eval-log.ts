@@ -14,8 +14,9 @@ export interface EvalResult {
 /** It prints running figures after every batch, so the last of each holds. */
 export async function readEvalLog(file: string): Promise<EvalResult> {
   let [accuracy, progress, rates]: [EvalResult, EvalResult, EvalResult] = [{}, {}, {}];
-  await scanLines(plainChunks(file), (_span, text) => {
-    const last = (pattern: RegExp): string[] => [...(text ?? "").matchAll(pattern)].at(-1)?.slice(1) ?? [];
+  await scanLines(plainChunks(file), (_span, written) => {
+    const text = written?.replaceAll("\u00a0", " ") ?? "";
+    const last = (pattern: RegExp): string[] => [...text.matchAll(pattern)].at(-1)?.slice(1) ?? [];
     const [mean] = last(/Current Global Mean Accuracy:\s*(\d*\.?\d+(?:e[+-]?\d+)?)/gi);
     const [processed, total] = last(/Global samples processed:\s*(\d+)\s*\/\s*(\d+)/gi);
     const [listed] = last(/Output type counts:[^{]*(\{.*?\})/gi);

@@ -99,6 +99,11 @@ export async function readManifest(file: string, base: string): Promise<Manifest
     };
     manifest.runs.push({ id: `${file}#${name}`, name, logs, variant });
   }
+  const anchor =
+    manifest.runs.find(({ variant }) => variant?.role.toLowerCase() === "anchor") ?? manifest.runs[0];
+  const { evalLog = null, candidateLogs = [] } = anchor?.variant ?? {};
+  for (const { variant } of manifest.runs)
+    if (variant && anchor) variant.anchor = { id: anchor.id, name: anchor.name, evalLog, candidateLogs };
   return manifest;
 }
 

@@ -1,6 +1,7 @@
 import { countWhere, groupBy } from "../../../lib/collections";
 import type { Cell, Table } from "../../../lib/formats/tables";
 import { mean, sum } from "../../../lib/stats/basic";
+import { lowerBound } from "../../../lib/typed-arrays";
 import { BIN_KEYS, binsOf } from "../bins";
 import { KIND, type Log } from "../log/log";
 import { pointsOf, seriesOf } from "../series";
@@ -9,7 +10,7 @@ import type { Candidate } from "../views";
 import { tally } from "./candidates";
 import type { EvalResult } from "./eval-log";
 
-/** The views of an ablation, for any variant names. Differences are from the variant whose role is `anchor`, or else the first. */
+/** The views of an ablation, for any variant names. */
 
 export interface VariantData {
   name: string;
@@ -27,9 +28,11 @@ const share = (candidates: Candidate[], test: (candidate: Candidate) => boolean)
 const finite = (logs: Log[], keys: string[]): number[] =>
   [...seriesOf(logs, keys).values].filter(Number.isFinite);
 
-export function experimentTables(variants: VariantData[], binSize: number): Table[] {
-  const anchor = variants.find(({ role }) => role.toLowerCase() === "anchor") ?? variants[0];
-  if (!anchor) return [];
+export function experimentTables(
+  variants: VariantData[],
+  anchor: Pick<VariantData, "name" | "evaluation" | "candidates">,
+  binSize: number,
+): Table[] {
   const table = (
     title: string,
     cells: (variant: VariantData) => Record<string, Cell> | Record<string, Cell>[],
@@ -59,8 +62,11 @@ export function experimentTables(variants: VariantData[], binSize: number): Tabl
         evaluation.total === undefined ? null : `${evaluation.processed ?? 0} of ${evaluation.total}`,
     })),
     table("Routing shares in the last bin", (variant) => {
-      const { GRPO = null, OPD = null, SFT = null } = routes.get(variant)?.at(-1) ?? {};
+      const { Bin = null, GRPO = null, OPD = null, SFT = null } = routes.get(variant)?.at(-1) ?? {};
+      const { steps } = seriesOf(variant.logs, CANONICAL.grpo_route_rate.keys);
       return {
+        Bin,
+        "Steps in it": Bin === null ? null : steps.length - lowerBound(steps, Bin),
         GRPO,
         OPD,
         SFT,

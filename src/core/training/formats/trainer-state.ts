@@ -6,7 +6,7 @@ import type { FileFormat } from "./format";
 export const trainerStateFormat: FileFormat = {
   // ms-swift's last line has a history too, but its file starts with a row, and then with a line break.
   claims: (start) =>
-    /^\ufeff?\s*(\{(\s*\n[^{]*|[^{\n]*)"log_history"\s*:\s*\[|\[\s*\n\s*\{)/.test(
+    /^\ufeff?\s*(\{(\s*\n[^]*|[^\n]*)"log_history"\s*:\s*\[|\[\s*\n\s*\{)/.test(
       start.toString("utf8", 0, 8192),
     ),
   open: (log) => ({
