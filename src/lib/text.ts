@@ -53,6 +53,7 @@ export function oneLine(text: string, limit: number = Infinity): string {
 export function printable(text: string): string {
   return text.replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
     const code = character.charCodeAt(0);
+    if (code === 0x85) return "\u2424";
     return code < 0x20 ? String.fromCharCode(0x2400 + code) : "\ufffd";
   });
 }

@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { makeEpisodes } from "../../scripts/lib/make-episodes";
 import { makeExperiment } from "../../scripts/lib/make-training";
 import { CLI, ROOT, SAMPLE_EXPERIMENT, WORK } from "../../scripts/lib/project";
 import { SampleSite } from "../../scripts/lib/sample-site";
@@ -47,6 +48,13 @@ try {
 
   await workbench.closeEditors();
   await workbench.setTheme("Dark Modern", "vs-dark");
+  makeEpisodes(join(workspace, "outputs", "sample-run"));
+  await workbench.clickRow("sample-run");
+  await workbench.viewer.locator(".turn-image img").waitFor();
+  await page.mouse.move(150, 700);
+  await workbench.screenshot("episodes", images);
+
+  await workbench.closeEditors();
   makeExperiment(join(workspace, "training"));
   await workbench.showOnly("Training Runs");
   await workbench.clickRow("run_manifest.csv");

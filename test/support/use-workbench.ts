@@ -11,6 +11,7 @@ import { Workbench } from "./workbench";
 export function useWorkbench(options: Partial<EditorOptions> = {}) {
   const profile = tempFolder();
   const context = {
+    profile,
     site: new TestSite(),
     workspace: tempFolder(),
     workbench: undefined as unknown as Workbench,

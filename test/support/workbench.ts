@@ -32,7 +32,7 @@ export class Workbench {
   }
 
   get quickInput() {
-    return this.page.locator(".quick-input-widget input[type=text]");
+    return this.page.locator(".quick-input-widget input:is([type=text], [type=password])");
   }
 
   async command(title: string) {

@@ -1,0 +1,117 @@
+import { appendFileSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, expect, test } from "vitest";
+import { makeEpisode, makeEpisodes } from "../../scripts/lib/make-episodes";
+import { copyEpisodes, toLines } from "../support/episodes";
+import { editJson, tempFolder, write } from "../support/files";
+import { TestPlatform } from "../support/prime";
+import { expectText, expectTexts, useWorkbench } from "../support/use-workbench";
+
+const KEY = "editor-key-0123456789";
+const platform = await new TestPlatform().start();
+const context = useWorkbench({
+  env: { PRIME_API_BASE_URL: platform.origin, ROLLSCOPE_STATE_DIR: tempFolder() },
+});
+const run = join(context.workspace, "outputs", "monday");
+makeEpisodes(run, { tasks: 4, rollouts: 3 });
+editJson(
+  join(copyEpisodes("v0-late", context.workspace), "metadata.json"),
+  (metadata) => (metadata.avg_reward = 0.9),
+);
+afterAll(() => platform.stop());
+
+const conversation = () => context.workbench.viewer.locator('.attempt[aria-busy="false"] .conversation');
+
+test("runs stand under their environment and model, and a wrong average is a problem", async () => {
+  const { workbench } = context;
+  await workbench.showEvalRuns();
+  await expectText(workbench.rows).toMatch(
+    /^sample-convert\nexample\/tiny-8b\nmondayreward 0\.\d+ · 12 episodes.*\nunit-convert\n/m,
+  );
+  await workbench.command("Problems: Focus on Problems View");
+  await expectText(workbench.page.locator(".markers-panel")).toContain(
+    "this file says 0.9, but the 2 rows give 0.5",
+  );
+  await workbench.command("View: Toggle Panel Visibility");
+});
+
+test("an episode shows its agents, its tool's result under the call, and either branch", async () => {
+  await context.workbench.clickRow("monday");
+  const { viewer } = context.workbench;
+  await expectTexts(viewer.locator(".column-head .badge")).toEqual(["policy", "not trainable"]);
+  const call = viewer.getByRole("group", { name: "Call of python" });
+  await expectText(call).toMatch(/factor = 1609\.344\nprint[^]*3218\.7/);
+  await expect
+    .poll(() => call.locator("img").evaluate((image: HTMLImageElement) => image.naturalWidth))
+    .toBe(220);
+  await expectText(viewer.locator(".details")).toMatch(/correct[^]*\$0\.0006/);
+
+  await viewer.getByLabel("Branch in the first column").selectOption("0");
+  await expectText(conversation().locator(".step").first()).toContain("Roughly 3219 metres");
+  await viewer.getByLabel("Next path of this fork").click();
+  await call.waitFor();
+});
+
+test("a rollout stands beside another of its task, or when pinned, of any", async () => {
+  const { viewer } = context.workbench;
+  await viewer.getByLabel("Rollout in the second column").selectOption({ index: 4 });
+  await conversation().locator('[aria-label="solver of #2, reply 2"]').waitFor();
+  await viewer.getByLabel("Keep this rollout beside every other").click();
+  await viewer.locator(".virtual-row", { hasText: "grams" }).first().click();
+  await expectText(conversation()).toMatch(/How many grams are 3 pounds[^]*How many metres are 2 miles/);
+});
+
+test("a live run grows, and shrinks on a resume", async () => {
+  const { viewer } = context.workbench;
+  const [file, count] = [join(run, "traces.jsonl"), viewer.locator("#tab-samples .count")];
+  appendFileSync(file, toLines([makeEpisode(12, 0)]));
+  await expectText(count).toBe("13");
+  const kept = readFileSync(file, "utf8")
+    .split(/(?<=\n)/)
+    .filter((line) => JSON.parse(line).ok);
+  renameSync(write(`${file}.tmp`, kept.slice(0, 11).join("")), file);
+  await expectText(count).toBe("11");
+  await viewer.getByRole("tab", { name: "Summary" }).click();
+  await expectText(viewer.locator(".figures")).toMatch(/Episodes11Failed0/);
+});
+
+test("a push sends nothing until its preview is accepted, and its key is in no file", async () => {
+  const { workbench } = context;
+  await workbench.command("Rollscope: Set Prime Intellect API Key");
+  await workbench.answer("Prime Intellect API Key", KEY);
+  await workbench.quickInput.press("Enter");
+  await workbench.notification("The key is stored").waitFor();
+
+  await workbench.contextMenu("monday", "Push Run to Prime Intellect");
+  await expectText(workbench.page.locator(".monaco-dialog-box")).toMatch(
+    /127\.0\.0\.1[^]*secret storage[^]*11 samples[^]*11 of the 12 episodes/,
+  );
+  expect(platform.requests).toEqual([]);
+  await workbench.dialogButton("Push").click();
+  await workbench.notification("/dashboard/evaluations/eval-0001").waitFor();
+  expect([platform.evaluations[0].samples.length, platform.requests[0].headers.authorization]).toEqual([
+    11,
+    `Bearer ${KEY}`,
+  ]);
+
+  const files = [context.profile, context.workspace].flatMap((folder) =>
+    readdirSync(folder, { recursive: true, encoding: "utf8" }).map((name) => join(folder, name)),
+  );
+  const isFile = (path: string) => statSync(path, { throwIfNoEntry: false })?.isFile();
+  const texts = files.filter((path) => /\.(log|json)$/.test(path) && isFile(path));
+  expect(texts.some((path) => path.endsWith("Rollscope.log"))).toBe(true);
+  expect(texts.filter((path) => readFileSync(path, "utf8").includes(KEY))).toEqual([]);
+});
+
+test("a v0 run is asked for its published environment", async () => {
+  const { workbench } = context;
+  await workbench.clearNotifications();
+  await workbench.command("Rollscope: Push Run to Prime Intellect");
+  await workbench.pick("v0-late");
+  await workbench.page.locator(".quick-input-message", { hasText: "has no owner" }).waitFor();
+  await workbench.quickInput.fill("acme/unit-convert");
+  await workbench.quickInput.press("Enter");
+  await expectText(workbench.page.locator(".monaco-dialog-box")).toContain("acme/unit-convert (published)");
+  await workbench.dialogButton("Push").click();
+  await workbench.notification("eval-0002").waitFor();
+});
