@@ -2,8 +2,8 @@ import { planPush, type PushOptions } from "../core/episodes/push/plan";
 import { describeOversized, type Preview, previewFacts } from "../core/episodes/push/preview";
 import type { Pushed } from "../core/episodes/push/send";
 import { UserError } from "../lib/errors";
-import { oneLine } from "../lib/text";
-import type { Terminal } from "./terminal";
+import { joinParts, oneLine } from "../lib/text";
+import { displayPath, type Terminal } from "./terminal";
 
 export interface PushFlags extends Omit<PushOptions, "run"> {
   yes?: boolean;
@@ -18,13 +18,13 @@ export async function push(terminal: Terminal, run: string, flags: PushFlags): P
   const plan = await planPush({ ...flags, run }, context);
   const { preview } = plan;
   const refusal = refusalOf(preview, flags);
-  if (preview.name === null) throw new UserError(refusal ?? "");
-  if (!flags.json) printPreview(terminal, preview);
+  if (preview.name === null) throw new UserError(joinParts([preview.settingsProblem, refusal], " "));
+  if (!flags.json) printPreview(terminal, { ...preview, file: displayPath(preview.file) });
   let pushed: Pushed | null = null;
   try {
     if (refusal !== null) throw new UserError(refusal);
     if (flags.dryRun) return terminal.note("This was a dry run: nothing was sent.");
-    if (!flags.yes) await confirm(terminal, context.signal);
+    if (!flags.yes) await confirm(terminal, preview, context.signal);
     pushed = await (await import("../core/episodes/push/send")).sendPush(plan, context);
   } finally {
     if (flags.json) terminal.printJson(toJson(preview, pushed));
@@ -42,7 +42,7 @@ function refusalOf(preview: Preview, flags: PushFlags): string | null {
     return "The run has changed since its preview, so nothing was sent. Push it again once it is finished.";
   if (oversized.length > 0 && (!flags.skipOversized || samples === 0)) {
     const choices = [
-      ...(flags.dropImages ? [] : ["--drop-images to send such episodes without their images"]),
+      ...(preview.canDropImages ? ["--drop-images to send such episodes without their images"] : []),
       samples > 0 ? "--skip-oversized to leave them out" : "a higher --max-payload-bytes",
     ];
     return `${describeOversized(preview)} Nothing was sent. Give ${choices.join(", or ")}.`;
@@ -52,8 +52,11 @@ function refusalOf(preview: Preview, flags: PushFlags): string | null {
     : null;
 }
 
-async function confirm(terminal: Terminal, signal: AbortSignal): Promise<void> {
-  const answer = await terminal.ask("Send it? [y/N] ", signal);
+async function confirm(terminal: Terminal, { earlier }: Preview, signal: AbortSignal): Promise<void> {
+  const answer = await terminal.ask(
+    `${earlier?.link ? "Send it again if that evaluation is gone" : "Send it"}? [y/N] `,
+    signal,
+  );
   if (answer === null)
     throw new UserError("Nothing was sent. With no terminal to ask on, a push needs --yes.");
   if (!/^y(es)?$/i.test(answer.trim())) throw new UserError("Nothing was sent.");

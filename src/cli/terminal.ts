@@ -75,7 +75,10 @@ export class Terminal {
     });
     // Ctrl+C and Ctrl+D close it, which is a no.
     return new Promise<string>((resolve) => {
-      lines.on("close", () => resolve("")).question(`\n${question}`, resolve);
+      const refuse = (): void => (process.stderr.write("\n"), resolve(""));
+      lines
+        .on("close", refuse)
+        .question(`\n${question}`, (answer) => (lines.off("close", refuse), resolve(answer)));
     }).finally(() => lines.close());
   }
 

@@ -4,10 +4,12 @@ import { loadSnapshot, toListing } from "../core/albedo/dashboard";
 import { discover } from "../core/discovery";
 import { buildExperiments } from "../core/replay/results/experiments";
 import { readReplayFiles } from "../core/replay/results/files";
+import { belongingsOf } from "../core/rollouts/belongings";
 import type { LocatedRun } from "../core/rollouts/run";
 import { locateRun } from "../core/rollouts/sources";
-import { isAbort } from "../lib/errors";
+import { isAbort, UserError } from "../lib/errors";
 import { indentJson } from "../lib/formats/indent-json";
+import { shortenStrings } from "../lib/formats/raw-json";
 import { answer, type Handlers, type RpcRequest } from "../lib/rpc";
 import type { DataApi, LocalRun } from "./protocol";
 import { Sessions } from "./sessions";
@@ -30,6 +32,7 @@ const handlers: Handlers<DataApi> = {
   },
   withTask: ({ text, task }) => withTask(text, task),
   describeRun: async ({ path }) => describe(await locateRun(path)),
+  belongingsOf: async ({ path }) => belongingsOf(await locateRun(path)),
   async lastDashboard({ dashboardUrls }) {
     const snapshot = await loadSnapshot(dashboardUrls);
     return snapshot && toListing(snapshot);
@@ -38,8 +41,16 @@ const handlers: Handlers<DataApi> = {
   refreshRun: (session) => sessions.refresh(session),
   closeRun: ({ session }) => sessions.close(session),
   readRecord: ({ path, attempt, place }) =>
-    sessions.withReader(path, async (reader) => indentJson(await reader.readRecord(attempt, place))),
+    sessions.withReader(path, async (reader) => asDocument(await reader.readRecord(attempt, place))),
 };
+
+/** The editor opens no document of ours over 50 MB. What makes a line that long is most often an image. */
+function asDocument(line: string): string {
+  const fits = (text: string): boolean => Buffer.byteLength(text) < 45_000_000;
+  const indented = indentJson(fits(line) ? line : shortenStrings(line, 100_000));
+  if (fits(indented)) return indented;
+  throw new UserError("This record is too large for the editor to show. The Files tab leads to its file.");
+}
 
 async function describe(run: LocatedRun): Promise<LocalRun> {
   return { path: run.path, folder: run.folder, files: run.files, card: await run.card() };

@@ -20,6 +20,8 @@ export interface DataApi extends TrainingApi {
   /** The text of a tasks.json with one more task, and its comments kept. */
   withTask(parameters: { text: string; task: Record<string, unknown> }): string;
   describeRun(parameters: { path: string }): LocalRun;
+  /** The files that go with a run, and whether its folder holds nothing else. */
+  belongingsOf(parameters: { path: string }): { files: string[]; fillsFolder: boolean };
   /** The dashboard as it was last loaded, without touching the network. */
   lastDashboard(parameters: { dashboardUrls: string[] }): DashboardListing | null;
   /** Forwards a viewer's call to `RunPages`, opening the run if need be. */

@@ -26,7 +26,7 @@ if (process.send) {
     [1000, 100_000],
     [10_000, 100_000],
     [200, 5_300_000],
-    [250_000, 1500],
+    [100_000, 7000],
   ]) {
     makeEpisodes(scratch, { tasks: episodes / 4, padding });
     const { wall, megabytes } = measure(

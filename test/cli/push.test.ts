@@ -268,6 +268,16 @@ describe("an episode that is too large", () => {
     expect(platform.requests).toEqual([]);
   });
 
+  test("may have branches that no string could hold", async () => {
+    const forks = Array(60).fill({ parent: 0, message: { role: "assistant", content: "a" }, sampled: true });
+    const run = writeEpisodes([
+      { id: "a", task: {}, nodes: [{ message: { role: "user", content: " ".repeat(1e7) } }, ...forks] },
+    ]);
+    expect((await push(run, "--yes", "--env", "acme/a", "--model", "m")).stderr).toMatch(
+      /1 episode is too large/,
+    );
+  });
+
   test("is left out when asked", async () => {
     await push(withScreenshot(), "--yes", "--skip-oversized", ...SMALL);
     expect(numbers()).toEqual([1, 3]);
@@ -324,10 +334,32 @@ describe("each sample is stored once", () => {
     expectStoredOnce(run);
   });
 
+  test("after a 504 for a batch that lands only once its count has been asked for twice", async () => {
+    const run = smallRun();
+    platform.onPost("samples", 2, (response, handle) => {
+      let counts = 0;
+      platform.intercept = ({ method }) => method === "GET" && ++counts === 3 && void handle();
+      response.writeHead(504, { "retry-after": "0" }).end();
+    });
+    expect((await push(run, "--yes", ...SMALL)).code).toBe(0);
+    expectStoredOnce(run);
+    expect(platform.posts("samples")).toHaveLength(4);
+  });
+
+  test("by a push that finds that another has taken over", async () => {
+    const pushes = join(home, "state", "pushes");
+    platform.onPost("samples", 1, (response, handle) => {
+      editJson(join(pushes, list(pushes)[0], "push.json"), (state) => (state.samples = 12));
+      response.end(JSON.stringify(handle()));
+    });
+    expect((await push(smallRun(), "--yes", ...SMALL)).stderr).toMatch(/took over/);
+    expect(platform.posts("samples")).toHaveLength(1);
+  });
+
   test("after a cancel, with two pushes at once, and with a push that is repeated", async () => {
     const run = smallRun();
     const first = start(run, ["--yes", ...SMALL]);
-    platform.onPost("samples", 2, () => first.child.kill("SIGINT"));
+    platform.onPost("samples", 2, (_, handle) => [handle(), first.child.kill("SIGINT")]);
     expect((await first.done).stderr).toMatch(/Cancelled\. 3 of 12 samples are in .*eval-0001/);
     const both = await Promise.all([push(run, "--yes", ...SMALL), push(run, "--yes", ...SMALL)]);
     expect(both.map(({ code, stderr }) => [code, stderr.includes("was pushed before")]).sort()).toEqual([
@@ -409,7 +441,7 @@ describe("a refusal gives the server's own words", () => {
       step === "samples" &&
       Boolean(response.writeHead(429, { "retry-after": "0" }).end('{"detail": "Slow down"}'));
     expect((await push(run, "--yes")).stderr).toMatch(
-      /error: .*429 .*Slow down\. 0 of 12 samples .*carries on/,
+      /error: .*429 .*Slow down\. 0 of 12 samples .*to carry on/,
     );
     expect(platform.posts("samples")).toHaveLength(5);
     platform.onPost("samples", 6, (response) => response.writeHead(429, { "retry-after": "0" }).end());

@@ -48,8 +48,9 @@ test("an episode shows its agents, its tool's result under the call, and either 
 
   await viewer.getByLabel("Branch in the first column").selectOption("0");
   await expectText(conversation().locator(".step").first()).toContain("Roughly 3219 metres");
-  await viewer.getByLabel("Next path of this fork").click();
+  await viewer.getByLabel("Next path of this fork").press("Enter");
   await call.waitFor();
+  await viewer.locator('[aria-label="Next path of this fork"]:focus').waitFor();
 });
 
 test("a rollout stands beside another of its task, or when pinned, of any", async () => {

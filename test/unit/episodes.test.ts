@@ -6,10 +6,11 @@ import { describe, expect, test } from "vitest";
 import { makeEpisode, makeEpisodes } from "../../scripts/lib/make-episodes";
 import { keyLikeKinds } from "../../src/core/episodes/push/key-like";
 import { EPISODE_LINES } from "../../src/core/episodes/read/digest";
+import { belongingsOf } from "../../src/core/rollouts/belongings";
 import { LineIndex } from "../../src/core/rollouts/line-index";
 import { servePages } from "../../src/core/rollouts/pages";
 import { discoverRuns, locateRun } from "../../src/core/rollouts/sources";
-import { itemsOf, membersOf } from "../../src/lib/formats/raw-json";
+import { itemsOf, membersOf, shortenStrings } from "../../src/lib/formats/raw-json";
 import { histogram } from "../../src/lib/stats/histogram";
 import { copyEpisodes, EPISODE_FIXTURES, REAL_EPISODES, toLines, writeEpisodes } from "../support/episodes";
 import { editJson, editLines, editRows, readJson, tempFolder, write } from "../support/files";
@@ -181,6 +182,20 @@ describe("the summary", () => {
     ]);
   });
 
+  test("takes two players for one try at one task, whichever finishes first", async () => {
+    const game = (number: number, order: number[]) => {
+      const [, seat] = makeEpisode(number, 0).traces as any[];
+      const traces = order.map((score) => ({
+        ...seat,
+        task: { idx: 0, prompt: `seat ${score}` },
+        rewards: { won: score },
+      }));
+      return { id: `game ${number}`, env: "duel", ok: true, traces };
+    };
+    const { rewards } = await read(writeEpisodes([game(0, [0, 1]), game(1, [1, 0])]));
+    expect(rewards).toMatchObject({ all: { mean: 0.5, tasks: 1 }, passAtK: [] });
+  });
+
   test("a histogram holds every value once, inside its bin", () => {
     fc.assert(
       fc.property(fc.array(fc.integer({ min: -500, max: 500 }), { size: "large" }), (hundredths) => {
@@ -306,6 +321,22 @@ describe("files", () => {
     ]);
   });
 
+  test("are told under another name by a first line with a long prompt", async () => {
+    const folder = writeEpisodes([row(0, 1, { prompt: "?".repeat(300_000) })], "mine.jsonl");
+    expect((await read(folder)).attempts).toHaveLength(1);
+  });
+
+  test("go with their run when it is deleted, but not with an extract, nor with anything else in the folder", async () => {
+    const folder = copyEpisodes("0.3.1.dev62");
+    write(join(folder, "logs", "attempt_1", "eval.log"), "");
+    const belongings = async (path: string) => belongingsOf(await locateRun(path));
+    expect((await belongings(folder)).fillsFolder).toBe(true);
+    write(join(folder, "logs", "notes.md"), "");
+    expect((await belongings(folder)).fillsFolder).toBe(false);
+    const extract = write(join(folder, "extract.jsonl"), toLines([makeEpisode(0, 0)]));
+    expect(await belongings(extract)).toEqual({ files: [extract], fillsFolder: false });
+  });
+
   test("lose one line to a tear, and a reward to NaN", async () => {
     const lines = [
       row(0, 1),
@@ -377,6 +408,19 @@ describe("a live run", () => {
     expect(await index()).toEqual({ digested: 11, last: 11, count: 11, problems: 0 });
   });
 
+  test("that is replaced while it is read leaves no index of the old one behind", async () => {
+    const lines = (reward: number, count: number) =>
+      toLines(Array.from({ length: count }, (_, at) => row(at, reward, { info: "i".repeat(1e5) })));
+    const file = write(join(tempFolder(), "results.jsonl"), lines(0, 20));
+    const next = write(`${file}.tmp`, lines(1, 21));
+    const toDigest: typeof EPISODE_LINES.toDigest = (...line) => {
+      if (existsSync(next)) renameSync(next, file);
+      return EPISODE_LINES.toDigest(...line);
+    };
+    await new LineIndex(file, { ...EPISODE_LINES, toDigest }, signal).build();
+    expect((await read(file)).rewards.all.mean).toBe(1);
+  });
+
   test("gives its episodes after an append, but never another's after a rewrite", async () => {
     const folder = writeEpisodes([makeEpisode(0, 0), makeEpisode(1, 0)]);
     const [{ reader, attempts }, file] = [await read(folder), join(folder, "traces.jsonl")];
@@ -412,4 +456,13 @@ test.each([
   ["Bearer YOUR_TOKEN_GOES_HERE_PLEASE", false],
 ])("key-like text in %s: %s", (text, isKeyLike) => {
   expect(keyLikeKinds(text, null).length > 0).toBe(isKeyLike);
+});
+
+test("only long strings are shortened", () => {
+  const json = JSON.stringify({ a: 'a "b"', image: "x".repeat(500), n: 1 });
+  expect(JSON.parse(shortenStrings(json, 300))).toEqual({
+    a: 'a "b"',
+    image: `${"x".repeat(200)}… [500 characters in the file]`,
+    n: 1,
+  });
 });

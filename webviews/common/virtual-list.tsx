@@ -37,12 +37,12 @@ export function VirtualList({
   const first = Math.max(0, Math.floor(top / ROW_HEIGHT) - OVERSCAN);
   const count = Math.max(0, Math.min(total - first, page + 2 * OVERSCAN));
 
-  // Only a new cursor scrolls: rows that arrive during indexing must not pull the list back.
-  const revealed = useRef(-1);
+  // Only a new cursor or height scrolls: rows that arrive during indexing must not pull the list back.
+  const revealed = useRef("");
   useLayoutEffect(() => {
     const element = viewport.current;
-    if (!element || cursor === revealed.current || cursor >= total) return;
-    revealed.current = cursor;
+    if (!element || `${cursor} ${height}` === revealed.current || cursor >= total) return;
+    revealed.current = `${cursor} ${height}`;
     const [rowTop, shown] = [Math.max(0, cursor) * ROW_HEIGHT, element.scrollTop * scale];
     if (rowTop < shown) element.scrollTop = rowTop / scale;
     else if (rowTop + ROW_HEIGHT > shown + element.clientHeight)

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { AttemptView } from "../../src/core/rollouts/viewer-api";
 import { joinParts } from "../../src/lib/text";
 import { Badge, IconButton, Link, Notice } from "../common/controls";
@@ -27,6 +27,13 @@ export function AttemptPane({ attempt, revision, isIndexing }: AttemptPaneProps)
   const { value, error, isStale } = useQuery([attempt, revision, choices, branches], () =>
     loadColumns(attempt, choices, branches),
   );
+  // The second column's list moves when that column opens or closes, and the focus must go with it.
+  const keepsFocus = useRef(false);
+  useLayoutEffect(() => {
+    if (isStale || !keepsFocus.current) return;
+    keepsFocus.current = false;
+    document.querySelector<HTMLElement>('[aria-label="Rollout in the second column"]')?.focus();
+  }, [isStale]);
   if (error !== null)
     return isIndexing ? (
       <Notice tone="plain">Indexing has not reached this sample yet.</Notice>
@@ -36,8 +43,10 @@ export function AttemptPane({ attempt, revision, isIndexing }: AttemptPaneProps)
   if (!value) return null;
 
   const { view, columns } = value;
-  const choose = (position: number, choice: Choice | null): void =>
+  const choose = (position: number, choice: Choice | null): void => {
+    keepsFocus.current = position > 0 && document.activeElement instanceof HTMLSelectElement;
     setChoices(position === 0 ? [choice, choices[1]] : [choices[0], choice]);
+  };
   const chooseBranch = (position: number, branch: number): void => {
     const column = columns[position];
     if (column)

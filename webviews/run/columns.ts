@@ -48,7 +48,7 @@ export async function loadColumns(
   const borrowed = other && named(other, second);
   const own = second?.attempt === undefined ? named(view, second) : undefined;
   const usual = view.details ? ranked.find((rollout) => rollout !== left) : ranked[1];
-  const right = second?.rollout === null ? undefined : (borrowed ?? own ?? usual);
+  const right = !left || second?.rollout === null ? undefined : (borrowed ?? own ?? usual);
   const shown = [
     { owner: view, rollout: left },
     { owner: borrowed ? other : view, rollout: right },

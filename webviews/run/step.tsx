@@ -20,13 +20,19 @@ export function Turns({ turns, onBranch, ...common }: TurnsProps): VNode {
       ? undefined
       : turns.slice(0, at).findLast(({ role }) => role === "assistant");
   const block = (turn: TurnView): VNode => (
-    <div key={turn.index}>
+    // By its parent, so that a fork's buttons keep the focus when they change the turn.
+    <div key={turn.parent ?? -1}>
       {turn.fork && <Fork {...turn.fork} onBranch={onBranch} />}
-      <TurnBlock {...common} turn={turn} />
+      <TurnBlock key={turn.index} {...common} turn={turn} />
       {turn.toolCalls.map(({ name, arguments: given, isValid }, call) => {
         const results = turns.filter((result, at) => result.answers === call && callerOf(at) === turn);
         return (
-          <div key={call} class="tool-call" role="group" aria-label={`Call of ${oneLine(name, 80)}`}>
+          <div
+            key={`${turn.index} ${call}`}
+            class="tool-call"
+            role="group"
+            aria-label={`Call of ${oneLine(name, 80)}`}
+          >
             <div class="turn-head">
               <Icon name="tools" /> <strong>{oneLine(name, 80)}</strong>{" "}
               {!isValid && <Badge tone="warning">not valid JSON</Badge>}

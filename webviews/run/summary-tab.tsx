@@ -72,6 +72,9 @@ function Result({ rewards }: { rewards: Rewards }): VNode {
         {all.mean === null ? "No policy has a reward here. A judge's never counts." : explainInterval(all)}
         {failed > 0 &&
           ` It includes ${plural(failed, "failed rollout")}, and an outage of the provider scores 0.`}
+        {failed === 0 &&
+          rewards.failedEpisodes > rewards.tracelessEpisodes &&
+          " No rollout of a policy failed, so the two means are one."}
         {rewards.tracelessEpisodes > 0 && " A traceless episode has no reward, and is in neither mean."}
       </p>
     </Section>

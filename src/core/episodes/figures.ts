@@ -1,5 +1,5 @@
 import { isPresent } from "../../lib/collections";
-import { mean, sum } from "../../lib/stats/basic";
+import { RunningSum, sum } from "../../lib/stats/basic";
 import type { Call, Episode, Trace, Usage } from "./episode";
 
 /** What verifiers works out from a record, and never stores. */
@@ -79,10 +79,15 @@ export function rawScores({ rewards }: Trace): Record<string, number> {
 }
 
 /** Each name's mean, over the records that have it. */
-export function meansByName(records: Record<string, number>[]): Map<string, { mean: number; count: number }> {
-  const values = new Map<string, number[]>();
-  for (const record of records)
-    for (const [name, value] of Object.entries(record))
-      if (!values.get(name)?.push(value)) values.set(name, [value]);
-  return new Map([...values].map(([name, own]) => [name, { mean: mean(own) ?? 0, count: own.length }]));
+export function meansByName(records: Record<string, number>[]): Map<string, RunningSum> {
+  const sums = new Map<string, RunningSum>();
+  for (const record of records) addByName(sums, record);
+  return sums;
+}
+
+export function addByName(sums: Map<string, RunningSum>, record: Record<string, number>): void {
+  for (const [name, value] of Object.entries(record)) {
+    if (!sums.has(name)) sums.set(name, new RunningSum());
+    sums.get(name)?.add(value);
+  }
 }

@@ -125,6 +125,7 @@ export class LineIndex<Row, Digest> {
   private async scan(): Promise<void> {
     const { file, format, signal } = this;
     const digester = format.grows ? null : new Digester();
+    const witnessBefore = await witnessOf(file, this.storedBytes);
     const from = this.frontier ?? { line: 1, offset: 0 };
     const chunks = plainChunks(file, {
       signal,
@@ -148,8 +149,13 @@ export class LineIndex<Row, Digest> {
     );
     const { line, offset, length, problemsBefore } = last;
     const end = offset + length;
-    if (format.grows && (await isStoredPlain(file)))
-      this.frontier = { line, offset, end, problemsBefore, witness: await witnessOf(file, end) };
+    const witness = await witnessOf(file, end);
+    // Of a file that was replaced meanwhile, that witness would vouch for lines that it does not have.
+    const canGoOn =
+      format.grows &&
+      (await isStoredPlain(file)) &&
+      witnessBefore === (await witnessOf(file, this.storedBytes));
+    this.frontier = canGoOn ? { line, offset, end, problemsBefore, witness } : null;
     if (stopped) [this.identity, this.storedBytes] = ["", Math.min(end, this.storedBytes - 1)];
     this.sha256 = digester?.finish().sha256 ?? null;
     const isSound = this.identity === (await fileIdentity(file)) || (await this.hasOnlyGrown());

@@ -14,6 +14,8 @@ export interface LocatedRun {
   path: string;
   folder: string;
   files: string[];
+  /** What goes with it when it is deleted, if that is not just its files. Any of it may be absent. */
+  belongings?(): Promise<string[]>;
   /** Reads only the run's small files. */
   card(): Promise<RunCard>;
   open(signal: AbortSignal): Promise<RunReader>;

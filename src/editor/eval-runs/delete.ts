@@ -1,9 +1,8 @@
-import { basename, join } from "node:path";
+import { relative } from "node:path";
 import * as vscode from "vscode";
-import { shortId } from "../../core/rollouts/wording";
+import { cardTitle, shortId } from "../../core/rollouts/wording";
 import { contains } from "../../lib/paths";
 import { oneLine, plural } from "../../lib/text";
-import type { LocalRun } from "../../worker/protocol";
 import type { App } from "../app";
 import { runPathOf } from "../viewer/uris";
 import { pickLocalRun } from "./pick";
@@ -16,10 +15,16 @@ export async function deleteRun(app: App, target?: unknown): Promise<void> {
   if (!chosen) return;
   const run = await app.data.call("describeRun", { path: chosen.path });
   const loss = run.card.episodes ? "" : FORGETS;
-  const paths = await pathsToDelete(run);
-  const name = oneLine(`${run.card.name} (${shortId(run.card.id)})`);
+  const { files: own, fillsFolder } = await app.data.call("belongingsOf", { path: run.path });
+  const holdsWorkspace = vscode.workspace.workspaceFolders?.some(({ uri }) =>
+    contains(run.folder, uri.fsPath),
+  );
+  const paths = fillsFolder && !holdsWorkspace ? [run.folder] : [...own];
+  const name = oneLine(
+    `${run.card.name} (${run.card.episodes ? cardTitle(run.card) : shortId(run.card.id)})`,
+  );
   const folder = vscode.workspace.asRelativePath(run.folder);
-  const files = `${plural(run.files.length, "file")} (${run.files.map((path) => basename(path)).join(", ")})`;
+  const files = `${plural(own.length, "file")} (${own.map((path) => relative(run.folder, path)).join(", ")})`;
   const what = paths[0] === run.folder ? `The folder ${folder}, with its ${files},` : `${files} in ${folder}`;
   if (!(await confirm(`Delete the run ${name}?`, `${what} will go to the trash. ${loss}`, "Move to Trash")))
     return;
@@ -43,7 +48,7 @@ export async function deleteRun(app: App, target?: unknown): Promise<void> {
   } finally {
     await app.files.rescanFolders([run.folder]);
   }
-  await closeViewers([run.path, ...run.files]);
+  await closeViewers([run.path, ...own]);
 }
 
 async function closeViewers(paths: string[]): Promise<void> {
@@ -51,18 +56,6 @@ async function closeViewers(paths: string[]): Promise<void> {
   const showsRun = ({ input }: vscode.Tab): boolean =>
     input instanceof vscode.TabInputCustom && paths.includes(runPathOf(input.uri));
   await tabGroups.close(tabGroups.all.flatMap(({ tabs }) => tabs).filter(showsRun));
-}
-
-/** The whole folder only if it holds nothing but the run: people keep notes and scripts beside their data. */
-async function pathsToDelete({ folder, files }: LocalRun): Promise<string[]> {
-  const all = (await vscode.workspace.fs.readDirectory(vscode.Uri.file(folder))).map(([name]) =>
-    join(folder, name),
-  );
-  const ours = all.filter(
-    (path) => files.includes(path) || /\.(jsonl?|txt)\.part$|[\\/]\.rollscope-lock$/.test(path),
-  );
-  const holdsWorkspace = vscode.workspace.workspaceFolders?.some(({ uri }) => contains(folder, uri.fsPath));
-  return ours.length === all.length && !holdsWorkspace ? [folder] : [...files];
 }
 
 async function confirm(question: string, detail: string, action: string): Promise<boolean> {

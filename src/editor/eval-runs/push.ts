@@ -28,12 +28,14 @@ export async function pushRun(app: App, target?: unknown): Promise<void> {
     if (!outcome.isCancelled) app.messages.warn(outcome.error ?? "The push failed.", { ...key, ...again });
     return;
   }
+  // What was answered is kept, but a saved task shows its own preview.
+  const answered = { ...outcome.definition, yes: undefined, expectSha256: undefined, again: undefined };
   const link = parseWebUrl(outcome.lastLine)?.href;
   app.messages.inform(`${run.card.name} is on Prime Intellect: ${outcome.lastLine}`, {
     ...(link && {
       Open: () => vscode.env.openExternal(vscode.Uri.parse(link, true)),
       "Copy Link": () => copyText(link),
     }),
-    "Save as Task": () => saveTasks(app.data, folder, [{ name, definition }]),
+    "Save as Task": () => saveTasks(app.data, folder, [{ name, definition: answered }]),
   });
 }

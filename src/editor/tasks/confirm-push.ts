@@ -11,6 +11,7 @@ import { joinParts, oneLine } from "../../lib/text";
 import type { PrimeKey } from "../eval-runs/prime-key";
 import type { JobObserver, JobRunner } from "../job-runner";
 import { inert } from "../messages";
+import { shownPath } from "../places";
 import { type Definition, text } from "./definition";
 
 interface Asker {
@@ -27,13 +28,13 @@ export async function confirmPush(asker: Asker, asked: Definition, cwd: string):
   const amend = async (changes: Definition | null): Promise<Definition | null> =>
     changes && confirmPush(asker, { ...asked, ...changes }, cwd);
   if (preview.name === null) return amend(await askNames(preview));
-  if (preview.oversized.length > 0 && asked.skipOversized !== true)
-    return amend(await askOversized(preview, asked));
+  if (preview.oversized.length > 0 && asked.skipOversized !== true) return amend(await askOversized(preview));
   if (preview.keySource === null && !(await primeKey.ask())) return null;
 
   const isStored = env.PRIME_API_KEY !== undefined || preview.keySource === null;
   const facts = previewFacts({
     ...preview,
+    file: shownPath(preview.file),
     keySource: isStored ? "the editor's secret storage" : preview.keySource,
   });
   const lines = (texts: string[]): string => texts.map((line) => oneLine(line, 400)).join("\n");
@@ -73,14 +74,20 @@ function optionsOf(
   };
 }
 
-async function askNames({ environment, environmentProblem }: Preview): Promise<Definition | null> {
+async function askNames({
+  environment,
+  environmentProblem,
+  settingsProblem,
+}: Preview): Promise<Definition | null> {
   const typed = await vscode.window.showInputBox({
     title: "Push to Prime Intellect",
     ignoreFocusOut: true,
     ...(environmentProblem === null
-      ? { prompt: "The run does not name its model. Type its name." }
+      ? { prompt: inert(`${settingsProblem ?? ""} The run does not name its model. Type its name.`) }
       : {
-          prompt: inert(`${environmentProblem} Type a published one, as owner/name.`),
+          prompt: inert(
+            `${settingsProblem ?? ""} ${environmentProblem} Type a published one, as owner/name.`,
+          ),
           value: `/${environment ?? ""}`,
           valueSelection: [0, 0],
           validateInput: (name) => (PUBLISHED_NAME.test(name.trim()) ? null : "Type it as owner/name."),
@@ -89,7 +96,7 @@ async function askNames({ environment, environmentProblem }: Preview): Promise<D
   return typed?.trim() ? { [environmentProblem === null ? "model" : "env"]: typed.trim() } : null;
 }
 
-async function askOversized(preview: Preview, { dropImages }: Definition): Promise<Definition | null> {
+async function askOversized(preview: Preview): Promise<Definition | null> {
   const [drop, skip] = ["Drop Their Images", "Leave Them Out"];
   const answer = await vscode.window.showWarningMessage(
     describeOversized(preview),
@@ -97,7 +104,7 @@ async function askOversized(preview: Preview, { dropImages }: Definition): Promi
       modal: true,
       detail: "The files on disk stay as they are. You will see a preview before anything is sent.",
     },
-    ...(dropImages === true ? [] : [drop]),
+    ...(preview.canDropImages ? [drop] : []),
     ...(preview.samples > 0 ? [skip] : []),
   );
   return answer === undefined ? null : { [answer === drop ? "dropImages" : "skipOversized"]: true };

@@ -7,10 +7,13 @@
 export type RawJson = string;
 
 const QUOTE = 34;
+const SPACE = 32;
+const COMMA = 44;
+const COLON = 58;
 const BACKSLASH = 92;
-const STRUCTURE = /["{}[\]]/g;
-const SCALAR_END = /[\s,\]}]|$/g;
-const VALUE_START = /[^\s,:]|$/g;
+// With the bit of `SPACE` set, a bracket is a brace.
+const OPENING = 123;
+const CLOSING = 125;
 
 /** An object's members, and none for any other value. Of text that is cut short, those that have begun. */
 export function membersOf(json: RawJson | undefined): Map<string, RawJson> {
@@ -50,6 +53,21 @@ export function changeAt(
   return after === undefined || after === before ? json : rawObject(members.set(key, after));
 }
 
+/** Each string of more than `limit` characters keeps its start, and says what it has lost. */
+export function shortenStrings(json: RawJson, limit: number): RawJson {
+  let [shortened, copied] = ["", 0];
+  for (let start = json.indexOf('"'), end = 0; start >= 0; start = json.indexOf('"', end)) {
+    end = endOfString(json, start);
+    if (end - start <= limit) continue;
+    const text = String(JSON.parse(json.slice(start, end)));
+    shortened +=
+      json.slice(copied, start) +
+      JSON.stringify(`${text.slice(0, 200)}… [${text.length} characters in the file]`);
+    copied = end;
+  }
+  return shortened + json.slice(copied);
+}
+
 /** Null, or an object or array with nothing in it. */
 export function isEmpty(json: RawJson | undefined): json is undefined {
   return json === undefined || /^(null|\{\s*\}|\[\s*\])$/.test(json);
@@ -61,21 +79,26 @@ function commaSeparated(parts: string[]): string {
 
 function partsOf(json: RawJson): RawJson[] {
   const parts: RawJson[] = [];
-  for (let at = find(VALUE_START, json, 1); at < json.length && !"]}".includes(json.charAt(at));) {
-    const end = endOfValue(json, at);
-    parts.push(json.slice(at, end));
-    at = find(VALUE_START, json, end);
+  for (let at = 1; at < json.length;) {
+    const code = json.charCodeAt(at);
+    if ((code | SPACE) === CLOSING) break;
+    if (isSeparator(code)) at++;
+    else parts.push(json.slice(at, (at = endOfValue(json, at))));
   }
   return parts;
 }
 
+function isSeparator(code: number): boolean {
+  return code <= SPACE || code === COMMA || code === COLON;
+}
+
 function endOfValue(json: string, start: number): number {
-  if (!'"{['.includes(json.charAt(start))) return find(SCALAR_END, json, start);
-  let depth = 0;
-  for (let at = start; at < json.length; at = find(STRUCTURE, json, at)) {
-    if (json.charCodeAt(at) === QUOTE) at = endOfString(json, at);
-    else depth += "{[".includes(json.charAt(at++)) ? 1 : -1;
-    if (depth === 0) return at;
+  for (let at = start, depth = 0; at < json.length;) {
+    const code = json.charCodeAt(at);
+    if (depth === 0 && (isSeparator(code) || (code | SPACE) === CLOSING)) return at;
+    if ((code | SPACE) === OPENING) depth++;
+    else if ((code | SPACE) === CLOSING) depth--;
+    at = code === QUOTE ? endOfString(json, at) : at + 1;
   }
   return json.length;
 }
@@ -87,9 +110,4 @@ function endOfString(json: string, start: number): number {
     if (slashes % 2 === 0) return quote + 1;
   }
   return json.length;
-}
-
-function find(pattern: RegExp, json: string, from: number): number {
-  pattern.lastIndex = from;
-  return pattern.exec(json)?.index ?? json.length;
 }

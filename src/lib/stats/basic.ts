@@ -1,13 +1,31 @@
 /** Neumaier's compensated sum, as Python 3.12 adds floats. */
-export function sum(values: readonly number[]): number {
-  let total = 0;
-  let lost = 0;
-  for (const value of values) {
-    const next = total + value;
-    lost += Math.abs(total) >= Math.abs(value) ? total - next + value : value - next + total;
-    total = next;
+export class RunningSum {
+  count = 0;
+  private rounded = 0;
+  private lost = 0;
+
+  add(value: number): void {
+    const { rounded } = this;
+    const next = rounded + value;
+    this.lost += Math.abs(rounded) >= Math.abs(value) ? rounded - next + value : value - next + rounded;
+    this.rounded = next;
+    this.count++;
   }
-  return total + lost;
+
+  get total(): number {
+    return this.rounded + this.lost;
+  }
+
+  /** NaN for none. */
+  get mean(): number {
+    return this.total / this.count;
+  }
+}
+
+export function sum(values: readonly number[]): number {
+  const running = new RunningSum();
+  for (const value of values) running.add(value);
+  return running.total;
 }
 
 export function mean(values: readonly number[]): number | null {

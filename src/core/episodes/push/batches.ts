@@ -10,7 +10,7 @@ import { lineHash } from "./survey";
  * `first` on. Lines that were appended since the plan are no part of it.
  */
 export async function forEachBatch(
-  { file, rule, survey: { batches, lineHashes } }: Plan,
+  { file, rule, survey: { batches, lineMarks } }: Plan,
   { first, signal }: { first: number; signal: AbortSignal },
   send: (body: Buffer, index: number) => Promise<void>,
 ): Promise<void> {
@@ -18,12 +18,12 @@ export async function forEachBatch(
   const changed = new UserError(
     `${file} has changed since the push began. Push it again once it is finished.`,
   );
-  const converter = new Converter(rule);
+  const [converter, marks] = [new Converter(rule), lineMarks.view().values()];
   const buffer = Buffer.allocUnsafe(batches.reduce((most, { bytes }) => Math.max(most, bytes), 0));
   let [index, count, filled] = [0, 0, 0];
-  await scanLines(plainChunks(file, { signal }), async ({ line }, text) => {
+  await scanLines(plainChunks(file, { signal }), async (_span, text) => {
     if (index >= batches.length) return;
-    if (lineHashes.get(line) !== lineHash(text)) throw changed;
+    if (marks.next().value !== lineHash(text).readUInt32LE()) throw changed;
     const converted = converter.convert(text);
     for (const { json } of "problem" in converted ? [] : converted.samples) {
       for (const piece of [count++ === 0 ? '{"samples":[' : ",", json]) filled += buffer.write(piece, filled);

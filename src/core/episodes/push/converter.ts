@@ -39,6 +39,8 @@ export interface Converted {
 /** Turns a run's lines into samples. Both passes of a push use one, so that they cannot differ. */
 export class Converter {
   private readonly rolloutCounts = new Map<RawJson, number>();
+  /** Of any one example. */
+  mostRollouts = 0;
   private isV0: boolean | null = null;
 
   constructor(private readonly rule: SizeRule) {}
@@ -69,10 +71,11 @@ export class Converter {
     const example = exampleIdOf(record?.traces[summaryTraceIndex(episode)]);
     const rolloutNumber = (this.rolloutCounts.get(example) ?? 0) + 1;
     this.rolloutCounts.set(example, rolloutNumber);
+    this.mostRollouts = Math.max(this.mostRollouts, rolloutNumber);
     const fit = (json: RawJson, own: EpisodeRecord | null): Pick<Converted, "fate" | "samples"> => {
       const numbered = own && { id, rolloutNumber, episode, record: own };
-      const whole = this.measure([numbered ? episodeSample(numbered) : rowSample(json)]);
-      const split = whole ? null : numbered && this.measure(traceSamples(numbered));
+      const whole = this.measure(() => [numbered ? episodeSample(numbered) : rowSample(json)]);
+      const split = whole ? null : numbered && this.measure(() => traceSamples(numbered));
       return { fate: whole ? "whole" : split ? "split" : "oversized", samples: whole ?? split ?? [] };
     };
     const fitted = fit(text, record);
@@ -83,7 +86,15 @@ export class Converter {
   }
 
   /** Null if any is too large. */
-  private measure(samples: RawJson[]): Sample[] | null {
+  private measure(make: () => RawJson[]): Sample[] | null {
+    let samples: RawJson[];
+    try {
+      samples = make();
+    } catch (error) {
+      // Each branch repeats its prefix, which can come to more than any string holds.
+      if (error instanceof RangeError) return null;
+      throw error;
+    }
     const room = this.rule.maxBytes - ENVELOPE_BYTES;
     // A character takes at least a byte, and to count the bytes would put a huge sample together in memory.
     if (samples.some(({ length }) => length > room)) return null;

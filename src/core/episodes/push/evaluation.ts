@@ -1,12 +1,9 @@
 import { basename } from "node:path";
-import { isPresent } from "../../../lib/collections";
 import { parseDocument, replaceNonFinite } from "../../../lib/formats/json";
 import { membersOf, type RawJson, rawObject } from "../../../lib/formats/raw-json";
-import { mean } from "../../../lib/stats/basic";
-import { meansByName } from "../figures";
 import type { Settings } from "../read/settings";
 import { anyObject } from "../v1";
-import type { Survey } from "./survey";
+import type { Survey, Totals } from "./survey";
 
 /** What a push says of the run as a whole. */
 export interface Evaluation {
@@ -23,9 +20,8 @@ export interface RunNames {
 }
 
 /** Every trainable trace, failed ones too; or where there is none, every trace. */
-export function scoredTraces({ traces }: Survey): Survey["traces"] {
-  const trainable = traces.filter(({ isTrainable }) => isTrainable);
-  return trainable.length > 0 ? trainable : traces;
+export function scoredTraces({ all, trainable }: Survey): Totals {
+  return trainable.count > 0 ? trainable : all;
 }
 
 export function averagesOf(survey: Survey): {
@@ -33,11 +29,10 @@ export function averagesOf(survey: Survey): {
   avg_metrics: Record<string, number>;
   avg_error: number;
 } {
-  const scored = scoredTraces(survey);
-  const means = [...meansByName(scored.map(({ values }) => values))];
+  const { reward, values } = scoredTraces(survey);
   return {
-    avg_reward: mean(scored.map(({ reward }) => reward).filter(isPresent)) ?? 0,
-    avg_metrics: Object.fromEntries(means.map(([name, own]) => [name, own.mean])),
+    avg_reward: reward.count > 0 ? reward.mean : 0,
+    avg_metrics: Object.fromEntries([...values].map(([name, { mean }]) => [name, mean])),
     avg_error: survey.failedEpisodes / survey.episodes,
   };
 }
@@ -50,7 +45,7 @@ export function v1Evaluation(
 ): Evaluation {
   // 0.2.0 has the run's id only in the name of its folder.
   const runId = survey.runId ?? basename(folder);
-  const name = settings.name ?? `${environment}--${model}--${runId.slice(0, 8)}`;
+  const name = settings.name ?? survey.runName ?? `${environment}--${model}--${runId.slice(0, 8)}`;
   const metrics = averagesOf(survey);
   const metadata = {
     framework: "verifiers",

@@ -1,4 +1,3 @@
-import { countWhere } from "../../../lib/collections";
 import { figure, grouped, plural } from "../../../lib/text";
 import type { Settings } from "../read/settings";
 import type { Credentials } from "./credentials";
@@ -8,7 +7,7 @@ import type { Remark, Survey } from "./survey";
 
 /** Each completes "2 episodes (lines 3 and 8): …". */
 const REMARKS: Record<Remark, string> = {
-  oversized: "left out, as too large. The averages are still those of the whole run",
+  oversized: "too large to send. The averages are those of the whole run",
   lostImages: "sent without inline images",
   split:
     "reduced to one sample for each trace, to fit a request. That loses the episode's errors and the weights, and gives a judge a row of its own",
@@ -27,7 +26,7 @@ export function notesOn(survey: Survey, settings: Settings, { api }: Credentials
     const lines = survey.lines[remark as Remark];
     return lines.length > 0 && `${plural(lines.length, "episode")} (${listLines(lines)}): ${words}.`;
   });
-  const failed = countWhere(scoredTraces(survey), ({ isOk }) => !isOk);
+  const { failed } = scoredTraces(survey);
   const planned = (settings.taskCount ?? 0) * (settings.rolloutsPerTask ?? 0);
   const stored = settings.averages.find(({ name }) => name === "reward")?.value;
   const recomputed = averagesOf(survey).avg_reward;
@@ -43,7 +42,7 @@ export function notesOn(survey: Survey, settings: Settings, { api }: Credentials
     ...remarks,
     failed > 0 &&
       `The mean reward counts ${plural(failed, "failed rollout")}. A failure most often scores 0.`,
-    !survey.traces.some(({ isTrainable }) => isTrainable) &&
+    survey.trainable.count === 0 &&
       "No agent is trainable, so the mean reward counts every agent, judges too.",
     stored !== undefined &&
       Math.abs(stored - recomputed) > 1e-6 * Math.max(1, Math.abs(stored)) &&

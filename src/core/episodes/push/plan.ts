@@ -60,7 +60,7 @@ export async function planPush(options: PushOptions, context: JobContext): Promi
   const settings = files.settings === null ? NO_SETTINGS : await readSettings(files.settings);
   const rule = { maxBytes: maxPayloadBytes, dropImages };
   const survey = await surveyRun(files.episodes, rule, credentials.key, context);
-  if (survey.traces.length === 0) {
+  if (survey.all.count === 0) {
     const [first] = survey.unreadable;
     const why = first
       ? `Line ${first.line} ${first.problem}.`
@@ -89,7 +89,10 @@ export async function planPush(options: PushOptions, context: JobContext): Promi
   ]);
   const earlier = again ? null : await readState(state);
   const inSettings = survey.isV0 ? keyLikeKinds(settings.text, key) : [];
+  const [unread] = settings.findings;
   const preview: Preview = {
+    file: files.episodes,
+    settingsProblem: unread ? `${unread.place.file}:${unread.place.line}: ${unread.message}` : null,
     environment,
     model,
     isPublished: environment?.includes("/") ?? false,
@@ -106,6 +109,7 @@ export async function planPush(options: PushOptions, context: JobContext): Promi
     maxBytes: maxPayloadBytes,
     averageReward: averagesOf(survey).avg_reward,
     oversized: survey.lines.oversized,
+    canDropImages: survey.hasOversizedImages && !dropImages,
     notes: notesOn(survey, settings, credentials),
     secrets: [
       ...[...survey.keyLike].map(([kind, lines]) => `Key-like text on ${listLines(lines)}: ${kind}.`),

@@ -2,6 +2,9 @@ import { formatBytes, grouped, joinParts, plural } from "../../../lib/text";
 
 /** All that a user should know before a push, for the command line and the editor to show alike. It holds no secret. */
 export interface Preview {
+  file: string;
+  /** Why its config or its metadata could not be read. */
+  settingsProblem: string | null;
   /** Null where the run does not say, and the user must. */
   environment: string | null;
   model: string | null;
@@ -22,6 +25,8 @@ export interface Preview {
   averageReward: number;
   /** The lines of the episodes that are too large to send. */
   oversized: number[];
+  /** Some of them have inline images still. */
+  canDropImages: boolean;
   /** What is reduced or left out, and what will look wrong on the platform. */
   notes: string[];
   /** Where there is key-like text. */
@@ -37,6 +42,7 @@ export const PUBLISHED_NAME = /^(\w[\w.-]*)\/(\w[\w.-]*)(?:@[^/\s]+)?$/;
 export function previewFacts(preview: Preview): [label: string, value: string][] {
   const { environment, episodes, failedEpisodes, samples, bytes, batches, earlier } = preview;
   return [
+    ["Run", preview.file],
     ["Destination", preview.api],
     ["Team", preview.team ?? "none: the evaluation will be your own"],
     ["Key", preview.keySource ? `from ${preview.keySource}` : "none"],

@@ -19,6 +19,8 @@ const SECRET_MAPS = [
   ["client", "headers"],
 ];
 
+const MAY_HAVE_SECRETS = /"(env|headers)"\s*:\s*(?!\s|\{\}|null)/;
+
 export interface EpisodeRecord {
   whole: RawJson;
   traces: RawJson[];
@@ -44,6 +46,7 @@ export function toRecord(line: RawJson, episode: Episode, id: string): EpisodeRe
 }
 
 function withoutSecrets(trace: RawJson): RawJson {
+  if (!MAY_HAVE_SECRETS.test(trace)) return trace;
   return changeAt(trace, ["agent"], (agent) =>
     SECRET_MAPS.reduce((json, path) => changeAt(json, path, (map) => (isEmpty(map) ? map : "{}")), agent),
   );

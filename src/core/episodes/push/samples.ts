@@ -69,7 +69,9 @@ export function rowSample(line: RawJson): RawJson {
 
 /** The `idx` of a trace's task as it is written, or `null`. */
 export function exampleIdOf(trace: RawJson | undefined): RawJson {
-  return membersOf(membersOf(membersOf(trace).get("task")).get("data")).get("idx") ?? "null";
+  const written = membersOf(membersOf(membersOf(trace).get("task")).get("data")).get("idx");
+  // A copy, since it is kept, and a slice would keep its whole line.
+  return Buffer.from(written ?? "null").toString();
 }
 
 function sampleOf(

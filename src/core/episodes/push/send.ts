@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
 import { CancelledError, describeError, isAbort, UserError } from "../../../lib/errors";
 import { withFolderLock } from "../../../lib/io/folder-lock";
 import { HttpStatusError } from "../../../lib/io/http";
@@ -16,6 +18,10 @@ export interface Pushed {
   /** An earlier push had finished it, and nothing was sent. */
   wasDone: boolean;
 }
+
+// A server that has given up on its reply may still be storing the batch.
+const SETTLE_MS = 5000;
+const POLL_MS = 1000;
 
 /** Running it again would not help. */
 class StuckError extends UserError {}
@@ -40,6 +46,10 @@ export async function sendPush(plan: Plan, context: JobContext): Promise<Pushed>
 
 class Push {
   private state: PushState = freshState();
+  /** As this push last read or wrote it. */
+  private onDisk: PushState | null = null;
+  /** Some batch was sent again, or taken for stored, on the word of a count. */
+  private hasDoubted = false;
   /** The number of samples before each batch, and after the last. */
   private readonly boundaries = [0];
 
@@ -63,6 +73,7 @@ class Push {
       this.context.progress({ message: `Sending batch ${index + 1} of ${length}`, fraction: index / length });
       await this.sendBatch(evaluationId, body, this.boundaries[index + 1] ?? 0);
     });
+    if (this.hasDoubted) this.checked((await this.api.storedSamples(evaluationId)) ?? 0);
     const own = await this.api.finalize(evaluationId, this.evaluation.metrics, {
       mayBeDone: first === length,
     });
@@ -76,16 +87,17 @@ class Push {
     const { evaluationId, samples } = this.state;
     if (evaluationId === null || !(error instanceof UserError || isAbort(error))) return error;
     const left = `${grouped(samples)} of ${plural(this.plan.preview.samples, "sample")} are in ${this.linkTo(evaluationId)}`;
-    if (isAbort(error)) return new CancelledError(`Cancelled. ${left}. Push again to carry on.`);
+    const carryOn = `Push again${this.plan.isAgain ? ", without --again," : ""} to carry on.`;
+    if (isAbort(error)) return new CancelledError(`Cancelled. ${left}. ${carryOn}`);
     const isStuck = error instanceof StuckError || (error instanceof HttpStatusError && error.status === 413);
-    const next = isStuck
-      ? ", which stays unfinished: delete it there."
-      : ". The same push carries on from there.";
-    return new UserError(`${describeError(error)} ${left}${next}`);
+    return new UserError(
+      `${describeError(error)} ${left}${isStuck ? ", which stays unfinished: delete it there." : `. ${carryOn}`}`,
+    );
   }
 
   private async resume(): Promise<string | null> {
     const earlier = this.plan.isAgain ? null : await readState(this.plan.stateFolder);
+    this.onDisk = earlier;
     if (!earlier) return null;
     const evaluationId =
       earlier.evaluationId ?? (await this.api.findCreated(this.evaluation, earlier.startedAt));
@@ -98,8 +110,9 @@ class Push {
       return null;
     }
     if (earlier.link !== null) return evaluationId;
-    await this.save({ samples: this.checked(stored) });
-    this.context.log(`Carrying on with ${evaluationId}, which has ${plural(stored, "sample")}.`);
+    const samples = earlier.isSending ? await this.settledCount(evaluationId) : this.checked(stored);
+    await this.save({ samples, isSending: false });
+    this.context.log(`Carrying on with ${evaluationId}, which has ${plural(samples, "sample")}.`);
     return evaluationId;
   }
 
@@ -112,15 +125,29 @@ class Push {
   }
 
   private async sendBatch(evaluationId: string, body: Buffer, after: number): Promise<void> {
-    const stored = async (): Promise<number> =>
-      this.checked((await this.api.storedSamples(evaluationId)) ?? 0);
+    await this.save({ isSending: true });
     const sent = after - this.state.samples;
-    const taken = await this.api.addSamples(evaluationId, body, async () => (await stored()) === after);
+    const taken = await this.api.addSamples(
+      evaluationId,
+      body,
+      async () => (await this.settledCount(evaluationId)) === after,
+    );
     if (taken !== null && taken !== sent)
       throw new StuckError(
         `The server took ${grouped(taken)} of a batch of ${plural(sent, "sample")}. Push with --again for a new evaluation.`,
       );
-    await this.save({ samples: after });
+    await this.save({ samples: after, isSending: false });
+  }
+
+  /** The server's count once the batch in doubt has landed, or has had its time to. */
+  private async settledCount(evaluationId: string): Promise<number> {
+    this.hasDoubted = true;
+    const deadline = Date.now() + SETTLE_MS;
+    for (;;) {
+      const stored = (await this.api.storedSamples(evaluationId)) ?? 0;
+      if (stored > this.state.samples || Date.now() >= deadline) return this.checked(stored);
+      await sleep(POLL_MS, undefined, { signal: this.context.signal });
+    }
   }
 
   /** The server has what it acknowledged, or one batch more. With any other count, which samples it has is not known. */
@@ -134,8 +161,12 @@ class Push {
       : new StuckError(`${message} Push with --again for a new evaluation.`);
   }
 
-  private save(changes: Partial<PushState>): Promise<void> {
-    return writeState(this.plan.stateFolder, (this.state = { ...this.state, ...changes }));
+  /** It goes before each request that changes anything. A push that was suspended for long has lost its lock. */
+  private async save(changes: Partial<PushState>): Promise<void> {
+    const { stateFolder } = this.plan;
+    if (this.onDisk && !isDeepStrictEqual(this.onDisk, await readState(stateFolder)))
+      throw new UserError("Another push of this run took over while this one was suspended.");
+    await writeState(stateFolder, (this.onDisk = this.state = { ...this.state, ...changes }));
   }
 
   private linkTo(evaluationId: string): string {
@@ -144,5 +175,12 @@ class Push {
 }
 
 function freshState(): PushState {
-  return { version: 1, startedAt: new Date().toISOString(), evaluationId: null, samples: 0, link: null };
+  return {
+    version: 1,
+    startedAt: new Date().toISOString(),
+    evaluationId: null,
+    samples: 0,
+    isSending: false,
+    link: null,
+  };
 }

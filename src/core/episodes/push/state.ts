@@ -15,6 +15,8 @@ const stateSchema = z.object({
   evaluationId: z.string().nullable(),
   /** Those that the server has acknowledged. It may have one batch more. */
   samples: z.int().nonnegative(),
+  /** That batch is on its way, or was when the push stopped. */
+  isSending: z.boolean(),
   /** Set once it is finalized. */
   link: z.string().nullable(),
 });

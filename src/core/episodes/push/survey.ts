@@ -2,9 +2,11 @@ import { createHash } from "node:crypto";
 import { stat } from "node:fs/promises";
 import { scanLines } from "../../../lib/formats/json-lines";
 import { plainChunks } from "../../../lib/io/plain-text";
+import { NumberList } from "../../../lib/number-list";
+import { RunningSum } from "../../../lib/stats/basic";
 import type { JobContext } from "../../jobs/job";
 import { branches } from "../../rollouts/branches";
-import { branchTokens, callsByNode, known, rawScores, summaryTraceIndex } from "../figures";
+import { addByName, branchTokens, callsByNode, known, rawScores, summaryTraceIndex } from "../figures";
 import { taskSetOf } from "../read/card";
 import { type Converted, Converter, ENVELOPE_BYTES, type SizeRule } from "./converter";
 import { keyLikeKinds } from "./key-like";
@@ -16,16 +18,18 @@ export interface Survey {
   isV0: boolean;
   /** Of the lines' text, so that line ends and packing make no other run of it. */
   sha256: string;
-  /** Each line's SHA-256, by its number. The second pass sends nothing else. */
-  lineHashes: Map<number, string>;
+  /** The start of each line's hash, in order. The second pass sends nothing else. */
+  lineMarks: NumberList<Uint32Array>;
   episodes: number;
   failedEpisodes: number;
-  traces: { isTrainable: boolean; isOk: boolean; reward: number | null; values: Record<string, number> }[];
+  all: Totals;
+  trainable: Totals;
   exampleIds: Set<string>;
   /** From the first episode that has each. */
   environment: string | null;
   model: string | null;
   runId: string | null;
+  runName: string | null;
   mostRollouts: number;
   batches: { samples: number; bytes: number }[];
   /** The lines that each remark is about. */
@@ -33,6 +37,15 @@ export interface Survey {
   unreadable: { line: number; problem: string }[];
   keyLike: Map<string, number[]>;
   hiddenRewards: Set<string>;
+  hasOversizedImages: boolean;
+}
+
+/** Over traces. */
+export interface Totals {
+  count: number;
+  failed: number;
+  reward: RunningSum;
+  values: Map<string, RunningSum>;
 }
 
 export type Remark =
@@ -46,10 +59,10 @@ export type Remark =
   | "negativeInput"
   | "hookFailed";
 
-export function lineHash(text: string | null): string {
+export function lineHash(text: string | null): Buffer {
   return createHash("sha256")
     .update(text ?? "")
-    .digest("base64");
+    .digest();
 }
 
 export async function surveyRun(
@@ -59,22 +72,20 @@ export async function surveyRun(
   context: JobContext,
 ): Promise<Survey> {
   const { size } = await stat(file);
-  const [converter, content, rollouts] = [
-    new Converter(rule),
-    createHash("sha256"),
-    new Map<string, number>(),
-  ];
+  const [converter, content] = [new Converter(rule), createHash("sha256")];
   const survey: Survey = {
     isV0: false,
     sha256: "",
-    lineHashes: new Map(),
+    lineMarks: new NumberList(Uint32Array),
     episodes: 0,
     failedEpisodes: 0,
-    traces: [],
+    all: noTotals(),
+    trainable: noTotals(),
     exampleIds: new Set(),
     environment: null,
     model: null,
     runId: null,
+    runName: null,
     mostRollouts: 0,
     batches: [],
     lines: {
@@ -91,22 +102,18 @@ export async function surveyRun(
     unreadable: [],
     keyLike: new Map(),
     hiddenRewards: new Set(),
+    hasOversizedImages: false,
   };
   const onProgress = (bytes: number): void =>
     context.progress({ message: "Reading the run", fraction: bytes / size });
   await scanLines(plainChunks(file, { signal: context.signal, onProgress }), ({ line }, text) => {
     const hash = lineHash(text);
-    survey.lineHashes.set(line, hash);
+    survey.lineMarks.push(hash.readUInt32LE());
     const converted = converter.convert(text);
     if ("problem" in converted) return void survey.unreadable.push({ line, problem: converted.problem });
     content.update(hash);
     addEpisode(survey, converted);
-    const main = converted.episode.traces[summaryTraceIndex(converted.episode)];
-    const example = JSON.stringify(main?.task.index ?? line);
-    survey.mostRollouts = Math.max(
-      survey.mostRollouts,
-      rollouts.set(example, (rollouts.get(example) ?? 0) + 1).get(example) ?? 0,
-    );
+    survey.hasOversizedImages ||= converted.fate === "oversized" && converted.text.includes('"data:image');
     for (const [remark, holds] of Object.entries(remarksOn(converted)))
       if (holds) survey.lines[remark as Remark].push(line);
     for (const kind of converted.samples.length > 0 ? keyLikeKinds(converted.text, key) : [])
@@ -118,7 +125,11 @@ export async function surveyRun(
       else survey.batches.push({ samples: 1, bytes: ENVELOPE_BYTES + bytes });
     }
   });
-  return { ...survey, sha256: content.digest("hex") };
+  return { ...survey, sha256: content.digest("hex"), mostRollouts: converter.mostRollouts };
+}
+
+function noTotals(): Totals {
+  return { count: 0, failed: 0, reward: new RunningSum(), values: new Map() };
 }
 
 function addEpisode(survey: Survey, { episode, record }: Converted): void {
@@ -128,12 +139,17 @@ function addEpisode(survey: Survey, { episode, record }: Converted): void {
   survey.environment ??= taskSetOf(episode.environment);
   survey.model ??= episode.traces[summaryTraceIndex(episode)]?.agent.model ?? null;
   survey.runId ??= episode.run?.id ?? null;
+  survey.runName ??= episode.run?.name ?? null;
   for (const [at, trace] of episode.traces.entries()) {
     const { agent, isOk, reward } = trace;
     const [scores, metrics] = [rawScores(trace), known(trace.metrics)];
-    survey.traces.push({ isTrainable: agent.isTrainable, isOk, reward, values: { ...scores, ...metrics } });
-    // A copy, since a slice would keep its whole line in memory.
-    survey.exampleIds.add(Buffer.from(exampleIdOf(record?.traces[at])).toString());
+    for (const totals of agent.isTrainable ? [survey.all, survey.trainable] : [survey.all]) {
+      totals.count++;
+      if (!isOk) totals.failed++;
+      if (reward !== null) totals.reward.add(reward);
+      addByName(totals.values, { ...scores, ...metrics });
+    }
+    survey.exampleIds.add(exampleIdOf(record?.traces[at]));
     for (const name of Object.keys(scores))
       if (Object.hasOwn(metrics, name) || SAMPLE_KEYS.some((taken) => taken === name))
         survey.hiddenRewards.add(name);

@@ -16,9 +16,9 @@ interface KnownTask {
   label: string;
 }
 
-export const UNKNOWN_TASK = "unknown";
+const UNKNOWN_TASK = "unknown";
 
-/** In file order. What a line is given never depends on a later one, so a run that grows keeps its ids. */
+/** In file order. An episode's id never depends on a later line, so a run that grows keeps them. */
 export function listEpisodes(file: string, lines: IndexedLine<EpisodeDigest>[]): ListedEpisode[] {
   const counts = countsRule(lines.flatMap(({ digest }) => digest.traces));
   const taskOf = taskFinder(lines.map(({ digest }) => digest));
@@ -61,34 +61,37 @@ function countsRule(all: TraceDigest[]): (trace: TraceDigest) => boolean {
     : ({ agent }) => !/judge/i.test(agent);
 }
 
-/** An index can be absent, or given to several tasks, so a task is told by its content where that is known. */
+/**
+ * An index can be absent, or given to several tasks, so a task is told by its content where that is known. Any
+ * agent's will do, since they finish in any order, and one may have been given a task that another made up.
+ */
 function taskFinder(episodes: EpisodeDigest[]): (episode: EpisodeDigest) => KnownTask {
-  const byIdentity = new Map<string, KnownTask>();
-  const byIndex = new Map<string, KnownTask>();
+  const known = new Map<string, KnownTask>();
   const ids = new Set<string>();
-  const keysOf = ({ environment, task }: EpisodeDigest): [identity: string, index: string] => [
-    JSON.stringify([environment, task?.identity]),
-    JSON.stringify([environment, task?.index]),
-  ];
-  // Those with content first, so that the others find theirs wherever in the file it is.
-  for (const hasContent of [true, false])
-    for (const episode of episodes) {
-      const [{ task }, [identity, index]] = [episode, keysOf(episode)];
-      if (!task || (task.identity !== null) !== hasContent) continue;
-      if (hasContent ? byIdentity.has(identity) : byIndex.has(index)) continue;
-      const mark = task.identity?.slice(0, 8) ?? episode.environment;
-      let id = task.index === null || ids.has(task.index) ? joinParts([task.index, mark], "-") : task.index;
-      while (ids.has(id)) id += "+";
-      const known = { id, label: joinParts([task.index, task.title], " ") || id };
-      ids.add(id);
-      if (hasContent) byIdentity.set(identity, known);
-      if (!byIndex.has(index)) byIndex.set(index, known);
-    }
-  return (episode) => {
-    const [identity, index] = keysOf(episode);
-    const found = episode.task && (byIdentity.get(identity) ?? byIndex.get(index));
-    return found ?? { id: UNKNOWN_TASK, label: "unknown task" };
+  const indexKey = ({ environment, task }: EpisodeDigest): string =>
+    JSON.stringify([environment, "index", task?.index]);
+  const keysOf = (episode: EpisodeDigest): string[] =>
+    episode.task?.identities.length
+      ? episode.task.identities.map((identity) => JSON.stringify([episode.environment, identity]))
+      : [indexKey(episode)];
+  const find = (episode: EpisodeDigest): KnownTask | undefined =>
+    keysOf(episode)
+      .map((key) => known.get(key))
+      .find(isPresent);
+  const name = ({ index, identities, title }: NonNullable<EpisodeDigest["task"]>): KnownTask => {
+    let id = index === null || ids.has(index) ? joinParts([index, identities[0]?.slice(0, 8)], "-") : index;
+    while (ids.has(id)) id += "+";
+    ids.add(id);
+    return { id, label: joinParts([index, title], " ") || id };
   };
+  // Those with content first, so that the others find theirs wherever in the file it is.
+  const hasContent = ({ task }: EpisodeDigest): number => Number(Boolean(task?.identities.length));
+  for (const episode of episodes.toSorted((one, other) => hasContent(other) - hasContent(one))) {
+    if (!episode.task) continue;
+    const task = find(episode) ?? name(episode.task);
+    for (const key of [...keysOf(episode), indexKey(episode)]) if (!known.has(key)) known.set(key, task);
+  }
+  return (episode) => (episode.task && find(episode)) ?? { id: UNKNOWN_TASK, label: "unknown task" };
 }
 
 function rolloutsOf(traces: TraceDigest[], counts: (trace: TraceDigest) => boolean): RolloutSummary[] {

@@ -40,8 +40,8 @@ const episodeDigest = z.object({
   startTime: z.number().nullable(),
   isOk: z.boolean(),
   error: faultDigest,
-  /** `identity` is null where the task is known by its index alone. */
-  task: z.object({ index: text, identity: text, title: z.string() }).nullable(),
+  /** An identity for each trainable agent's task. None where the task is known by its index alone. */
+  task: z.object({ index: text, identities: z.array(z.string()), title: z.string() }).nullable(),
   traces: z.array(traceDigest),
 });
 
@@ -50,7 +50,7 @@ export type EpisodeDigest = z.infer<typeof episodeDigest>;
 
 export const EPISODE_LINES: LineFormat<Episode, EpisodeDigest> = {
   name: "verifiers",
-  version: 1,
+  version: 2,
   row: lineSchema,
   digest: episodeDigest,
   toDigest,
@@ -62,8 +62,6 @@ function toDigest(episode: Episode, line: string): EpisodeDigest {
   const { traces, shape } = episode;
   const main = traces[summaryTraceIndex(episode)];
   const task = episode.task ?? main?.task;
-  // A judge's task is its own, and a v0 row has no more of one than its number.
-  const isOwnTask = episode.task !== null || (main?.agent.isTrainable === true && shape !== "v0");
   const title = task ? titleOf(task, main) : "";
   return {
     id: episode.id ?? hash(line),
@@ -77,8 +75,7 @@ function toDigest(episode: Episode, line: string): EpisodeDigest {
     task: task
       ? {
           index: task.index === null ? null : String(task.index),
-          identity:
-            isOwnTask || task.index === null ? identityOf(task, shape === "v0" ? main : undefined) : null,
+          identities: identitiesOf(episode, task, main),
           title,
         }
       : null,
@@ -108,6 +105,15 @@ function digestTrace(trace: Trace): TraceDigest {
     replies: countWhere(trace.nodes, ({ isSampled }) => isSampled),
     usage: usage && { input: inputTokens(usage), output: usage.completion_tokens, cost: usage.cost ?? null },
   };
+}
+
+/** A judge's task is its own, and a v0 row has no more of one than its number and its prompt. */
+function identitiesOf(episode: Episode, task: Task, main: Trace | undefined): string[] {
+  if (episode.shape === "v0") return task.index === null ? [identityOf(task, main)] : [];
+  const own = episode.task
+    ? [episode.task]
+    : episode.traces.flatMap((trace) => (trace.agent.isTrainable ? trace.task : []));
+  return (own.length === 0 && task.index === null ? [task] : own).map((one) => identityOf(one, undefined));
 }
 
 /** `prompted` lends its prompt to a task that has no content of its own. */

@@ -27,6 +27,8 @@ const V1_CONFIGS = ["configs/resolved/eval.json", "configs/eval.json", "config.t
 const SNIFF_BYTES = 60_000;
 // Where the name is right, look further: a first line can be torn, or hold a long prompt before any telling key.
 const DEEP_SNIFF_BYTES = 2_000_000;
+/** A first line that starts as a run's does, and does not end. */
+const MAY_GO_ON = /^\{\s*"(id|example_id|prompt|version)"[^\n]*$/;
 
 export async function findEpisodeFiles(listing: FolderListing): Promise<EpisodeFiles[]> {
   const { folder, files } = listing;
@@ -36,7 +38,8 @@ export async function findEpisodeFiles(listing: FolderListing): Promise<EpisodeF
     const isUsual = USUAL_NAME.test(name);
     const start = await startOf(join(folder, name), SNIFF_BYTES);
     const shape =
-      sniff(start) ?? (isUsual ? sniff(await startOf(join(folder, name), DEEP_SNIFF_BYTES)) : null);
+      sniff(start) ??
+      (isUsual || MAY_GO_ON.test(start) ? sniff(await startOf(join(folder, name), DEEP_SNIFF_BYTES)) : null);
     const isV0 = shape ? shape === "v0" : /^results/i.test(name) && files.includes("metadata.json");
     // A run that has only begun, or that Git has not fetched, has no content to tell it by.
     const isBlank = isUsual && !shape && (isLfsPointer(start) || (await settingsIn(listing, isV0)) !== null);

@@ -3,6 +3,7 @@ import { mean, sum } from "../../../lib/stats/basic";
 import { clusteredBootstrap } from "../../../lib/stats/bootstrap";
 import { histogram } from "../../../lib/stats/histogram";
 import { figure, formatDollars, grouped } from "../../../lib/text";
+import { reward as episodeReward } from "../../rollouts/attempt-list";
 import { type Report, sections, table } from "../../rollouts/report";
 import type { Audit, MeanReward, Rewards } from "../../rollouts/run";
 import { meansByName } from "../figures";
@@ -44,14 +45,14 @@ export function summarize(episodes: ListedEpisode[], stateColumns: string[], aud
     ),
     tracelessEpisodes: countWhere(digests, ({ traces }) => traces.length === 0),
     distribution: distribution(counted),
-    passAtK: passAtK(counted),
+    passAtK: passAtK(episodes),
     metrics: averageMetrics(counted, stateColumns),
     breakdown: breakdown(episodes, counted, stateColumns),
     audit,
   };
 }
 
-function rewardsByTask(traces: Counted[]): number[][] {
+function rewardsByTask(traces: Pick<Counted, "task" | "reward">[]): number[][] {
   return [...groupBy(traces, ({ task }) => task).values()]
     .map((own) => own.map(({ reward }) => reward).filter(isPresent))
     .filter((rewards) => rewards.length > 0);
@@ -79,9 +80,12 @@ function distribution(traces: Counted[]): Rewards["distribution"] {
   }));
 }
 
-/** The chance that k of a task's rollouts, drawn without replacement, hold a success. Tasks with fewer are left out. */
-function passAtK(traces: Counted[]): Rewards["passAtK"] {
-  const tasks = rewardsByTask(traces);
+/** The chance that k of a task's episodes, drawn without replacement, hold a success. Tasks with fewer are left out. */
+function passAtK(episodes: ListedEpisode[]): Rewards["passAtK"] {
+  // Two agents of one episode are not two tries.
+  const tasks = rewardsByTask(
+    episodes.map(({ summary }) => ({ task: summary.task, reward: episodeReward(summary) })),
+  );
   if (tasks.flat().some((reward) => reward !== 0 && reward !== 1)) return [];
   const most = tasks.reduce((longest, { length }) => Math.max(longest, length), 0);
   const sizes = [...new Set([1, 2, 4, 8, 16, 32, 64, 128, 256, most])].filter((k) => k > 0 && k <= most);
