@@ -1,5 +1,5 @@
 // Builds dist/. `--watch` rebuilds on change and keeps source maps for the debugger.
-import { rm } from "node:fs/promises";
+import { copyFile, rm } from "node:fs/promises";
 import process from "node:process";
 import asc from "assemblyscript/asc";
 import * as esbuild from "esbuild";
@@ -39,6 +39,8 @@ const builds = [
     format: "esm",
     splitting: true,
     chunkNames: "chunks/[name]-[hash]",
+    // The zstd library reads its WebAssembly from beside its own code.
+    define: { __dirname: "import.meta.dirname" },
     banner: {
       js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
     },
@@ -67,6 +69,10 @@ async function compileKernel() {
 
 await rm(new URL("dist", import.meta.url), { recursive: true, force: true });
 await compileKernel();
+await copyFile(
+  new URL("zstd.wasm", import.meta.resolve("@bokuweb/zstd-wasm")),
+  new URL("dist/chunks/zstd.wasm", import.meta.url),
+);
 if (watch) {
   for (const build of builds) await (await esbuild.context(build)).watch();
 } else {

@@ -9,6 +9,7 @@ import type { PullFlags } from "./pull";
 import type { PushFlags } from "./push";
 import { defineReplay } from "./replay-commands";
 import type { RunsFlags } from "./runs";
+import { defineSeta } from "./seta-commands";
 import type { ShowFlags } from "./show";
 import { type TaskHost, Terminal } from "./terminal";
 
@@ -116,6 +117,7 @@ export function defineProgram(terminal: Terminal): Command {
       (await import("./metrics")).metrics(terminal, paths, flags),
     );
 
+  defineSeta(program, terminal);
   defineReplay(program, terminal);
 
   program

@@ -47,6 +47,18 @@ export const FINDING_SEVERITY = {
   "manifest-missing-file": "warning",
   "manifest-repeated-variant": "warning",
   "manifest-unfinished-eval": "warning",
+  "seta-bad-selection": "error",
+  "seta-count-mismatch": "error",
+  "seta-unsolved": "error",
+  "seta-rule-mismatch": "error",
+  "seta-retained-count": "error",
+  "seta-source-hash": "error",
+  "seta-bad-source": "error",
+  "seta-task-mismatch": "error",
+  "seta-image-missing": "error",
+  "seta-image-not-reused": "warning",
+  "seta-archive-mismatch": "warning",
+  "seta-unused-record": "warning",
 } as const satisfies Record<string, Severity>;
 
 export type FindingCode = keyof typeof FINDING_SEVERITY;

@@ -7,6 +7,9 @@ export const JOBS = {
   "preview-push": async () => (await import("../episodes/push/plan")).previewJob,
   "find-replay-inputs": async () => (await import("../replay/inputs/find-job")).findInputsJob,
   "find-adapter": async () => (await import("../replay/inputs/find-job")).findAdapterJob,
+  "seta-select": async () => (await import("../seta/select-job")).selectJob,
+  "seta-make": async () => (await import("../seta/make-job")).makeJob,
+  "seta-check-archives": async () => (await import("../seta/archives")).checkArchivesJob,
 } satisfies Record<string, () => Promise<Job<never, unknown>>>;
 
 export type JobName = keyof typeof JOBS;

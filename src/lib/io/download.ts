@@ -7,6 +7,8 @@ import { type RetryOptions, TransientError, withRetries } from "./retry";
 
 export interface DownloadRequest {
   url: URL;
+  /** An `authorization` among them is not passed on to another origin. */
+  headers?: Record<string, string>;
   file: string;
   /** What the publisher vouches for. Only a file with a hash is resumed, since only then is a splice caught. */
   expected: { sha256: string; bytes: number | null } | null;
@@ -17,7 +19,15 @@ export interface DownloadRequest {
 }
 
 /** The bytes arrived, and are wrong. */
-class CorruptDownloadError extends TransientError {}
+export class CorruptDownloadError extends TransientError {
+  constructor(
+    message: string,
+    /** There are fewer than were published, so the connection may be to blame and not the file. */
+    readonly isShort: boolean,
+  ) {
+    super(message);
+  }
+}
 
 /**
  * Downloads into `<file>.part` and renames that once it has passed its check, so that an earlier copy
@@ -58,7 +68,9 @@ async function attempt(http: HttpClient, request: DownloadRequest, part: PartFil
   const digest = part.digester.finish();
   const fault = expected ? describeDifference(digest, expected) : await request.inspect(part.path);
   if (fault === null) return digest;
-  if (part.digester !== kept) throw new CorruptDownloadError(`What ${displayUrl(url)} sent ${fault}.`);
+  const isShort = digest.bytes < (expected?.bytes ?? 0);
+  if (part.digester !== kept)
+    throw new CorruptDownloadError(`What ${displayUrl(url)} sent ${fault}.`, isShort);
   // The bytes kept from before may be the wrong ones, so the server gets a fresh start.
   await part.empty();
   return attempt(http, request, part);
@@ -66,8 +78,8 @@ async function attempt(http: HttpClient, request: DownloadRequest, part: PartFil
 
 /** Adds to the part if the server resumes it, and otherwise writes it anew. */
 async function receive(http: HttpClient, request: DownloadRequest, part: PartFile): Promise<void> {
-  const rest = part.bytes > 0 ? await getFrom(http, request.url, part.bytes) : null;
-  const response = rest ?? (await http.get(request.url));
+  const rest = part.bytes > 0 ? await getFrom(http, request, part.bytes) : null;
+  const response = rest ?? (await http.get(request.url, request.headers));
   try {
     if (rest?.status !== 206) await part.empty();
     for await (const chunk of response.body) {
@@ -82,10 +94,18 @@ async function receive(http: HttpClient, request: DownloadRequest, part: PartFil
 }
 
 /** The rest of the file (206), all of it (200), or null if the server's idea of the range is of no use. */
-async function getFrom(http: HttpClient, url: URL, offset: number): Promise<HttpResponse | null> {
+async function getFrom(
+  http: HttpClient,
+  { url, headers }: DownloadRequest,
+  offset: number,
+): Promise<HttpResponse | null> {
   try {
     // The offset counts plain bytes, so the range must not be one of a compressed body.
-    const response = await http.get(url, { range: `bytes=${offset}-`, "accept-encoding": "identity" });
+    const response = await http.get(url, {
+      ...headers,
+      range: `bytes=${offset}-`,
+      "accept-encoding": "identity",
+    });
     const fits = response.header("content-range")?.startsWith(`bytes ${offset}-`);
     if (response.status !== 206 || (fits && !response.header("content-encoding"))) return response;
     response.discard();

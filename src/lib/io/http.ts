@@ -65,15 +65,14 @@ export class HttpClient {
   }
 
   async get(url: URL, headers: Record<string, string> = {}): Promise<HttpResponse> {
-    let current = url;
+    let [current, sent] = [url, headers];
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-      const response = await this.send(current, { headers });
+      const response = await this.send(current, { headers: sent });
       if (response.status >= 200 && response.status < 300) return response;
       response.discard();
-      if (!REDIRECTS.has(response.status)) throw statusError(current, response);
-      const next = parseWebUrl(response.header("location") ?? "none:", current);
-      if (!next)
-        throw new UserError(`${displayUrl(current)} redirects to something that is not a web address.`);
+      const next = redirectTarget(current, response);
+      if (!next) throw statusError(current, response);
+      sent = headersAfterRedirect(sent, current, next);
       current = next;
     }
     throw new UserError(`${displayUrl(url)} redirects more than ${MAX_REDIRECTS} times. Check the address.`);
@@ -159,7 +158,27 @@ export async function readBody(url: URL, response: HttpResponse, limit: number):
   return Buffer.concat(chunks);
 }
 
-function statusError(url: URL, response: HttpResponse): UserError {
+/** Null if the response is no redirect. */
+export function redirectTarget(url: URL, response: HttpResponse): URL | null {
+  if (!REDIRECTS.has(response.status)) return null;
+  const next = parseWebUrl(response.header("location") ?? "none:", url);
+  if (!next) throw new UserError(`${displayUrl(url)} redirects to something that is not a web address.`);
+  return next;
+}
+
+/** A key is for the origin that it was first sent to. Another port or scheme is another origin. */
+export function headersAfterRedirect(
+  headers: Record<string, string>,
+  from: URL,
+  to: URL,
+): Record<string, string> {
+  if (from.origin === to.origin) return headers;
+  return Object.fromEntries(
+    Object.entries(headers).filter(([name]) => name.toLowerCase() !== "authorization"),
+  );
+}
+
+export function statusError(url: URL, response: HttpResponse): UserError {
   const { status } = response;
   const message = `${displayUrl(url)} answered ${status} ${STATUS_CODES[status] ?? "with an error"}.`;
   if (status !== 408 && status !== 429 && status < 500) return new HttpStatusError(message, status);

@@ -18,7 +18,7 @@ export class ExistsError extends UserError {
 }
 
 /** Makes a new file appear whole. Of two processes that try the same name at once, one gets an `ExistsError`. */
-export async function createSafely(file: string, content: string): Promise<void> {
+export async function createSafely(file: string, content: Content): Promise<void> {
   await withTemporary(file, content, async (temporary) => {
     try {
       await link(temporary, file);

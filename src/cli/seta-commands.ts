@@ -1,0 +1,66 @@
+import { type Command, Option } from "commander";
+import { MATCHES, MISSING_AS, RULE_DEFAULTS, UNRECORDED_AS } from "../core/seta/rule";
+import { collect, count, seconds } from "./arguments";
+import type { MakeFlags, SelectFlags } from "./seta";
+import type { Terminal } from "./terminal";
+
+export function defineSeta(program: Command, terminal: Terminal): void {
+  const seta = program.command("seta").description("replay a selection of tasks, or make one by pass rates");
+
+  seta
+    .command("select")
+    .description("write the tasks that a selection keeps, with each model's counts, as tasks.parquet")
+    .requiredOption("--selection <file>", "the selection.json to replay")
+    .option("--out <folder>", "where to write tasks.parquet, which must not exist yet")
+    .option("--source <file>", "the source tasks.parquet (default: from the Hugging Face Hub, or its cache)")
+    .option("--expect-retained <count>", "refuse unless the selection keeps this many tasks", count)
+    .option("--verify", "make every check, and write nothing")
+    .option(
+      "--attempts <count>",
+      "the attempts of each model on each task (default: as the selection has them)",
+      count,
+    )
+    .option("--model <name[=prefix]>", "give columns to this model, and not to all (repeatable)", collect)
+    .option("--skip-archives", "do not compare each kept archive with its content_sha256")
+    .option(
+      "--timeout <seconds>",
+      "give up on a download that stays silent for this long (default: 10)",
+      seconds,
+    )
+    .option("--retries <count>", "further attempts after a download fails (default: 5)", count)
+    .action(async (flags: SelectFlags) => (await import("./seta")).select(terminal, flags));
+
+  seta
+    .command("make")
+    .description("write a new selection that keeps tasks by their pass rates, and records its rule")
+    .requiredOption("--from <file>", "the selection.json whose attempts to judge")
+    .requiredOption("--out <file>", "the file to write, which must not exist yet")
+    .requiredOption(
+      "--band <[model=]min:max>",
+      "the pass rates to keep, such as 0.1:0.9, for one model or else for all (repeatable)",
+      collect,
+    )
+    .addOption(
+      new Option("--match <models>", "how many models must be in their band")
+        .choices(MATCHES)
+        .default(RULE_DEFAULTS.match),
+    )
+    .option(
+      "--min-graded <count>",
+      "the graded attempts that a model needs to be in its band",
+      count,
+      RULE_DEFAULTS.minGraded,
+    )
+    .addOption(
+      new Option("--missing <as>", "how attempts with no grade count")
+        .choices(MISSING_AS)
+        .default(RULE_DEFAULTS.missing),
+    )
+    .addOption(
+      new Option("--unrecorded <action>", "what becomes of tasks with no graded attempt")
+        .choices(UNRECORDED_AS)
+        .default(RULE_DEFAULTS.unrecorded),
+    )
+    .option("--json", "print JSON")
+    .action(async (flags: MakeFlags) => (await import("./seta")).make(terminal, flags));
+}

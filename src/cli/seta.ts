@@ -1,0 +1,82 @@
+import { type Finding, formatFinding } from "../core/findings/finding";
+import type { MakeOptions } from "../core/seta/make-job";
+import { type Reason, REASON_WORDS, type Rule } from "../core/seta/rule";
+import type { SelectOptions } from "../core/seta/select-job";
+import { countWhere } from "../lib/collections";
+import { UsageError } from "../lib/errors";
+import { grouped, oneLine, plural } from "../lib/text";
+import { displayPath, type Terminal } from "./terminal";
+
+export interface SelectFlags extends Omit<SelectOptions, "models" | "token" | "timeoutMs"> {
+  model?: string[];
+  timeout?: number;
+}
+
+export interface MakeFlags extends Omit<Rule, "bands"> {
+  from: string;
+  out: string;
+  band: string[];
+  json?: boolean;
+}
+
+export async function select(terminal: Terminal, { model, timeout, ...flags }: SelectFlags): Promise<void> {
+  const { selectJob } = await import("../core/seta/select-job");
+  const options = { ...flags, models: model?.map(parseModel), timeoutMs: timeout && timeout * 1000 };
+  const { findings, outcome } = await selectJob(options, terminal.jobContext());
+  report(terminal, flags.selection, findings);
+  if (!outcome) return;
+  // Spaced as Python prints it, for the scripts that read this line.
+  terminal.print(`{"retained": ${outcome.retained}, "images_reused": ${outcome.imagesReused}}`);
+  if (outcome.file === null) terminal.note("The selection replays. Nothing was written.");
+}
+
+export async function make(terminal: Terminal, { from, out, band, json, ...rest }: MakeFlags): Promise<void> {
+  const { makeJob } = await import("../core/seta/make-job");
+  const rule = { ...rest, bands: band.map(parseBand) };
+  const { findings, outcome } = await makeJob({ from, out, rule }, terminal.jobContext());
+  report(terminal, from, findings);
+  if (!outcome) return;
+  const { kept, dropped, unrecorded, reasons, file } = outcome;
+  if (json) return terminal.printJson({ file, kept, dropped, unrecorded, reasons });
+  const counted = Object.entries(reasons) as [Reason, number][];
+  const total = counted.reduce((sum, [, tasks]) => sum + tasks, 0);
+  terminal.print(oneLine(`${file} keeps ${grouped(kept)} of ${plural(total, "task")}.`));
+  terminal.printTable(
+    counted.filter(([, tasks]) => tasks > 0).map(([reason, tasks]) => [grouped(tasks), REASON_WORDS[reason]]),
+    [0],
+  );
+}
+
+function report(terminal: Terminal, file: string, findings: Finding[]): void {
+  for (const finding of findings) terminal.note(formatFinding(finding, displayPath(finding.place.file)));
+  const errors = countWhere(findings, ({ severity }) => severity === "error");
+  if (errors === 0) return;
+  // A wrong source can bring thousands of findings, which would bury their cause.
+  const isWrongSource = findings.some(({ code }) => code === "seta-source-hash");
+  const cause = isWrongSource ? " The source is not the file that it was made from." : "";
+  terminal.fail(`${file} has ${plural(errors, "error")}, so nothing was written.${cause}`);
+}
+
+function parseModel(text: string): { model: string; prefix?: string } {
+  const [, model, prefix] = /^([^=]+)(?:=(\w+))?$/.exec(text) ?? [];
+  if (model !== undefined) return { model, prefix };
+  throw new UsageError(
+    `--model ${text} should be a model's name, or NAME=PREFIX with a prefix of letters, digits and _.`,
+  );
+}
+
+function parseBand(text: string): MakeOptions["rule"]["bands"][number] {
+  const [, model = null, low = "", high = ""] = /^(?:(.+)=)?([^:=]+):([^:=]+)$/.exec(text) ?? [];
+  const [min, max] = [parseRate(low), parseRate(high)];
+  if (min !== null && max !== null) return { model, min, max };
+  throw new UsageError(
+    `--band ${text} should be MIN:MAX or MODEL=MIN:MAX, such as 0.1:0.9, 10%:90% or 1/16:15/16.`,
+  );
+}
+
+function parseRate(text: string): number | null {
+  const [, number, percent, divisor] = /^(\d*\.?\d+)(?:(%)|\/([1-9]\d*))?$/.exec(text.trim()) ?? [];
+  if (number === undefined) return null;
+  // Dividing by 100 would round twice, and could move an end of the band past a rate that lies on it.
+  return percent ? Number(`${number}e-2`) : Number(number) / Number(divisor ?? 1);
+}

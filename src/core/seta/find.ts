@@ -1,0 +1,56 @@
+import { stat } from "node:fs/promises";
+import { join } from "node:path";
+import pLimit from "p-limit";
+import { isPresent } from "../../lib/collections";
+import { namesColumns } from "../../lib/formats/parquet/footer";
+import { readHead, readRange } from "../../lib/io/plain-text";
+import { withFile } from "../../lib/io/range-file";
+import { ARCHIVE_COLUMN, HASH_COLUMN, PATH_COLUMN } from "./columns";
+
+/** Tells task sets by content, from a few kilobytes of each file, and with no Parquet library. */
+
+export interface TaskSetFile {
+  kind: "selection" | "parquet";
+  path: string;
+}
+
+const PARQUET = /\.(parquet|pq)$/i;
+const JSON_FILE = /\.json$/i;
+const SNIFF_BYTES = 16_384;
+// Members of unknown size may come before the tasks, and such a name makes a longer look worth its cost.
+const LIKELY_NAME = /selection[^\\/]*$/i;
+const LONG_SNIFF_BYTES = 262_144;
+
+export async function findTaskSetFiles(folder: string, names: string[]): Promise<TaskSetFile[]> {
+  const candidates = names.filter(
+    (name) => !name.startsWith("._") && (PARQUET.test(name) || JSON_FILE.test(name)),
+  );
+  const found = await pLimit(8).map(candidates.sort(), async (name): Promise<TaskSetFile | null> => {
+    const path = join(folder, name);
+    try {
+      if (PARQUET.test(name)) return isTaskParquet(path) ? { kind: "parquet", path } : null;
+      return (await isSelection(path)) ? { kind: "selection", path } : null;
+    } catch {
+      // A file that has gone, or that we may not read, is no task set.
+      return null;
+    }
+  });
+  return found.filter(isPresent);
+}
+
+function isTaskParquet(path: string): boolean {
+  return withFile(path, (file) => namesColumns(file, [PATH_COLUMN, HASH_COLUMN, ARCHIVE_COLUMN]));
+}
+
+/** It need not parse: a damaged selection must still be found, to be reported. */
+async function isSelection(path: string): Promise<boolean> {
+  const length = LIKELY_NAME.test(path) ? LONG_SNIFF_BYTES : SNIFF_BYTES;
+  let text = await readHead(path, length);
+  if (!/^\s*[{/]/.test(text)) return false;
+  const { size } = await stat(path);
+  if (size > length) text += (await readRange(path, Math.max(length, size - length), length)).toString();
+  const has = (key: string): boolean => new RegExp(`"${key}"\\s*:`).test(text);
+  const hasEntries = has("content_sha256") && has("kept");
+  if (has("source_sha256")) return hasEntries || (has("tasks") && has("source_folder"));
+  return hasEntries && has("tasks") && (has("source_folder") || has("successful_attempts"));
+}

@@ -1,0 +1,106 @@
+import { mkdir } from "node:fs/promises";
+import { dirname } from "node:path";
+import { UsageError, UserError } from "../../lib/errors";
+import { type ExactJson, type ExactObject, JsonTree, pythonJson } from "../../lib/formats/json-tree";
+import { createSafely } from "../../lib/io/safe-write";
+import { plural } from "../../lib/text";
+import type { Finding } from "../findings/finding";
+import type { Job } from "../jobs/job";
+import { taskFaults } from "./check-records";
+import { hasError, inFileOrder } from "./findings";
+import { countsByModel, namedModels, planFor, resolveModel } from "./plan";
+import { type Band, judge, type Rule, ruleFault, type Tally, tally } from "./rule";
+import { REASON_KEY, RULE_KEY, ruleRecord } from "./rule-record";
+import { Selection, SOURCE_KEYS } from "./selection";
+
+export interface MakeOptions {
+  /** The selection whose attempts are judged. Its own decisions play no part. */
+  from: string;
+  /** The new selection, which must not exist yet. */
+  out: string;
+  /** A band's model may be given by its columns' prefix, or as null for every model that has no band of its own. */
+  rule: Omit<Rule, "bands"> & { bands: (Omit<Band, "model"> & { model: string | null })[] };
+}
+
+export interface MakeResult {
+  /** Of `from`, in the order of the file. */
+  findings: Finding[];
+  /** Null if any finding is an error. Nothing was written then. */
+  outcome: (Tally & { file: string; rule: Rule }) | null;
+}
+
+/** The old selection's other members describe its decisions, so they move under this key. */
+const ORIGIN_KEY = "derived_from";
+
+/** Writes a selection that records its rule, and the decision that the rule gives for each task. */
+export const makeJob: Job<MakeOptions, MakeResult> = async (options, { signal }) => {
+  const selection = await Selection.read(options.from);
+  const plan = planFor(selection);
+  // Every decision will rest on the records, also those of the tasks that were dropped.
+  const faults = [...selection.tasks.values()].flatMap((task) => taskFaults(selection, plan, task));
+  const findings = inFileOrder(
+    selection.findings.concat(
+      faults.map(({ code, node, message }) => selection.findingAt(code, node, message)),
+    ),
+  );
+  if (hasError(findings)) return { findings, outcome: null };
+
+  const rule = resolveRule(selection, options.rule);
+  const tasks = [...selection.tasks.values()].map((task) => ({
+    task,
+    counts: countsByModel(selection, task),
+  }));
+  const totals = tally(rule, tasks);
+  if (totals.kept === 0)
+    throw new UserError(
+      `The rule keeps none of the ${plural(tasks.length, "task")} of ${options.from}. Widen a band.`,
+    );
+
+  const entries = tasks.map(({ task, counts }): [string, ExactJson] => {
+    const { kept, reason } = judge(rule, counts);
+    const entry = selection.tree.exactObject([...task.members].filter(([key]) => key !== REASON_KEY));
+    entry.set("kept", kept);
+    if (!kept) entry.set(REASON_KEY, reason);
+    return [task.path, entry];
+  });
+  signal.throwIfAborted();
+  await mkdir(dirname(options.out), { recursive: true });
+  await createSafely(options.out, layOut(headerFor(selection, rule), new Map(entries)));
+  return { findings, outcome: { ...totals, file: options.out, rule } };
+};
+
+function resolveRule(selection: Selection, given: MakeOptions["rule"]): Rule {
+  const models = namedModels(selection);
+  if (models.length === 0)
+    throw new UserError(
+      `${selection.file} records no attempts, so no rule can judge it. Give a selection with "models".`,
+    );
+  const named = given.bands.flatMap(({ model, ...ends }) =>
+    model === null ? [] : [{ model: resolveModel(selection, model), ...ends }],
+  );
+  const others = models.filter((model) => !named.some((band) => band.model === model));
+  const shared = given.bands.flatMap((band) =>
+    band.model === null ? others.map((model) => ({ ...band, model })) : [],
+  );
+  const rule = { ...given, bands: [...named, ...shared] };
+  const fault = ruleFault(rule);
+  if (fault !== null) throw new UsageError(`The rule ${fault}.`);
+  return rule;
+}
+
+function headerFor({ tree, members }: Selection, rule: Rule): ExactObject {
+  const header = tree.exactObject([...members].filter(([key]) => SOURCE_KEYS.includes(key)));
+  const record = new JsonTree(JSON.stringify(ruleRecord(rule)));
+  header.set(RULE_KEY, record.root && record.exact(record.root));
+  const origin = [...members].filter(([key]) => !SOURCE_KEYS.includes(key) && key !== "tasks");
+  if (origin.length > 0) header.set(ORIGIN_KEY, tree.exactObject(origin));
+  return header;
+}
+
+/** One line a task, so that a diff of two selections shows the tasks that changed. */
+function layOut(header: ExactObject, tasks: ExactObject): string {
+  const lines = (members: ExactObject, indent: string): string[] =>
+    Array.from(members, ([key, value]) => `${indent}${pythonJson(key)}: ${pythonJson(value)}`);
+  const body = `  "tasks": {\n${lines(tasks, "    ").join(",\n")}\n  }`;
+  return `{\n${[...lines(header, "  "), body].join(",\n")}\n}\n`;
+}

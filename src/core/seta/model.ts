@@ -1,0 +1,49 @@
+import type { ModelColumns } from "./columns";
+import { type CountsByModel, type Reason, REASON_WORDS, type Rule } from "./rule";
+
+/** A task set as the table shows it: plain data that can cross to a webview, which may import this file. */
+export interface TaskSet {
+  selection: string | null;
+  /** Where the archives are. Null for a selection whose source is not at hand. */
+  parquet: string | null;
+  /** Whether `parquet` is what a selection wrote, and so holds kept tasks only. */
+  isOutput: boolean;
+  /** The prefix serves as a short name. */
+  models: ModelColumns[];
+  /** Of each model on each task, where it is known. */
+  attempts: number | null;
+  /** The rule that the decisions were made by, if one is recorded. */
+  rule: Rule | null;
+  rows: TaskRow[];
+}
+
+export interface TaskRow {
+  path: string;
+  contentSha256: string | null;
+  counts: CountsByModel;
+  /** Null where no selection has decided, as in a source on its own. */
+  kept: boolean | null;
+  why: Why;
+  /** Whether `parquet` has a row for the task. */
+  hasArchive: boolean;
+}
+
+/** A frozen selection records no reasons, so there the counts give the likely one. */
+export type Why =
+  | Reason
+  | "solved"
+  | "never-solved"
+  | "dropped-though-solved"
+  | "kept-though-unsolved"
+  | "against-rule"
+  | "undecided";
+
+export const WHY_WORDS: Record<Why, string> = {
+  ...REASON_WORDS,
+  solved: "solved at least once",
+  "never-solved": "never solved",
+  "dropped-though-solved": "solved, but dropped for no recorded reason",
+  "kept-though-unsolved": "never solved, but kept",
+  "against-rule": "against the recorded rule",
+  undecided: "no decision recorded",
+};

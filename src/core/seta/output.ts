@@ -1,0 +1,38 @@
+import { mkdir, readdir, rm, rmdir } from "node:fs/promises";
+import { basename, dirname, resolve } from "node:path";
+import { withFolderLock } from "../../lib/io/folder-lock";
+import { createSafely } from "../../lib/io/safe-write";
+import { contains } from "../../lib/paths";
+import type { JobContext } from "../jobs/job";
+
+/**
+ * Makes the file appear whole or not at all. Its temporary name does not end in .parquet, since the publisher's
+ * unpacker opens every such file in a folder.
+ */
+export async function writeOutput(
+  file: string,
+  content: AsyncIterable<Buffer>,
+  context: JobContext,
+): Promise<void> {
+  const folder = resolve(dirname(file));
+  const firstMade = await mkdir(folder, { recursive: true });
+  const onWait = (): void => context.log(`Waiting for another process that writes in ${dirname(file)}.`);
+  try {
+    await withFolderLock(folder, { signal: context.signal, onWait }, async () => {
+      await removeLeftovers(file);
+      await createSafely(file, content);
+    });
+  } catch (error) {
+    for (let made = folder; firstMade !== undefined && contains(firstMade, made); made = dirname(made))
+      await rmdir(made).catch(() => undefined);
+    context.signal.throwIfAborted();
+    throw error;
+  }
+}
+
+/** Under the lock, a temporary file can only be that of a run that crashed, and it may be large. */
+async function removeLeftovers(file: string): Promise<void> {
+  for (const name of await readdir(dirname(file)))
+    if (/^(.*)\.[0-9a-f]{8}\.tmp$/.exec(name)?.[1] === basename(file))
+      await rm(resolve(dirname(file), name), { force: true });
+}

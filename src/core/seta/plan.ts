@@ -1,0 +1,87 @@
+import { groupBy, isPresent } from "../../lib/collections";
+import { UsageError } from "../../lib/errors";
+import { defaultColumns, defaultPrefix, type ModelColumns } from "./columns";
+import { statedCounts } from "./records";
+import type { Counts, CountsByModel } from "./rule";
+import type { Selection, TaskEntry } from "./selection";
+
+/** What a selection does not state outright, worked out from its records unless an option gives it. */
+export interface Plan {
+  /** The models that get columns, in the columns' order. */
+  columns: ModelColumns[];
+  /** Of each model on each task. Null if no record says. */
+  attempts: number | null;
+}
+
+export interface PlanOptions {
+  attempts?: number;
+  /** A model with no prefix gets the usual one. */
+  models?: { model: string; prefix?: string }[];
+}
+
+export function planFor(selection: Selection, options: PlanOptions = {}): Plan {
+  // A frozen selection vouches only for the records of the tasks that it keeps.
+  const { keptTasks } = selection;
+  const tasks = selection.hasRule || keptTasks.length === 0 ? [...selection.tasks.values()] : keptTasks;
+  const columns = options.models?.length
+    ? chosenColumns(selection, options.models)
+    : defaultColumns(selection.hasRule ? namedModels(selection) : usualModels(tasks));
+  return { columns, attempts: options.attempts ?? usualAttempts(selection, tasks) };
+}
+
+/** Every model that any task has a record of. */
+export function namedModels(selection: Selection): string[] {
+  return [...new Set([...selection.tasks.values()].flatMap(({ records }) => [...records.keys()]))];
+}
+
+/** The model that a user means by its name or by its columns' prefix. */
+export function resolveModel(selection: Selection, name: string): string {
+  const known = defaultColumns(namedModels(selection));
+  const found = known.find(({ model }) => model === name) ?? known.find(({ prefix }) => prefix === name);
+  if (found) return found.model;
+  const names = known.map(({ model }) => model).join(", ") || "none";
+  throw new UsageError(`${selection.file} has no model "${name}". Its models are: ${names}.`);
+}
+
+export function countsByModel(selection: Selection, { records }: TaskEntry): CountsByModel {
+  const entries = [...records].flatMap(([model, record]): [string, Counts][] => {
+    const counts = statedCounts(selection, record);
+    return counts ? [[model, counts]] : [];
+  });
+  return Object.fromEntries(entries);
+}
+
+function chosenColumns(selection: Selection, chosen: NonNullable<PlanOptions["models"]>): ModelColumns[] {
+  const columns = chosen.map(({ model: name, prefix }) => {
+    const model = resolveModel(selection, name);
+    return { model, prefix: prefix ?? defaultPrefix(model) };
+  });
+  for (const [prefix, sharing] of groupBy(columns, (column) => column.prefix))
+    if (sharing.length > 1)
+      throw new UsageError(
+        `Two models have the column prefix "${prefix}". Give each its own, as --model NAME=PREFIX.`,
+      );
+  return columns;
+}
+
+/** By majority, so that one misspelt name is a fault of its own task and not of all the others. */
+function usualModels(tasks: TaskEntry[]): string[] {
+  const recorded = tasks.filter(({ records }) => records.size > 0);
+  const uses = [
+    ...groupBy(
+      recorded.flatMap(({ records }) => [...records.keys()]),
+      (model) => model,
+    ),
+  ];
+  const usual = uses.filter(([, named]) => 2 * named.length >= recorded.length);
+  return (usual.length > 0 ? usual : uses).map(([model]) => model);
+}
+
+/** The commonest sum, for the same reason. */
+function usualAttempts(selection: Selection, tasks: TaskEntry[]): number | null {
+  const stated = tasks.flatMap(({ records }) =>
+    [...records.values()].map((record) => statedCounts(selection, record)),
+  );
+  const bySum = [...groupBy(stated.filter(isPresent), ({ graded, missing }) => graded + missing)];
+  return bySum.sort(([, one], [, other]) => other.length - one.length)[0]?.[0] ?? null;
+}

@@ -1,0 +1,142 @@
+/** Which tasks to keep. The task-set page imports this to recount while a band is dragged, so it imports nothing. */
+
+export interface Counts {
+  /** Attempts whose reward is exactly 1. */
+  successes: number;
+  graded: number;
+  missing: number;
+}
+
+/** A model with no record of the task has no entry. */
+export type CountsByModel = Readonly<Record<string, Counts>>;
+
+/** Pass rates from 0 to 1. Both ends belong to the band. */
+export interface Band {
+  model: string;
+  min: number;
+  max: number;
+}
+
+export const MATCHES = ["any", "all"] as const;
+/** Missing attempts are left out of the rate, or count as failures, or as successes. */
+export const MISSING_AS = ["ignore", "fail", "pass"] as const;
+export const UNRECORDED_AS = ["drop", "keep"] as const;
+
+export interface Rule {
+  /** A model with no band has no say. */
+  bands: Band[];
+  /** Whether one band or every band must hold. */
+  match: (typeof MATCHES)[number];
+  /** A band holds only for a model with at least this many graded attempts. */
+  minGraded: number;
+  missing: (typeof MISSING_AS)[number];
+  /** For tasks on which no model with a band has a graded attempt. */
+  unrecorded: (typeof UNRECORDED_AS)[number];
+}
+
+export const RULE_DEFAULTS: Omit<Rule, "bands"> = {
+  match: "any",
+  minGraded: 1,
+  missing: "ignore",
+  unrecorded: "drop",
+};
+
+/** "mixed" is too hard for one model and too easy for another. */
+export type Reason = "in-band" | "too-hard" | "too-easy" | "mixed" | "too-few-graded" | "unrecorded";
+
+export const REASON_WORDS: Record<Reason, string> = {
+  "in-band": "in the band",
+  "too-hard": "below the band",
+  "too-easy": "above the band",
+  mixed: "below one band and above another",
+  "too-few-graded": "too few graded attempts",
+  unrecorded: "no recorded attempts",
+};
+
+export interface Judgement {
+  kept: boolean;
+  reason: Reason;
+}
+
+export interface Tally {
+  kept: number;
+  /** Leaves out the unrecorded tasks, which have failed nothing. */
+  dropped: number;
+  /** Also among `kept` if the rule keeps them. */
+  unrecorded: number;
+  reasons: Record<Reason, number>;
+}
+
+export function judge(rule: Rule, counts: CountsByModel): Judgement {
+  const reasons = rule.bands.map((band) => judgeBand(rule, band, countsOf(counts, band.model)));
+  if (reasons.every((reason) => reason === "unrecorded"))
+    return { kept: rule.unrecorded === "keep", reason: "unrecorded" };
+  const holds = (reason: Reason): boolean => reason === "in-band";
+  if (rule.match === "any" ? reasons.some(holds) : reasons.every(holds))
+    return { kept: true, reason: "in-band" };
+  const [isHard, isEasy] = [reasons.includes("too-hard"), reasons.includes("too-easy")];
+  if (isHard && isEasy) return { kept: false, reason: "mixed" };
+  if (isHard || isEasy) return { kept: false, reason: isHard ? "too-hard" : "too-easy" };
+  return { kept: false, reason: "too-few-graded" };
+}
+
+function judgeBand(rule: Rule, band: Band, counts: Counts | undefined): Reason {
+  const rate = passRate(counts, rule.missing);
+  if (!counts || rate === null) return "unrecorded";
+  if (counts.graded < rule.minGraded) return "too-few-graded";
+  if (rate < band.min) return "too-hard";
+  return rate > band.max ? "too-easy" : "in-band";
+}
+
+/** Null where nothing was graded, however missing attempts count: such a task was not failed, but never tried. */
+export function passRate(counts: Counts | undefined, missing: Rule["missing"] = "ignore"): number | null {
+  if (!counts || counts.graded === 0) return null;
+  if (missing === "ignore") return counts.successes / counts.graded;
+  return (counts.successes + (missing === "pass" ? counts.missing : 0)) / (counts.graded + counts.missing);
+}
+
+/** A plain look-up would find a method for a model named "constructor". */
+export function countsOf(counts: CountsByModel, model: string): Counts | undefined {
+  return Object.hasOwn(counts, model) ? counts[model] : undefined;
+}
+
+export function tally(rule: Rule, tasks: Iterable<{ counts: CountsByModel }>): Tally {
+  const reasons = {
+    "in-band": 0,
+    "too-hard": 0,
+    "too-easy": 0,
+    mixed: 0,
+    "too-few-graded": 0,
+    unrecorded: 0,
+  };
+  let [kept, dropped] = [0, 0];
+  for (const { counts } of tasks) {
+    const judgement = judge(rule, counts);
+    reasons[judgement.reason]++;
+    if (judgement.kept) kept++;
+    else if (judgement.reason !== "unrecorded") dropped++;
+  }
+  return { kept, dropped, unrecorded: reasons.unrecorded, reasons };
+}
+
+/** The rule that keeps what any of the models has solved at least once. */
+export function solvedOnce(models: string[], attempts: number): Rule {
+  return {
+    ...RULE_DEFAULTS,
+    bands: models.map((model) => ({ model, min: 1 / Math.max(attempts, 1), max: 1 })),
+  };
+}
+
+/** What is wrong with a rule, completing "The rule …", or null. */
+export function ruleFault({ bands, minGraded }: Rule): string | null {
+  if (bands.length === 0) return "has no band. Give one for at least one model";
+  if (!Number.isInteger(minGraded) || minGraded < 0)
+    return `asks for ${minGraded} graded attempts. Give a whole number, 0 or more`;
+  for (const [index, { model, min, max }] of bands.entries()) {
+    if (!(min >= 0 && min <= max && max <= 1))
+      return `has the band ${min} to ${max} for ${model}. Give two pass rates from 0 to 1, the lower first`;
+    if (bands.findIndex((other) => other.model === model) !== index)
+      return `has two bands for ${model}. Keep one`;
+  }
+  return null;
+}

@@ -1,0 +1,122 @@
+import { type Node, type ParseError, parseTree } from "jsonc-parser";
+import { describeNonJson, escapeBeyondAscii, type Position } from "./json";
+
+export type { Node };
+
+/** A value that keeps what `JSON.parse` loses: the order of keys such as "16", `1.0`, and a long integer. */
+export type ExactJson = null | boolean | string | ExactNumber | ExactJson[] | ExactObject;
+export type ExactObject = Map<string, ExactJson>;
+
+export class ExactNumber {
+  constructor(readonly text: string) {}
+}
+
+/** A document parsed once, with the place and the spelling of every value. */
+export class JsonTree {
+  /** Null if the text is not JSON. `problem` then completes "The file …". */
+  readonly root: Node | null;
+  readonly problem: { text: string; position: Position } | null;
+  private lineStarts: number[] | undefined;
+
+  constructor(private readonly text: string) {
+    const errors: ParseError[] = [];
+    let root: Node | undefined;
+    try {
+      root = parseTree(maskNonFinite(text), errors, { allowTrailingComma: true });
+    } catch (error) {
+      // Nesting deep enough to use up the stack.
+      if (!(error instanceof RangeError)) throw error;
+    }
+    this.root = root && errors.length === 0 ? root : null;
+    const position = this.root ? null : this.positionAt(errors[0]?.offset ?? 0);
+    this.problem = position && { text: describeNonJson(text), position };
+  }
+
+  textOf(node: Node): string {
+    return this.text.slice(node.offset, node.offset + node.length);
+  }
+
+  /** Null for anything but a number. Python's NaN and Infinity are numbers. */
+  numberOf(node: Node | undefined): number | null {
+    return node?.type === "number" ? Number(this.textOf(node)) : null;
+  }
+
+  /** An object or a list is shown by its key, where it has one. */
+  positionOf(node: Node): Position {
+    const shown = (node.children && node.parent?.type === "property" && node.parent.children?.[0]) || node;
+    return { ...this.positionAt(shown.offset), ...(!shown.children && { length: shown.length }) };
+  }
+
+  exact(node: Node): ExactJson {
+    if (node.type === "object") return this.exactObject(membersOf(node));
+    if (node.type === "array") return (node.children ?? []).map((item) => this.exact(item));
+    return node.type === "number"
+      ? new ExactNumber(this.textOf(node))
+      : (node.value as null | boolean | string);
+  }
+
+  exactObject(members: Iterable<[string, Node]>): ExactObject {
+    return new Map(Array.from(members, ([key, value]) => [key, this.exact(value)]));
+  }
+
+  private positionAt(offset: number): Position {
+    this.lineStarts ??= [
+      0,
+      ...Array.from(this.text.matchAll(/\r\n?|\n/g), (end) => end.index + end[0].length),
+    ];
+    let [low, high] = [0, this.lineStarts.length - 1];
+    while (low < high) {
+      const middle = Math.ceil((low + high) / 2);
+      if ((this.lineStarts[middle] ?? 0) <= offset) low = middle;
+      else high = middle - 1;
+    }
+    return { line: low + 1, column: offset - (this.lineStarts[low] ?? 0) + 1 };
+  }
+}
+
+/** As Python reads an object: a repeated key keeps its first place and its last value. Anything else has none. */
+export function membersOf(
+  node: Node | undefined,
+  onRepeat?: (key: string, value: Node) => void,
+): Map<string, Node> {
+  const members = new Map<string, Node>();
+  if (node?.type !== "object") return members;
+  for (const { children = [] } of node.children ?? []) {
+    const [name, value] = children;
+    if (!name || !value) continue;
+    const key = name.value as string;
+    if (members.has(key)) onRepeat?.(key, value);
+    members.set(key, value);
+  }
+  return members;
+}
+
+export function stringOf(node: Node | undefined): string | null {
+  return node?.type === "string" ? (node.value as string) : null;
+}
+
+/** To the byte, what Python's `json.dumps(json.loads(text))` gives. */
+export function pythonJson(value: ExactJson): string {
+  if (value instanceof ExactNumber) return pythonNumber(value.text);
+  if (Array.isArray(value)) return `[${value.map(pythonJson).join(", ")}]`;
+  if (!(value instanceof Map)) return escapeBeyondAscii(JSON.stringify(value));
+  return `{${Array.from(value, ([key, member]) => `${pythonJson(key)}: ${pythonJson(member)}`).join(", ")}}`;
+}
+
+function pythonNumber(text: string): string {
+  if (/^-?\d+$/.test(text)) return text === "-0" ? "0" : text;
+  const value = Number(text);
+  if (!Number.isFinite(value)) return String(value);
+  if (value === 0) return Object.is(value, -0) ? "-0.0" : "0.0";
+  if (Math.abs(value) < 1e-4 || Math.abs(value) >= 1e16)
+    return value.toExponential().replace(/(?<=e[+-])\d$/, "0$&");
+  return Number.isInteger(value) ? `${value}.0` : String(value);
+}
+
+/** The parser knows no NaN or Infinity. A number of the same length stands in, so that no place moves. */
+function maskNonFinite(text: string): string {
+  if (!/NaN|Infinity/.test(text)) return text;
+  return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|NaN|Infinity/g, (token) =>
+    token.startsWith('"') ? token : "1".repeat(token.length),
+  );
+}
