@@ -1,9 +1,12 @@
-import { mkdir, readdir, rm, rmdir } from "node:fs/promises";
+import { writeFileSync } from "node:fs";
+import { type FileHandle, mkdir, readdir, rm, rmdir } from "node:fs/promises";
 import { basename, dirname, resolve } from "node:path";
 import { withFolderLock } from "../../lib/io/folder-lock";
 import { createSafely } from "../../lib/io/safe-write";
 import { contains } from "../../lib/paths";
 import type { JobContext } from "../jobs/job";
+
+const FLUSH_BYTES = 32_000_000;
 
 /**
  * Makes the file appear whole or not at all. Its temporary name does not end in .parquet, since the publisher's
@@ -20,7 +23,7 @@ export async function writeOutput(
   try {
     await withFolderLock(folder, { signal: context.signal, onWait }, async () => {
       await removeLeftovers(file);
-      await createSafely(file, content);
+      await createSafely(file, (handle) => writeAndFlush(handle, content));
     });
   } catch (error) {
     for (let made = folder; firstMade !== undefined && contains(firstMade, made); made = dirname(made))
@@ -28,6 +31,22 @@ export async function writeOutput(
     context.signal.throwIfAborted();
     throw error;
   }
+}
+
+/** Flushes in the background as it goes, so that the last flush has little left to wait for. */
+async function writeAndFlush(handle: FileHandle, content: AsyncIterable<Buffer>): Promise<void> {
+  let flushing = Promise.resolve();
+  let unflushed = 0;
+  for await (const bytes of content) {
+    writeFileSync(handle.fd, bytes);
+    unflushed += bytes.length;
+    if (unflushed < FLUSH_BYTES) continue;
+    unflushed = 0;
+    flushing = flushing.then(() => handle.datasync());
+    // A failure is thrown at the end, and must not count as unhandled until then.
+    flushing.catch(() => undefined);
+  }
+  await flushing;
 }
 
 /** Under the lock, a temporary file can only be that of a run that crashed, and it may be large. */

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { pythonJson } from "../../lib/formats/json-tree";
 import { ARROW_SCHEMA_KEY, extendArrowSchema } from "../../lib/formats/parquet/arrow-schema";
 import { type AddedColumn, copyRows } from "../../lib/formats/parquet/copy";
@@ -97,10 +98,11 @@ function outputMetadata(
   return metadata;
 }
 
+/** Reading and encoding block, so a cancel is heard only between the pieces. */
 async function* untilAborted(content: AsyncIterable<Buffer>, signal: AbortSignal): AsyncGenerator<Buffer> {
   for await (const bytes of content) {
-    signal.throwIfAborted();
     yield bytes;
+    await nextTurn();
+    signal.throwIfAborted();
   }
-  signal.throwIfAborted();
 }

@@ -1,6 +1,7 @@
 import { lstat } from "node:fs/promises";
 import { join } from "node:path";
-import { setImmediate as nextTurn } from "node:timers/promises";
+import { Readable } from "node:stream";
+import { finished } from "node:stream/promises";
 import { describeError, errorCode, UsageError, UserError } from "../../lib/errors";
 import { withParquet } from "../../lib/formats/parquet/reader";
 import { type HashedFile, hashFile } from "../../lib/io/file-hash";
@@ -116,6 +117,5 @@ async function obtainSource(
 
 /** Every page is still read and encoded, so that what verifies will also write. */
 async function discard(content: AsyncIterable<Buffer>): Promise<void> {
-  const pages = content[Symbol.asyncIterator]();
-  while (!(await pages.next()).done) await nextTurn();
+  await finished(Readable.from(content).resume());
 }

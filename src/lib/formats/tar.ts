@@ -1,6 +1,5 @@
 import { promisify } from "node:util";
-import { gunzip } from "node:zlib";
-import { extract } from "tar-stream";
+import { gunzip, gunzipSync } from "node:zlib";
 import { errorCode, UserError } from "../errors";
 import { formatBytes } from "../text";
 
@@ -14,38 +13,127 @@ export interface TarContent {
 /** Its message completes "The archive …". */
 export class BadTarError extends UserError {}
 
-const MAX_PLAIN_BYTES = 1_000_000_000;
-const MAX_GZIP_RATIO = 1032;
-
-/** Reads a tar, gzipped or plain, in memory. A plain one's files are views of `archive`. */
-export async function readTar(archive: Buffer): Promise<TarContent> {
-  const content: TarContent = { files: new Map(), refused: [] };
-  try {
-    const entries = extract();
-    entries.end(archive[0] === 0x1f && archive[1] === 0x8b ? await inflate(archive) : archive);
-    for await (const entry of entries) {
-      const chunks: Buffer[] = [];
-      for await (const chunk of entry) chunks.push(chunk as Buffer);
-      const { type } = entry.header;
-      const name = entry.header.name.replace(/^(\.\/)+/, "");
-      if (type === "directory") continue;
-      if (type !== "file" || name.startsWith("/") || name.split("/").includes(".."))
-        content.refused.push(name);
-      else content.files.set(name, chunks.length === 1 && chunks[0] ? chunks[0] : Buffer.concat(chunks));
-    }
-  } catch (error) {
-    throw new BadTarError(
-      errorCode(error) === "ERR_BUFFER_TOO_LARGE"
-        ? `unpacks to more than ${formatBytes(MAX_PLAIN_BYTES)}`
-        : "is not a whole tar file, gzipped or plain",
-    );
-  }
-  return content;
+interface Entry {
+  name: string;
+  type: string;
+  content: Buffer;
 }
 
-/** gzip ends with its plain length. One buffer of that size saves gathering and joining many small ones. */
-function inflate(gzipped: Buffer): Promise<Buffer> {
-  const stated = gzipped.readUInt32LE(gzipped.length - 4);
-  const chunkSize = Math.min(stated, gzipped.length * MAX_GZIP_RATIO, MAX_PLAIN_BYTES) + 1024;
-  return promisify(gunzip)(gzipped, { chunkSize, maxOutputLength: MAX_PLAIN_BYTES });
+const BLOCK = 512;
+const ZERO_BLOCK = Buffer.alloc(BLOCK);
+/** Where a header's fields start and end. */
+const FIELDS = {
+  name: [0, 100],
+  size: [124, 136],
+  checksum: [148, 156],
+  type: [156, 157],
+  magic: [257, 263],
+  prefix: [345, 500],
+} as const;
+const REGULAR_TYPES = ["", "0", "7"];
+const FOLDER_TYPE = "5";
+
+const MAX_PLAIN_BYTES = 1_000_000_000;
+const MAX_GZIP_RATIO = 1032;
+/** Below this, handing the work to zlib's threads costs more than doing it. */
+const MIN_THREADED_BYTES = 1 << 15;
+const gunzipInThread = promisify(gunzip);
+
+/**
+ * Reads a tar, gzipped or plain, in memory. A plain one's files are views of `archive`. tar-stream opens a stream
+ * for each entry, which over thousands of small archives takes longer than all the rest of a job.
+ */
+export async function readTar(archive: Buffer): Promise<TarContent> {
+  const plain = archive[0] === 0x1f && archive[1] === 0x8b ? await inflate(archive) : archive;
+  const found: TarContent = { files: new Map(), refused: [] };
+  for (const { name: stored, type, content } of entriesOf(plain)) {
+    const name = stored.replace(/^(\.\/)+/, "");
+    const isRegular = REGULAR_TYPES.includes(type);
+    if (name.startsWith("/") || name.split("/").includes("..")) found.refused.push(name);
+    else if (type === FOLDER_TYPE || (isRegular && stored.endsWith("/"))) continue;
+    else if (isRegular) found.files.set(name, content);
+    else found.refused.push(name);
+  }
+  return found;
+}
+
+async function inflate(gzipped: Buffer): Promise<Buffer> {
+  try {
+    // gzip ends with its plain length. One buffer of that size saves gathering and joining many small ones.
+    const stated = gzipped.readUInt32LE(gzipped.length - 4);
+    const chunkSize = Math.min(stated, gzipped.length * MAX_GZIP_RATIO, MAX_PLAIN_BYTES) + BLOCK;
+    const options = { chunkSize, maxOutputLength: MAX_PLAIN_BYTES };
+    return stated < MIN_THREADED_BYTES
+      ? gunzipSync(gzipped, options)
+      : await gunzipInThread(gzipped, options);
+  } catch (error) {
+    if (errorCode(error) !== "ERR_BUFFER_TOO_LARGE") throw notWhole();
+    throw new BadTarError(`unpacks to more than ${formatBytes(MAX_PLAIN_BYTES)}`);
+  }
+}
+
+function* entriesOf(tar: Buffer): Generator<Entry> {
+  // PAX and GNU tars put a long name in an entry of its own, before the one that it belongs to.
+  let longName: string | undefined;
+  let at = 0;
+  do {
+    const header = tar.subarray(at, at + BLOCK);
+    if (header.equals(ZERO_BLOCK)) return;
+    const size = octal(header, "size");
+    if (header.length < BLOCK || octal(header, "checksum") !== checksumOf(header)) throw notWhole();
+    const content = tar.subarray(at + BLOCK, at + BLOCK + size);
+    if (content.length !== size) throw notWhole();
+    at += BLOCK + Math.ceil(size / BLOCK) * BLOCK;
+    const type = field(header, "type");
+    if (type === "x") longName = paxPath(content) ?? longName;
+    else if (type === "L") longName = untilZero(content, 0, size);
+    // The others that are no entries hold global settings, and a link's long target.
+    else if (type !== "g" && type !== "K") {
+      const prefix = field(header, "magic") === "ustar" ? field(header, "prefix") : "";
+      yield { name: longName ?? (prefix && `${prefix}/`) + field(header, "name"), type, content };
+      longName = undefined;
+    }
+  } while (at < tar.length);
+}
+
+/** Each record is "<its length> <key>=<value>\n". */
+function paxPath(records: Buffer): string | undefined {
+  let path: string | undefined;
+  for (let at = 0; at < records.length;) {
+    const space = records.indexOf(" ", at);
+    const end = at + Number(records.toString("latin1", at, space));
+    if (!(space > at && end > space && end <= records.length)) throw notWhole();
+    const record = records.toString("utf8", space + 1, end - 1);
+    if (record.startsWith("path=")) path = record.slice("path=".length);
+    at = end;
+  }
+  return path;
+}
+
+/** The sum of a header's bytes, with spaces in place of the sum itself. */
+function checksumOf(header: Buffer): number {
+  const [start, end] = FIELDS.checksum;
+  let sum = 0;
+  for (let at = 0; at < BLOCK; at++) sum += at >= start && at < end ? 0x20 : (header[at] ?? 0);
+  return sum;
+}
+
+function octal(header: Buffer, name: "size" | "checksum"): number {
+  const digits = field(header, name).trim();
+  return /^[0-7]*$/.test(digits) ? parseInt(`0${digits}`, 8) : NaN;
+}
+
+function field(header: Buffer, name: keyof typeof FIELDS): string {
+  const [start, end] = FIELDS[name];
+  return untilZero(header, start, end);
+}
+
+function untilZero(bytes: Buffer, start: number, limit: number): string {
+  let end = start;
+  while (end < limit && bytes[end]) end++;
+  return bytes.toString("utf8", start, end);
+}
+
+function notWhole(): BadTarError {
+  return new BadTarError("is not a whole tar file, gzipped or plain");
 }

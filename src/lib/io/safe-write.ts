@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { link, lstat, mkdir, open, rename, rm, writeFile } from "node:fs/promises";
+import { type FileHandle, link, lstat, mkdir, open, rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { describeError, errorCode, nullIfMissing, UserError } from "../errors";
 
-type Content = string | Buffer | AsyncIterable<Buffer>;
+type Content = string | Buffer | AsyncIterable<Buffer> | ((handle: FileHandle) => Promise<void>);
 
 /** Writes beside the file and then renames, so that a reader sees the old content or the new, whole. */
 export async function writeSafely(file: string, content: Content): Promise<void> {
@@ -59,7 +59,7 @@ async function withTemporary(
   const handle = await open(temporary, "wx");
   try {
     // Flushing first keeps a power cut from leaving an empty file under the final name.
-    await writeFile(handle, content)
+    await (typeof content === "function" ? content(handle) : writeFile(handle, content))
       .then(() => handle.datasync())
       .finally(() => handle.close());
     await use(temporary);

@@ -3,19 +3,8 @@ import type { CompressionCodec } from "hyparquet";
 import { decompressLz4, decompressLz4Raw, decompressZstd } from "hyparquet-compressors";
 import { UserError } from "../../errors";
 import type { RangeFile } from "../../io/range-file";
+import { Scratch } from "./scratch";
 import { readSnappy } from "./snappy";
-
-/** Memory that page after page is read into. Fresh buffers would pile up faster than they are collected. */
-export class Scratch {
-  private buffer = Buffer.alloc(0);
-
-  /** Overwrites what the last call gave. */
-  take(length: number): Buffer {
-    // The spare room saves growing again for a slightly larger page, and costs nothing until it is touched.
-    if (length > this.buffer.length) this.buffer = Buffer.allocUnsafeSlow(Math.ceil(length * 1.5));
-    return this.buffer.subarray(0, length);
-  }
-}
 
 export class Decompressor {
   private readonly stored = new Scratch();

@@ -20,7 +20,8 @@ export interface CopyRequest {
 
 /**
  * The bytes of a Parquet file with some of the source's rows, in its row groups. Values and their nesting are
- * copied as they are stored, so that a column of any type comes through unchanged.
+ * copied as they are stored, so that a column of any type comes through unchanged. Each piece is valid
+ * until the next is asked for.
  */
 export async function* copyRows(source: ParquetFile, request: CopyRequest): AsyncGenerator<Buffer> {
   const { keeps, metadata, watch } = request;
@@ -38,8 +39,8 @@ export async function* copyRows(source: ParquetFile, request: CopyRequest): Asyn
       yield Buffer.concat(encoder.endColumn(leaf));
     }
     for (const { leaf, valueOf } of added) {
-      const pages = rows.flatMap((row) => encoder.add(leaf, integerCell(valueOf(row))));
-      yield Buffer.concat([...pages, ...encoder.endColumn(leaf)]);
+      for (const row of rows) for (const bytes of encoder.add(leaf, integerCell(valueOf(row)))) yield bytes;
+      yield Buffer.concat(encoder.endColumn(leaf));
     }
     encoder.endGroup(rows.length);
   }

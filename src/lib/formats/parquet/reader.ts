@@ -14,8 +14,9 @@ import { readPlain } from "hyparquet/src/plain.js";
 import { getMaxDefinitionLevel, getMaxRepetitionLevel } from "hyparquet/src/schema.js";
 import { describeError, errorCode, UserError } from "../../errors";
 import { type FileVersion, RangeFile } from "../../io/range-file";
-import { Decompressor, Scratch } from "./codecs";
+import { Decompressor } from "./codecs";
 import { locateFooter, MAGIC, TRAILER_BYTES } from "./footer";
+import { Scratch } from "./scratch";
 
 /** A column as it is stored. A list or a struct has one for each of its primitive fields. */
 export interface Leaf {

@@ -1,4 +1,3 @@
-import { compress, init } from "@bokuweb/zstd-wasm";
 import type { ColumnChunk, KeyValue, RowGroup, SchemaElement } from "hyparquet";
 import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
 import { writePageHeader } from "hyparquet-writer/src/datapage.js";
@@ -8,19 +7,16 @@ import { writePlain } from "hyparquet-writer/src/plain.js";
 import { version } from "../../../../package.json";
 import { MAGIC } from "./footer";
 import type { Cell, Leaf, StoredValue } from "./reader";
+import { ZstdCompressor } from "./zstd";
 
 export type LeafShape = Pick<Leaf, "path" | "type" | "element" | "maxDefinition" | "maxRepetition">;
 
 const PAGE_BYTES = 1 << 20;
 const PAGE_CELLS = 20_000;
-// pyarrow's default.
-const ZSTD_LEVEL = 1;
-
-let zstdLoaded: Promise<void> | undefined;
 
 /**
  * Encodes a zstd Parquet file a page at a time, with hyparquet-writer's encoders. Its own writer takes a row
- * group whole. Each method gives the file's next bytes.
+ * group whole. Each method gives the file's next bytes, which are valid until the next call.
  */
 export class ParquetEncoder {
   private offset = 0;
@@ -34,11 +30,10 @@ export class ParquetEncoder {
   private readonly values = new ByteWriter();
   private readonly page = new ByteWriter();
 
-  private constructor() {}
+  private constructor(private readonly zstd: ZstdCompressor) {}
 
   static async create(): Promise<ParquetEncoder> {
-    await (zstdLoaded ??= init());
-    return new ParquetEncoder();
+    return new ParquetEncoder(await ZstdCompressor.create());
   }
 
   start(): Buffer[] {
@@ -116,7 +111,7 @@ export class ParquetEncoder {
     writeLevels(page, this.definitions, leaf.maxDefinition);
     writePlain(page, this.booleans, "BOOLEAN", undefined);
     page.appendBytes(values.getBytes());
-    const stored = compress(page.getBytes(), ZSTD_LEVEL);
+    const stored = this.zstd.compress(page.getBytes());
     const header = new ByteWriter();
     writePageHeader(header, {
       type: "DATA_PAGE",
