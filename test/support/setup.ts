@@ -14,6 +14,9 @@ process.env.ROLLSCOPE_DASHBOARD_URL = "http://127.0.0.1:1/data/dashboard.json";
 process.env.PRIME_API_BASE_URL = process.env.HF_ENDPOINT = "http://127.0.0.1:1";
 process.env.ROLLSCOPE_STATE_DIR = join(scratch, "state");
 process.env.HF_HOME = join(scratch, "huggingface");
+// The user's own token, cache and offline switch must play no part.
+for (const name of Object.keys(process.env))
+  if (/^(HF_(HUB_|TOKEN)|HUGGING_?FACE_)/.test(name)) delete process.env[name];
 for (const name of ["http_proxy", "https_proxy", "no_proxy"]) {
   delete process.env[name];
   delete process.env[name.toUpperCase()];

@@ -1,4 +1,4 @@
-import type { ColumnChunk, KeyValue, RowGroup, SchemaElement } from "hyparquet";
+import type { ColumnChunk, ConvertedType, KeyValue, RowGroup, SchemaElement } from "hyparquet";
 import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
 import { writePageHeader } from "hyparquet-writer/src/datapage.js";
 import { writeRleBitPackedHybrid } from "hyparquet-writer/src/encoding.js";
@@ -86,7 +86,7 @@ export class ParquetEncoder {
       version: 2,
       created_by: `rollscope version ${version}`,
       // The writer has its own, older copy of hyparquet's types.
-      schema: schema as Parameters<typeof writeMetadata>[1]["schema"],
+      schema: schema.map(withPlainIntegerType) as Parameters<typeof writeMetadata>[1]["schema"],
       num_rows: this.groups.reduce((sum, { num_rows }) => sum + num_rows, 0n),
       row_groups: this.groups,
       key_value_metadata: keyValues,
@@ -131,6 +131,17 @@ export class ParquetEncoder {
     for (const reused of [page, values]) reused.index = reused.offset = 0;
     return [asBuffer(header.getBytes()), asBuffer(stored)];
   }
+}
+
+/**
+ * hyparquet-writer gives the width of a logical integer type the wrong Thrift type, and pyarrow then refuses the
+ * whole file. The older annotation says the same.
+ */
+function withPlainIntegerType(element: SchemaElement): SchemaElement {
+  if (element.logical_type?.type !== "INTEGER") return element;
+  const { isSigned, bitWidth } = element.logical_type;
+  const converted = `${isSigned ? "INT" : "UINT"}_${bitWidth}` as ConvertedType;
+  return { ...element, logical_type: undefined, converted_type: converted };
 }
 
 function writeLevels(page: ByteWriter, levels: number[], maxLevel: number): void {
