@@ -4,7 +4,9 @@ const WINDOW_BYTES = 1 << 18;
 /** A tag byte, and up to four of a length or a distance. */
 const MAX_TAG_BYTES = 5;
 /** Below this, a loop beats the cost of calling a native copy. */
-const SHORT_COPY = 48;
+const SHORT_COPY = 128;
+/** Short copies go in steps of this many bytes, and may write past their end what the next copy overwrites. */
+const STEP_BYTES = 16;
 
 /**
  * Fills `output` from a Snappy block in a file. pyarrow writes pages of over 100 MB when values are large, and
@@ -12,51 +14,93 @@ const SHORT_COPY = 48;
  */
 export function readSnappy(file: RangeFile, offset: number, length: number, output: Buffer): void {
   const end = offset + length;
-  const window = Buffer.alloc(Math.min(length, WINDOW_BYTES) + MAX_TAG_BYTES);
-  let written = 0;
-  for (let start = offset; start < end;) {
+  const window = Buffer.alloc(Math.min(length, WINDOW_BYTES) + STEP_BYTES);
+  const cursor = { at: 0, written: 0, literalLeft: 0 };
+  for (let start = offset; start < end; start += cursor.at) {
     const filled = Math.min(end - start, WINDOW_BYTES);
     file.readInto(window.subarray(0, filled), start);
+    cursor.at = start === offset ? skipVarint(window) : 0;
     // A tag that the window may have cut waits for the next one.
-    const lastTag = start + filled === end ? filled - 1 : filled - MAX_TAG_BYTES;
-    let at = start === offset ? skipVarint(window) : 0;
-    while (at <= lastTag) {
-      const tag = window[at++] ?? 0;
-      const kind = tag & 3;
-      let count = (tag >>> 2) + 1;
-      if (kind === 0) {
-        if (count > 60) {
-          const lengthBytes = count - 60;
-          count = window.readUIntLE(at, lengthBytes) + 1;
-          at += lengthBytes;
-        }
-        if (written + count > output.length || start + at + count > end) throw corrupt();
-        if (at + count > filled) file.readInto(output.subarray(written, written + count), start + at);
-        else if (count > SHORT_COPY) window.copy(output, written, at, at + count);
-        else for (let index = 0; index < count; index++) output[written + index] = window[at + index] ?? 0;
-        at += count;
-      } else {
-        let distance: number;
-        if (kind === 1) {
-          count = ((tag >>> 2) & 7) + 4;
-          distance = ((tag >>> 5) << 8) | (window[at++] ?? 0);
-        } else if (kind === 2) {
-          distance = (window[at] ?? 0) | ((window[at + 1] ?? 0) << 8);
-          at += 2;
-        } else {
-          distance = window.readUInt32LE(at);
-          at += 4;
-        }
-        if (distance === 0 || distance > written || written + count > output.length || at > filled)
-          throw corrupt();
-        // Byte by byte, since a copy may repeat what it has just written.
-        for (let to = written; to < written + count; to++) output[to] = output[to - distance] ?? 0;
-      }
-      written += count;
-    }
-    start += at;
+    decodeWindow(
+      window,
+      filled,
+      start + filled === end ? filled - 1 : filled - MAX_TAG_BYTES,
+      output,
+      cursor,
+    );
+    if (start + cursor.at + cursor.literalLeft > end) throw corrupt();
+    file.readInto(output.subarray(cursor.written, cursor.written + cursor.literalLeft), start + cursor.at);
+    cursor.at += cursor.literalLeft;
+    cursor.written += cursor.literalLeft;
   }
-  if (written !== output.length) throw corrupt();
+  if (cursor.written !== output.length) throw corrupt();
+}
+
+/** Stops after `lastTag`, or before the bytes of a literal that runs past the window. */
+function decodeWindow(
+  window: Buffer,
+  filled: number,
+  lastTag: number,
+  output: Buffer,
+  cursor: { at: number; written: number; literalLeft: number },
+): void {
+  const [source, target] = [viewOf(window), viewOf(output)];
+  const size = output.length;
+  let { at, written } = cursor;
+  cursor.literalLeft = 0;
+  while (at <= lastTag) {
+    const tag = source.getUint8(at++);
+    const kind = tag & 3;
+    let count = (tag >>> 2) + 1;
+    if (kind === 0) {
+      if (count > 60) {
+        const lengthBytes = count - 60;
+        count = window.readUIntLE(at, lengthBytes) + 1;
+        at += lengthBytes;
+      }
+      if (written + count > size) throw corrupt();
+      if (at + count > filled) {
+        cursor.literalLeft = count;
+        break;
+      }
+      if (count > SHORT_COPY || written + count + STEP_BYTES > size)
+        window.copy(output, written, at, at + count);
+      else copyInSteps(source, at, target, written, count);
+      at += count;
+    } else {
+      let distance: number;
+      if (kind === 1) {
+        count = ((tag >>> 2) & 7) + 4;
+        distance = ((tag >>> 5) << 8) | source.getUint8(at++);
+      } else if (kind === 2) {
+        distance = source.getUint16(at, true);
+        at += 2;
+      } else {
+        distance = source.getInt32(at, true);
+        at += 4;
+      }
+      if (distance <= 0 || distance > written || written + count > size) throw corrupt();
+      // A copy may repeat what it has just written, so a near one goes byte by byte.
+      if (distance >= 4 && written + count + STEP_BYTES <= size)
+        copyInSteps(target, written - distance, target, written, count);
+      else
+        for (let to = written; to < written + count; to++)
+          target.setUint8(to, target.getUint8(to - distance));
+    }
+    written += count;
+  }
+  cursor.at = at;
+  cursor.written = written;
+}
+
+/** Most copies take one step, so the processor predicts the loop. */
+function copyInSteps(source: DataView, from: number, target: DataView, to: number, count: number): void {
+  for (let done = 0; done < count; done += STEP_BYTES) {
+    target.setInt32(to + done, source.getInt32(from + done, true), true);
+    target.setInt32(to + done + 4, source.getInt32(from + done + 4, true), true);
+    target.setInt32(to + done + 8, source.getInt32(from + done + 8, true), true);
+    target.setInt32(to + done + 12, source.getInt32(from + done + 12, true), true);
+  }
 }
 
 /** A block starts with its plain length, which the page's header has given already. */
@@ -64,6 +108,10 @@ function skipVarint(bytes: Buffer): number {
   const last = bytes.subarray(0, MAX_TAG_BYTES).findIndex((byte) => byte < 0x80);
   if (last < 0) throw corrupt();
   return last + 1;
+}
+
+function viewOf(bytes: Buffer): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
 function corrupt(): Error {
