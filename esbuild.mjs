@@ -48,7 +48,7 @@ const builds = [
   {
     ...common,
     entryPoints: Object.fromEntries(
-      ["run", "gates", "training"].map((view) => [`webviews/${view}`, `webviews/${view}/main.tsx`]),
+      ["run", "gates", "training", "tasks"].map((view) => [`webviews/${view}`, `webviews/${view}/main.tsx`]),
     ),
     platform: "browser",
     target: "chrome120",

@@ -21,6 +21,7 @@ const PURE = [
   "core/rollouts/(wording|citations|checklist|attempt-list)",
   "core/albedo/(site|watch)",
   "core/episodes/push/preview",
+  "core/seta/(rule|model)",
   "core/findings/finding",
   "core/training/(wording|health-limits)",
   "core/jobs/(protocol|progress-line)",

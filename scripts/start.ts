@@ -6,6 +6,7 @@ import { cpSync, existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { findCodeServer, prepareProfile, startCodeServer, updateSettings } from "./lib/code-server";
 import { makeEpisodes } from "./lib/make-episodes";
+import { makeTaskSet } from "./lib/make-task-set";
 import { makeExperiment } from "./lib/make-training";
 import { build, buildVsix, findOnPath, ROOT, run, SAMPLE_EXPERIMENT, VSIX, WORK } from "./lib/project";
 import { SampleSite } from "./lib/sample-site";
@@ -18,7 +19,7 @@ const [POLLS_TO_VERDICT, LEAST_GAP_MS, MOST_GAP_MS] = [4, 4000, 35_000];
 const WELCOME = { "workbench.startupEditor": "readme" };
 
 const site = await startSite();
-copyWorkspace();
+await copyWorkspace();
 // The editor's terminal must reach the sample site too, and past any proxy.
 const noProxy = [process.env.no_proxy ?? process.env.NO_PROXY, "127.0.0.1"].filter(Boolean).join(",");
 const env = { no_proxy: noProxy };
@@ -42,11 +43,13 @@ async function startSite(): Promise<SampleSite> {
 }
 
 /** What was pulled in an earlier start stays. */
-function copyWorkspace(): void {
+async function copyWorkspace(): Promise<void> {
   cpSync(join(ROOT, "sample", "workspace"), WORKSPACE, { recursive: true });
   if (!existsSync(join(WORKSPACE, "drafter"))) run("tar", ["-xzf", SAMPLE_EXPERIMENT, "-C", WORKSPACE]);
   if (!existsSync(join(WORKSPACE, "training"))) makeExperiment(join(WORKSPACE, "training"));
   if (!existsSync(join(WORKSPACE, "outputs"))) makeEpisodes(join(WORKSPACE, "outputs", "sample-run"));
+  if (!existsSync(join(WORKSPACE, "tasks")))
+    await makeTaskSet(join(WORKSPACE, "tasks"), { seed: 1, tasks: 400 });
   const terminal = { ROLLSCOPE_DASHBOARD_URL: site.dashboardUrl };
   const settings = {
     "rollscope.albedo.dashboardUrls": [site.dashboardUrl],

@@ -1,9 +1,14 @@
 import type * as vscode from "vscode";
 import { createApp } from "./editor/app";
 import { registerCommands } from "./editor/commands";
+import { registerTaskSetBrowser } from "./editor/task-sets/browser";
 import { registerViewer } from "./editor/viewer/provider";
 
 export function activate(context: vscode.ExtensionContext): void {
   const app = createApp(context);
-  context.subscriptions.push(...registerCommands(app), ...registerViewer(app));
+  context.subscriptions.push(
+    ...registerCommands(app),
+    ...registerViewer(app),
+    ...registerTaskSetBrowser(app),
+  );
 }

@@ -1,11 +1,12 @@
 import { stat } from "node:fs/promises";
-import { resolve } from "node:path";
+import { basename, dirname, resolve } from "node:path";
 import { discover, type Discovered } from "../core/discovery";
 import { type Finding, formatFinding } from "../core/findings/finding";
 import { readReplayFiles, readResultsBeside } from "../core/replay/results/files";
 import { replayFindings } from "../core/replay/results/findings";
 import { viewGate } from "../core/replay/results/gate-view";
 import { locateRun } from "../core/rollouts/sources";
+import { findTaskSetFiles } from "../core/seta/find";
 import { LogReader } from "../core/training/log/reader";
 import { LogStore } from "../core/training/log/store";
 import { checkRuns, runsOf } from "../core/training/runs";
@@ -53,6 +54,22 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
     if (checked.isPartial) partial.push(run.path);
   }
 
+  const taskSets = uniqueBy(
+    found.flatMap((place) => place.taskSets),
+    ({ path }) => path,
+  );
+  const [selections = [], candidates] = ["selection", "parquet"].map((kind) =>
+    taskSets.flatMap((file) => (file.kind === kind ? file.path : [])),
+  );
+  const sourceless: string[] = [];
+  for (const path of selections) {
+    const checked = await (
+      await import("../core/seta/check-all")
+    ).selectionFindings(path, { candidates, signal });
+    findings.push(...checked.findings);
+    if (checked.isPartial) sourceless.push(path);
+  }
+
   const store = new LogStore({ maxValues: 0, isFinal: true });
   const sources = uniqueBy(
     found.flatMap(({ training }) => training),
@@ -69,7 +86,7 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
   if (flags.json)
     terminal.printJson({
       findings: findings.map(findingJson),
-      unaudited: partial,
+      unaudited: [...partial, ...sourceless],
       unchecked: Object.fromEntries(unchecked),
     });
   else
@@ -79,8 +96,10 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
   const gates = countWhere(replayFiles, ({ kind }) => kind === "g2" || kind === "packaging");
   const checked = joinParts(
     [
-      (runs.length > 0 || replayFiles.length + sources.length === 0) && plural(runs.length, "run"),
+      (runs.length > 0 || replayFiles.length + sources.length + selections.length === 0) &&
+        plural(runs.length, "run"),
       sources.length > 0 && plural(unchecked.size, "training run"),
+      selections.length > 0 && plural(selections.length, "selection"),
       replayFiles.length > 0 &&
         `${plural(replayFiles.length, "replay file")} with ${plural(gates, "gate result")}`,
     ],
@@ -98,6 +117,8 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
     terminal.note(
       `${plural(partial.length, "run")} had too few whole files to audit, such as ${displayPath(partial[0])}.`,
     );
+  for (const path of sourceless)
+    terminal.note(`${displayPath(path)} was not checked against its source, which is not at hand.`);
   const passed = replayFiles
     .flatMap((file) => (file.kind === "g2" || file.kind === "packaging" ? viewGate(file, context) : []))
     .filter(({ passes, isStandard }) => passes && isStandard);
@@ -107,18 +128,21 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
         `There is no result of the gate "${required}" here that passes by the standard thresholds.`,
       );
   }
-  if (errors > 0 || (flags.strict && findings.length + partial.length > 0)) process.exitCode = 1;
+  if (errors > 0 || (flags.strict && findings.length + partial.length + sourceless.length > 0))
+    process.exitCode = 1;
 }
 
 /** A gate that was pointed at nothing must not pass. */
 async function discoverAt(given: string): Promise<Discovered> {
   const path = resolve(given);
   const nothing = new UserError(
-    `${given} holds nothing that Rollscope can check. Give an eval run, a training log, a replay result, or a folder of them.`,
+    `${given} holds nothing that Rollscope can check. Give an eval run, a training log, a selection, a replay result, or a folder of them.`,
   );
   if (!(await stat(given)).isDirectory()) {
-    const none = { runs: [], replayFiles: [], training: [] };
+    const none = { runs: [], replayFiles: [], training: [], taskSets: [] };
     if ((await readReplayFiles([path])).length > 0) return { ...none, replayFiles: [path] };
+    const taskSets = await findTaskSetFiles(dirname(path), [basename(path)]);
+    if (taskSets[0]?.kind === "selection") return { ...none, taskSets };
     const run = await locateRun(path).catch(() => null);
     if (run) return { ...none, runs: [run] };
     const training = await sourcesAt(path);
@@ -130,6 +154,7 @@ async function discoverAt(given: string): Promise<Discovered> {
     return { ...none, training };
   }
   const found = await discover([{ root: path, folder: path, exclude: [], deep: true }]);
-  if (Object.values(found).flat().length === 0) throw nothing;
+  const selections = found.taskSets.filter(({ kind }) => kind === "selection");
+  if (Object.values({ ...found, taskSets: selections }).flat().length === 0) throw nothing;
   return found;
 }

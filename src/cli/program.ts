@@ -123,7 +123,7 @@ export function defineProgram(terminal: Terminal): Command {
   program
     .command("check")
     .description(
-      "print the findings of every run, log and gate under these paths, and exit with 1 if any is an error",
+      "print the findings of every run, log, selection and gate under these paths, and exit with 1 if any is an error",
     )
     .argument("<paths...>", "files or folders")
     .option(

@@ -13,6 +13,8 @@ import { GatesTree } from "./gates/tree";
 import { JobRunner } from "./job-runner";
 import { Messages } from "./messages";
 import { LanguageServer } from "./problems/language-server";
+import { TaskSets } from "./task-sets/sets";
+import { TaskSetsTree } from "./task-sets/tree";
 import { Tasks } from "./tasks/tasks";
 import { TrainingCharts } from "./training/charts";
 import { TrainingRuns } from "./training/runs";
@@ -36,6 +38,8 @@ export interface App {
   reports: Reports;
   training: TrainingRuns;
   charts: TrainingCharts;
+  taskSets: TaskSets;
+  languageServer: LanguageServer;
 }
 
 export function createApp(context: vscode.ExtensionContext): App {
@@ -61,6 +65,10 @@ export function createApp(context: vscode.ExtensionContext): App {
   const reports = own(new Reports(extensionUri, experiments, messages));
   const training = own(new TrainingRuns(workspaceState, files, data));
   const charts = own(new TrainingCharts(extensionUri, training, data, messages));
+  const taskSets = own(new TaskSets(files, data));
+  const languageServer = own(
+    new LanguageServer(context.asAbsolutePath("dist/language-client.cjs"), jobs.cliPath, files, messages),
+  );
   const app: App = {
     extensionUri,
     messages,
@@ -77,10 +85,12 @@ export function createApp(context: vscode.ExtensionContext): App {
     reports,
     training,
     charts,
+    taskSets,
+    languageServer,
   };
   own(new TrainingTree(training, data, messages, () => charts.show({ preserveFocus: true })));
   own(new GatesTree(experiments));
-  own(new LanguageServer(context.asAbsolutePath("dist/language-client.cjs"), jobs.cliPath, files, messages));
+  own(new TaskSetsTree(taskSets, data));
   own(new EvalRunsTree(app));
   watches.deliverOwed();
   return app;

@@ -18,6 +18,8 @@ import { pushRun } from "./eval-runs/push";
 import { forgetReplayAnswers, openGateReport, refreshGates, runNextStep } from "./gates/actions";
 import { runG2, runPackagingGate, selectCheckpoint } from "./gates/decide";
 import { scoreReplay } from "./gates/score";
+import { checkTaskHashes, openSelectionText, openTaskSet, refreshTaskSets } from "./task-sets/actions";
+import { runSetaSelection } from "./task-sets/select";
 import {
   chartTrainingLog,
   openTrainingFile,
@@ -51,6 +53,11 @@ const COMMANDS = {
   openTrainingFile,
   untickTrainingRuns,
   refreshTrainingRuns,
+  openTaskSet,
+  openSelectionText,
+  runSetaSelection,
+  checkTaskHashes,
+  refreshTaskSets,
   scoreReplay,
   selectCheckpoint,
   runG2,

@@ -1,6 +1,8 @@
-import { relative, sep } from "node:path";
+import { existsSync } from "node:fs";
+import { join, relative, sep } from "node:path";
 import * as vscode from "vscode";
 import type { Place } from "../core/findings/finding";
+import { UserError } from "../lib/errors";
 import { contains } from "../lib/paths";
 
 export function selectionAt({ line, column, length = 0 }: Place): vscode.Range {
@@ -22,4 +24,23 @@ export function shownPath(path: string): string {
 /** For a task: relative to its folder where it lies in that, so that the task can be shared. */
 export function portablePath({ uri }: vscode.WorkspaceFolder, path: string): string {
   return contains(uri.fsPath, path) ? relative(uri.fsPath, path).replaceAll(sep, "/") || "." : path;
+}
+
+/** The workspace folder in which a task about this path runs. */
+export function taskFolderFor(path: string): vscode.WorkspaceFolder {
+  const folder =
+    vscode.workspace.getWorkspaceFolder(vscode.Uri.file(path)) ?? vscode.workspace.workspaceFolders?.[0];
+  if (!folder) throw new UserError("Open a folder first: this runs as one of its tasks.");
+  return folder;
+}
+
+/** A name that nothing in the folder has yet. */
+export function freePath(folder: string, stem: string, suffix: string): string {
+  for (let number = 1; ; number++) {
+    const path = join(
+      folder,
+      `${stem.replace(/[^\p{L}\p{N}._-]+/gu, "-")}${number === 1 ? "" : `-${number}`}${suffix}`,
+    );
+    if (!existsSync(path)) return path;
+  }
 }

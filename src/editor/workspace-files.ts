@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import * as vscode from "vscode";
+import type { TaskSetFile } from "../core/seta/find";
 import type { TrainingSource } from "../core/training/run";
 import { Debounce } from "../lib/debounce";
 import { type Change, changesAt, covers, type Scope, scopesOf } from "../lib/scopes";
@@ -9,12 +10,13 @@ import type { Messages } from "./messages";
 import { onDidChangeSearchRoots, searchRoots } from "./settings";
 import { Store } from "./store";
 
-/** The runs, logs and replay files on disk. After the first walk, only the folders that change are read again. */
+/** The runs, logs, task sets and replay files on disk. After the first walk, only the folders that change are read again. */
 export class WorkspaceFiles extends Store {
   /** Newest first. Null until the first walk has ended. */
   runs: LocalRun[] | null = null;
   replayFiles: string[] = [];
   training: TrainingSource[] = [];
+  taskSets: TaskSetFile[] = [];
   private scanning = Promise.resolve();
   private isStarted = false;
   private dirty: Change[] = [];
@@ -78,15 +80,25 @@ export class WorkspaceFiles extends Store {
         const runs = (this.runs ?? []).filter(({ folder }) => !isReplaced(folder));
         const replayFiles = this.replayFiles.filter((path) => !isReplaced(dirname(path)));
         const training = this.training.filter(({ folder }) => !isReplaced(folder));
-        const isAllKept = runs.length === this.runs?.length && replayFiles.length === this.replayFiles.length;
+        const taskSets = this.taskSets.filter(({ path }) => !isReplaced(dirname(path)));
+        const isAllKept =
+          taskSets.length === this.taskSets.length &&
+          runs.length === this.runs?.length &&
+          replayFiles.length === this.replayFiles.length;
         // A live log changes all the time, and those who show it follow it themselves.
         const isSameLogs =
           sameLogs(this.training, [...training, ...found.training]) &&
           found.training.every(({ kind }) => kind === "log");
-        if (isAllKept && isSameLogs && found.runs.length + found.replayFiles.length === 0) return;
+        if (
+          isAllKept &&
+          isSameLogs &&
+          found.runs.length + found.replayFiles.length + found.taskSets.length === 0
+        )
+          return;
         this.runs = [...runs, ...found.runs].sort(newestFirst);
         this.replayFiles = [...replayFiles, ...found.replayFiles];
         this.training = [...training, ...found.training];
+        this.taskSets = [...taskSets, ...found.taskSets];
         this.changed();
       })
       .catch(this.messages.reportError);

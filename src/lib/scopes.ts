@@ -12,7 +12,7 @@ export interface Scope {
 
 export type Change = Pick<Scope, "folder" | "deep">;
 
-const DATA_FILE = /\.(jsonl?|ndjson|txt|gz|log|out|err|[ct]sv|toml)$|tfevents[^\\/]*$/i;
+const DATA_FILE = /\.(jsonl?|ndjson|txt|gz|log|out|err|[ct]sv|toml|parquet|pq)$|tfevents[^\\/]*$/i;
 // Past this many changed places, as after a checkout, one walk is cheaper than a look at each.
 const MAX_CHANGES = 300;
 

@@ -6,6 +6,7 @@ import type { Finding } from "../core/findings/finding";
 import { mayBeReplayText, readReplayFiles, type ReplayFile } from "../core/replay/results/files";
 import { replayFindings } from "../core/replay/results/findings";
 import type { LocatedRun } from "../core/rollouts/run";
+import { isSelectionText } from "../core/seta/find";
 import { type Manifest, readManifest } from "../core/training/experiment/manifest";
 import type { HealthLimits } from "../core/training/health-limits";
 import { groupBy, uniqueBy } from "../lib/collections";
@@ -14,6 +15,7 @@ import { isAbort } from "../lib/errors";
 import { filesIdentity } from "../lib/io/cache";
 import { contains } from "../lib/paths";
 import { type Change, covers, type Scope, scopesOf } from "../lib/scopes";
+import { SelectionProblems } from "./selection-problems";
 import { TrainingProblems } from "./training-problems";
 
 export interface ProblemsHost {
@@ -51,6 +53,8 @@ export class Problems {
   private readonly training = new TrainingProblems(({ path }) => this.baseOf(path));
   private readonly checkTraining = new Debounce(150, () => void this.updateTraining());
   private isCheckingTraining = false;
+  private readonly selections = new SelectionProblems();
+  private checkingSelections = Promise.resolve();
   private scanning = Promise.resolve();
   private auditing = Promise.resolve();
   private readonly flush = new Debounce(
@@ -74,7 +78,12 @@ export class Problems {
 
   /** Whether a text of this file could change any finding. */
   concerns(path: string, text: string): boolean {
-    return mayBeReplayText(text) || this.results.some((file) => file.path === path);
+    return (
+      mayBeReplayText(text) ||
+      this.selections.knows(path) ||
+      isSelectionText(text) ||
+      this.results.some((file) => file.path === path)
+    );
   }
 
   /** As they are once every change so far has been read. */
@@ -101,6 +110,15 @@ export class Problems {
     this.isCheckingTraining = false;
   }
 
+  /** Beside the scans, since finding a source may mean hashing a large file. */
+  private checkSelections(): void {
+    this.checkingSelections = this.checkingSelections
+      .then(async () => {
+        if (await this.selections.update(this.host.unsaved())) this.publish();
+      })
+      .catch(this.host.onError);
+  }
+
   /** File events can go missing, and some clients send none. */
   async poll({ hasFileEvents }: { hasFileEvents: boolean }): Promise<never> {
     for (let wait = POLL_MS; ;) {
@@ -115,6 +133,7 @@ export class Problems {
     // An open result may lie outside the workspace, where no event tells of its deletion.
     if (this.results.some(({ path }) => !existsSync(path))) this.note([]);
     this.checkTraining.request();
+    this.checkSelections();
     const troubled = [...this.runs.values()].filter(({ findings }) => findings.length > 0);
     const watched = [
       ...[...this.replayPaths].map(([path, identity]) => ({
@@ -144,6 +163,11 @@ export class Problems {
           ...found.training,
         ];
         this.checkTraining.request();
+        this.selections.files = [
+          ...this.selections.files.filter(({ path }) => !isReplaced(dirname(path))),
+          ...found.taskSets,
+        ];
+        this.checkSelections();
         this.isStale = false;
         const unsaved = this.host.unsaved();
         const before = JSON.stringify(this.results);
@@ -196,6 +220,7 @@ export class Problems {
   private publish(): void {
     const all = [
       ...replayFindings(this.results),
+      ...this.selections.findings,
       // A manifest's log is checked as a loose one too.
       ...uniqueBy(this.training.findings, (finding) => JSON.stringify(finding)),
       ...[...this.runs.values()].flatMap(({ findings }) => findings),

@@ -13,6 +13,7 @@ import { shortenStrings } from "../lib/formats/raw-json";
 import { answer, type Handlers, type RpcRequest } from "../lib/rpc";
 import type { DataApi, LocalRun } from "./protocol";
 import { Sessions } from "./sessions";
+import { taskSetHandlers } from "./task-sets";
 import { withTask } from "./tasks-file";
 import { trainingHandlers } from "./training";
 
@@ -20,6 +21,7 @@ const sessions = new Sessions();
 
 const handlers: Handlers<DataApi> = {
   ...trainingHandlers(logBug),
+  ...taskSetHandlers(logBug),
   async discover({ scopes }) {
     const found = await discover(scopes);
     return { ...found, runs: await pLimit(16).map(found.runs, describe) };

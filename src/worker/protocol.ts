@@ -2,6 +2,9 @@ import type { DashboardListing } from "../core/albedo/dashboard";
 import type { Experiment } from "../core/replay/results/experiment";
 import type { AttemptSummary } from "../core/rollouts/model";
 import type { RunCard } from "../core/rollouts/run";
+import type { TaskSetFile } from "../core/seta/find";
+import type { SourceOptions, TaskSetAddress } from "../core/seta/pages";
+import type { TaskSetCard } from "../core/seta/views";
 import type { HealthLimits } from "../core/training/health-limits";
 import type { TrainingRun, TrainingSource } from "../core/training/run";
 import type { RunStatus } from "../core/training/views";
@@ -9,11 +12,12 @@ import type { RpcReply, RpcRequest } from "../lib/rpc";
 import type { Scope } from "../lib/scopes";
 
 /** What the extension host asks of the data worker. Each call stands alone, so a new worker can take over. */
-export interface DataApi extends TrainingApi {
+export interface DataApi extends TrainingApi, TaskSetsApi {
   discover(parameters: { scopes: Scope[] }): {
     runs: LocalRun[];
     replayFiles: string[];
     training: TrainingSource[];
+    taskSets: TaskSetFile[];
   };
   /** From `files`, and those directly in `folders`. `selections` are the files that tasks use as one. */
   readExperiments(parameters: { files: string[]; folders: string[]; selections: string[] }): Experiment[];
@@ -43,6 +47,24 @@ export interface TrainingApi {
   trainingIdentity(parameters: { runs: TrainingRun[] }): string;
   /** Forwards the charts' call to `TrainingPages`. */
   askTraining(parameters: { runs: TrainingRun[]; limits: HealthLimits; request: RpcRequest }): RpcReply;
+}
+
+export interface TaskSetsApi {
+  taskSetCard(parameters: TaskSetFile): TaskSetCard;
+  taskSetIdentity(parameters: TaskSetAddress): string;
+  taskSetSource(parameters: TaskSetAddress): SourceOptions;
+  /** The Parquet file that has its archives, if one is at hand. */
+  taskSetArchives(parameters: TaskSetAddress): string | null;
+  forgetTaskSets(parameters: null): void;
+  /** Forwards the browser's call to `TaskSetPages`. */
+  askTaskSet(parameters: TaskSetAddress & { request: RpcRequest }): RpcReply;
+  readTaskFile(parameters: TaskFileAddress): Uint8Array;
+}
+
+export interface TaskFileAddress {
+  parquet: string;
+  task: string;
+  name: string;
 }
 
 export interface TrainingEntry {

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { makeEpisodes } from "../../scripts/lib/make-episodes";
+import { makeTaskSet } from "../../scripts/lib/make-task-set";
 import { makeExperiment } from "../../scripts/lib/make-training";
 import { CLI, ROOT, SAMPLE_EXPERIMENT, WORK } from "../../scripts/lib/project";
 import { SampleSite } from "../../scripts/lib/sample-site";
@@ -53,6 +54,17 @@ try {
   await workbench.viewer.locator(".turn-image img").waitFor();
   await page.mouse.move(150, 700);
   await workbench.screenshot("episodes", images);
+
+  await workbench.closeEditors();
+  await makeTaskSet(join(workspace, "seta"), { seed: 1, tasks: 400 });
+  await workbench.showOnly("Task Sets");
+  await workbench.clickRow("selection.json");
+  await workbench.viewer.getByLabel("Greatest pass rate of instruct", { exact: true }).fill("12");
+  await workbench.viewer.getByLabel("Which models must be in their band").selectOption("all");
+  await workbench.viewer.locator('.rule-count[aria-busy="false"]').waitFor();
+  await workbench.viewer.locator('.task-pane[aria-busy="false"] li').first().waitFor();
+  await page.mouse.move(150, 700);
+  await workbench.screenshot("task-sets", images);
 
   await workbench.closeEditors();
   makeExperiment(join(workspace, "training"));

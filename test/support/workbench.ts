@@ -75,7 +75,9 @@ export class Workbench {
   async showOnly(view: string) {
     await this.command(`Rollscope: Focus on ${view} View`);
     await this.page.locator(".sidebar .pane-header.expanded", { hasText: view }).waitFor();
-    for (const other of ["Eval Runs", "Training Runs", "Gates"].filter((name) => name !== view)) {
+    for (const other of ["Eval Runs", "Training Runs", "Task Sets", "Gates"].filter(
+      (name) => name !== view,
+    )) {
       const header = this.page.locator(".sidebar .pane-header", { hasText: other });
       if ((await header.getAttribute("aria-expanded")) === "true") await header.press("ArrowLeft");
     }

@@ -6,7 +6,7 @@ import { useSavedState } from "../common/host";
 import { Page } from "../common/page";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
-import { Choice, Search } from "./fields";
+import { Choice, Search } from "../common/fields";
 
 const PAGE = 50;
 

@@ -4,7 +4,7 @@ import { matchesWords } from "../../src/lib/text";
 import { IconButton, Link, Notice } from "../common/controls";
 import { useSavedState } from "../common/host";
 import { ChartCard } from "./chart-card";
-import { Choice, Search, WholeNumber } from "./fields";
+import { Choice, Search, WholeNumber } from "../common/fields";
 
 interface ChartsTabProps {
   overview: Overview;

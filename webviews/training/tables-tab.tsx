@@ -9,7 +9,7 @@ import { Page, Section, Table } from "../common/page";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
 import { strokeOf } from "./colours";
-import { WholeNumber } from "./fields";
+import { WholeNumber } from "../common/fields";
 import { savePng } from "./png";
 
 const SHOWN_ROWS = 24;

@@ -34,11 +34,6 @@ export interface ViewerActions {
   reload(parameters: null): void;
 }
 
-/** Sent to a viewer unasked. */
-export interface RunChanged {
-  event: "changed";
-}
-
 export interface AttemptPage {
   total: number;
   rows: AttemptSummary[];

@@ -49,6 +49,10 @@ async function isSelection(path: string): Promise<boolean> {
   if (!/^\s*[{/]/.test(text)) return false;
   const { size } = await stat(path);
   if (size > length) text += (await readRange(path, Math.max(length, size - length), length)).toString();
+  return isSelectionText(text);
+}
+
+export function isSelectionText(text: string): boolean {
   const has = (key: string): boolean => new RegExp(`"${key}"\\s*:`).test(text);
   const hasEntries = has("content_sha256") && has("kept");
   if (has("source_sha256")) return hasEntries || (has("tasks") && has("source_folder"));

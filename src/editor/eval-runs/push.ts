@@ -1,10 +1,9 @@
 import * as vscode from "vscode";
-import { UserError } from "../../lib/errors";
 import { parseWebUrl } from "../../lib/urls";
 import type { App } from "../app";
 import { assertTrusted } from "../job-runner";
 import type { Actions } from "../messages";
-import { portablePath } from "../places";
+import { portablePath, taskFolderFor } from "../places";
 import { saveTasks } from "../tasks/save";
 import { copyText } from "./actions";
 import { pickLocalRun } from "./pick";
@@ -14,9 +13,7 @@ export async function pushRun(app: App, target?: unknown): Promise<void> {
   assertTrusted();
   const run = await pickLocalRun(app, target, "Push to Prime Intellect", "verifiers");
   if (!run) return;
-  const folder =
-    vscode.workspace.getWorkspaceFolder(vscode.Uri.file(run.path)) ?? vscode.workspace.workspaceFolders?.[0];
-  if (!folder) throw new UserError("Open a folder first: a push runs as one of its tasks.");
+  const folder = taskFolderFor(run.path);
   const [name, definition] = [
     `push ${run.card.name}`,
     { command: "push", run: portablePath(folder, run.path) },

@@ -5,7 +5,7 @@ import { UserError } from "../../lib/errors";
 import { oneLine } from "../../lib/text";
 import type { App } from "../app";
 import { shownPath } from "../places";
-import { pickAmong } from "./answers";
+import { pickAmong } from "../questions";
 import { ExperimentRow } from "./rows";
 
 /** The experiment that a command's target names: a row, or any of its files. */

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import * as vscode from "vscode";
-import { CancelledError } from "../../lib/errors";
+import type * as vscode from "vscode";
 import { oneLine } from "../../lib/text";
 import { shownPath } from "../places";
+import { browse, pick } from "../questions";
 
 export interface Question {
   /** An answer holds for whoever asks with the same key. */
@@ -63,36 +63,4 @@ export class Answers {
   private async remember(key: string[], answer: string[]): Promise<void> {
     await this.state.update(STATE_KEY, { ...this.all, [JSON.stringify(key)]: answer });
   }
-}
-
-export async function pick<Item extends vscode.QuickPickItem>(
-  items: Item[],
-  options: vscode.QuickPickOptions,
-): Promise<Item> {
-  const picked = await vscode.window.showQuickPick(items, {
-    matchOnDescription: true,
-    ignoreFocusOut: true,
-    ...options,
-  });
-  if (!picked) throw new CancelledError();
-  return picked;
-}
-
-/** Asks only if there are several. */
-export async function pickAmong<Item extends vscode.QuickPickItem>(
-  items: [Item, ...Item[]],
-  title: string,
-): Promise<Item> {
-  return items.length === 1 ? items[0] : pick(items, { title });
-}
-
-async function browse(title: string, kind: Question["kind"]): Promise<string> {
-  const [uri] =
-    (await vscode.window.showOpenDialog({
-      title,
-      canSelectFiles: kind === "file",
-      canSelectFolders: kind === "folder",
-    })) ?? [];
-  if (!uri) throw new CancelledError();
-  return uri.fsPath;
 }

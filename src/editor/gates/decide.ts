@@ -6,7 +6,7 @@ import { shortHash } from "../../lib/text";
 import type { App } from "../app";
 import { assertTrusted } from "../job-runner";
 import { pickExperiment } from "./actions";
-import { pickAmong } from "./answers";
+import { pickAmong } from "../questions";
 import { askThresholds, runSteps, selectionFor } from "./steps";
 
 /** The steps that turn summaries into decisions. Each finds its inputs in the experiment. */

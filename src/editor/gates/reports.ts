@@ -1,12 +1,12 @@
 import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Experiment, ReportApi } from "../../core/replay/results/experiment";
-import { answer, type Handlers, type RpcRequest } from "../../lib/rpc";
+import type { Handlers } from "../../lib/rpc";
 import { oneLine } from "../../lib/text";
 import type { Messages } from "../messages";
 import { openPlace, shownPath } from "../places";
 import { Store } from "../store";
-import { loadView } from "../webview-page";
+import { connectView, loadView } from "../webview-page";
 import type { Experiments } from "./experiments";
 
 const VIEW_TYPE = "rollscope.gateReport";
@@ -53,14 +53,8 @@ export class Reports extends Store {
       openPlace: (place) => openPlace(place).catch(this.messages.reportError),
       runNextStep: () => void vscode.commands.executeCommand("rollscope.runNextStep", id),
     };
-    let isOpen = true;
-    const listener = panel.webview.onDidReceiveMessage(async (request: RpcRequest) => {
-      const reply = await answer(handlers, request, this.messages.logError);
-      if (isOpen) await panel.webview.postMessage(reply);
-    });
+    connectView(panel, this.messages, handlers);
     panel.onDidDispose(() => {
-      isOpen = false;
-      listener.dispose();
       if (this.panels.get(id) === panel) this.panels.delete(id);
     });
     this.panels.set(id, panel);

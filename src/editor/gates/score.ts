@@ -12,7 +12,8 @@ import { assertTrusted } from "../job-runner";
 import { shownPath } from "../places";
 import { searchRoots } from "../settings";
 import { targetedExperiment } from "./actions";
-import { pick, type Question } from "./answers";
+import { pick } from "../questions";
+import type { Question } from "./answers";
 import { type PlannedStep, runSteps, selectionFor } from "./steps";
 
 /** "Score Replay": one question, which dumps, and the other paths follow from what the files say of each other. */

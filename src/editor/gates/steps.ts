@@ -1,19 +1,17 @@
-import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as vscode from "vscode";
 import type { Experiment, Step } from "../../core/replay/results/experiment";
 import { STEPS } from "../../core/replay/results/wording";
-import { UserError } from "../../lib/errors";
 import { contains } from "../../lib/paths";
 import { joinParts, oneLine } from "../../lib/text";
 import type { App } from "../app";
 import type { Actions } from "../messages";
-import { portablePath, shownPath } from "../places";
+import { freePath, portablePath, shownPath, taskFolderFor } from "../places";
 import { type Definition, spendsAttempt } from "../tasks/definition";
 import { saveTasks } from "../tasks/save";
 import type { TaskOutcome } from "../tasks/terminal";
 import { openGateReport, targetedExperiment } from "./actions";
-import { pickAmong } from "./answers";
+import { pickAmong } from "../questions";
 
 /** What the four replay commands share: where results go, running as a task, and saying how it went. */
 
@@ -36,9 +34,7 @@ export async function runSteps(
   experiment: Experiment | undefined,
   steps: PlannedStep[],
 ): Promise<void> {
-  const folder =
-    vscode.workspace.getWorkspaceFolder(vscode.Uri.file(near)) ?? vscode.workspace.workspaceFolders?.[0];
-  if (!folder) throw new UserError("Open a folder first: results are saved in the workspace.");
+  const folder = taskFolderFor(near);
   const root = folder.uri.fsPath;
   const results = resultsFolder(root, near, experiment);
   await vscode.workspace.fs.createDirectory(vscode.Uri.file(results));
@@ -47,7 +43,8 @@ export async function runSteps(
   const ran: (TaskOutcome & { name: string; out: string })[] = [];
   for (const { name, command, flags, paths, result } of steps) {
     // Gates that are run again replace their result, after asking. A score never takes another's name.
-    const out = command === "replay score" ? freeName(results, result) : join(results, `${result}.json`);
+    const out =
+      command === "replay score" ? freePath(results, result, ".json") : join(results, `${result}.json`);
     const given = Object.entries({ ...paths, out }).flatMap(
       ([key, path]: [string, string | string[] | null]) =>
         path ? [[key, Array.isArray(path) ? path.map(portable) : portable(path)] as const] : [],
@@ -96,16 +93,6 @@ function resultsFolder(root: string, near: string, experiment: Experiment | unde
   if (earlier !== undefined) return dirname(earlier);
   const beside = dirname(dirname(near));
   return join(contains(root, beside) ? beside : root, "out");
-}
-
-function freeName(folder: string, stem: string): string {
-  for (let number = 1; ; number++) {
-    const path = join(
-      folder,
-      `${stem.replace(/[^\p{L}\p{N}._-]+/gu, "-")}${number === 1 ? "" : `-${number}`}.json`,
-    );
-    if (!existsSync(path)) return path;
-  }
 }
 
 /** Null for the standard ones. This decides what a verdict means, so the answer is never remembered. */

@@ -11,6 +11,7 @@ import type * as ClientModule from "./client";
 /** Runs the language server, from the moment that the workspace has something for it to check. */
 export class LanguageServer extends Store {
   private client: LanguageClient | null = null;
+  private isWanted = false;
   private changing = Promise.resolve();
 
   constructor(
@@ -37,17 +38,21 @@ export class LanguageServer extends Store {
     restart();
   }
 
+  /** For a file outside the workspace, which is checked while it is open. */
+  start(): void {
+    this.isWanted = true;
+    this.queue(() => this.startIfNeeded());
+  }
+
   private queue(change: () => Promise<void>): void {
     this.changing = this.changing.then(change).catch(this.messages.logError);
   }
 
   private async startIfNeeded(): Promise<void> {
     if (this.client || !reportsProblems()) return;
-    if (
-      (await this.files.allRuns()).length + this.files.replayFiles.length + this.files.training.length ===
-      0
-    )
-      return;
+    await this.files.ready();
+    const { runs, replayFiles, training, taskSets } = this.files;
+    if ([runs, replayFiles, training, taskSets].every((found) => !found?.length) && !this.isWanted) return;
     const { createClient } = createRequire(this.clientPath)(this.clientPath) as typeof ClientModule;
     this.client = createClient({
       cliPath: this.cliPath,

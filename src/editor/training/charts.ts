@@ -1,14 +1,13 @@
 import * as vscode from "vscode";
 import type { TrainingActions } from "../../core/training/views";
-import { describeError } from "../../lib/errors";
-import { answer, type Handlers, type RpcReply, type RpcRequest } from "../../lib/rpc";
+import type { Handlers } from "../../lib/rpc";
 import type { DataWorker } from "../data-worker";
 import { copyText } from "../eval-runs/actions";
 import type { Messages } from "../messages";
 import { openPlace } from "../places";
 import { configuredHealthLimits } from "../settings";
 import { Store } from "../store";
-import { loadView } from "../webview-page";
+import { connectView, loadView } from "../webview-page";
 import type { TrainingRuns } from "./runs";
 
 const VIEW_TYPE = "rollscope.trainingCharts";
@@ -45,8 +44,13 @@ export class TrainingCharts extends Store {
 
   private attach(panel: vscode.WebviewPanel): void {
     this.panel = panel;
-    const post = (message: unknown): void =>
-      void (this.panel === panel && panel.webview.postMessage(message));
+    const announce = connectView(panel, this.messages, this.actions(), async (request) =>
+      this.data.call("askTraining", {
+        runs: await this.runs.ticked(),
+        limits: configuredHealthLimits(),
+        request,
+      }),
+    );
     let [identity, isChecking] = ["", false];
     const check = async (): Promise<void> => {
       if (isChecking || this.panel !== panel || !panel.visible) return;
@@ -55,43 +59,21 @@ export class TrainingCharts extends Store {
         await this.runs.follow();
         const files = await this.data.call("trainingIdentity", { runs: await this.runs.ticked() });
         const now = JSON.stringify([files, this.runs.colours, configuredHealthLimits()]);
-        if (now !== identity) post({ event: "changed" });
+        if (now !== identity) announce();
         identity = now;
       } catch (error) {
         this.messages.logError(error);
       }
       isChecking = false;
     };
-    const actions = this.actions();
     const timer = setInterval(() => void check(), POLL_MS);
-    const listeners = vscode.Disposable.from(
-      this.runs.onDidChange(check),
-      panel.webview.onDidReceiveMessage(async (request: RpcRequest) =>
-        post(
-          await (Object.hasOwn(actions, request.method)
-            ? answer(actions, request, this.messages.logError)
-            : this.ask(request)),
-        ),
-      ),
-    );
+    const listener = this.runs.onDidChange(check);
     panel.onDidDispose(() => {
       clearInterval(timer);
-      listeners.dispose();
+      listener.dispose();
       if (this.panel === panel) this.panel = null;
     });
     loadView(panel.webview, this.extensionUri, "training", "Training charts");
-  }
-
-  private async ask(request: RpcRequest): Promise<RpcReply> {
-    try {
-      return await this.data.call("askTraining", {
-        runs: await this.runs.ticked(),
-        limits: configuredHealthLimits(),
-        request,
-      });
-    } catch (error) {
-      return { id: request.id, error: describeError(error) };
-    }
   }
 
   private actions(): Handlers<TrainingActions> {

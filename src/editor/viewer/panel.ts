@@ -1,8 +1,7 @@
 import * as vscode from "vscode";
 import { Debounce } from "../../lib/debounce";
-import type { RunChanged, ViewerActions } from "../../core/rollouts/viewer-api";
-import { describeError } from "../../lib/errors";
-import { answer, type Handlers, type RpcReply, type RpcRequest } from "../../lib/rpc";
+import type { ViewerActions } from "../../core/rollouts/viewer-api";
+import type { Handlers, RpcReply, RpcRequest } from "../../lib/rpc";
 import type { Session } from "../../worker/protocol";
 import type { App } from "../app";
 import { copyText, openOnWebsite, openRun, reveal } from "../eval-runs/actions";
@@ -10,7 +9,7 @@ import { pullBeside } from "../eval-runs/pull";
 import { pushRun } from "../eval-runs/push";
 import { openPlace } from "../places";
 import type { Resource } from "../store";
-import { loadView } from "../webview-page";
+import { connectView, loadView } from "../webview-page";
 import { recordUri } from "./uris";
 
 // File events can go missing on remote and network disks.
@@ -23,31 +22,27 @@ export class RunPanel implements vscode.Disposable {
   private readonly session: Session;
   private readonly owned: Resource[] = [];
   private readonly check = new Debounce(500, () => void this.refresh().catch(this.app.messages.logError));
+  private readonly announce: () => void;
   private isDisposed = false;
   private isRefreshing = false;
 
   constructor(
     private readonly app: App,
-    private readonly panel: vscode.WebviewPanel,
+    panel: vscode.WebviewPanel,
     path: string,
   ) {
     this.session = { session: nextSession++, path };
-    const actions = this.actions();
+    const ask = (request: RpcRequest): Promise<RpcReply> =>
+      app.data.call("askRun", { ...this.session, request });
+    this.announce = connectView(panel, app.messages, this.actions(), ask);
     const poll = setInterval(() => panel.visible && this.check.request(), POLL_MS);
     this.owned.push(
       this.check,
-      panel.webview.onDidReceiveMessage(async (request: RpcRequest) => {
-        this.post(
-          await (Object.hasOwn(actions, request.method)
-            ? answer(actions, request, app.messages.logError)
-            : this.ask(request)),
-        );
-      }),
       { dispose: () => clearInterval(poll) },
       panel.onDidChangeViewState(() => panel.visible && this.check.request()),
     );
     // The run is opened and indexed while the page is still loading.
-    void this.ask({ id: 0, method: "getOverview", parameters: null });
+    ask({ id: 0, method: "getOverview", parameters: null }).catch(app.messages.logError);
     loadView(panel.webview, app.extensionUri, "run", "Eval run");
     void this.watchFolder();
   }
@@ -58,21 +53,11 @@ export class RunPanel implements vscode.Disposable {
     this.app.data.call("closeRun", this.session).catch(this.app.messages.logError);
   }
 
-  private ask(request: RpcRequest): Promise<RpcReply> {
-    return this.app.data
-      .call("askRun", { ...this.session, request })
-      .catch((error: unknown) => ({ id: request.id, error: describeError(error) }));
-  }
-
-  private post(message: RpcReply | RunChanged): void {
-    if (!this.isDisposed) void this.panel.webview.postMessage(message);
-  }
-
   private async refresh(): Promise<void> {
     if (this.isRefreshing) return;
     this.isRefreshing = true;
     try {
-      if (await this.app.data.call("refreshRun", this.session)) this.post({ event: "changed" });
+      if (await this.app.data.call("refreshRun", this.session)) this.announce();
     } finally {
       this.isRefreshing = false;
     }
@@ -117,7 +102,7 @@ export class RunPanel implements vscode.Disposable {
         await pullBeside(app, id, await app.data.call("describeRun", { path }));
         // A new sibling changes none of this run's files.
         await app.data.call("closeRun", this.session);
-        this.post({ event: "changed" });
+        this.announce();
       }),
       pushRun: guarded(() => pushRun(app, path)),
       openWebsite: guarded(() => openOnWebsite(app, path)),

@@ -17,4 +17,8 @@ export class KeptResults {
     this.kept.set(key, { identity, value });
     return value;
   }
+
+  clear(): void {
+    this.kept.clear();
+  }
 }

@@ -1,0 +1,19 @@
+import { groupBy } from "../../lib/collections";
+import { describeError, isAbort } from "../../lib/errors";
+import { type Finding, finding, firstFew, placeAt } from "../findings/finding";
+import { type CheckOptions, checkSelection } from "./check";
+
+/** As the Problems panel and `check` list them: a fault in every task does not bury the others. */
+export async function selectionFindings(
+  file: string,
+  options: CheckOptions,
+): Promise<{ findings: Finding[]; isPartial: boolean }> {
+  try {
+    const { findings, source } = await checkSelection(file, options);
+    const byCode = [...groupBy(findings, ({ code }) => code).values()];
+    return { findings: byCode.flatMap((own) => firstFew(own)), isPartial: source === null };
+  } catch (error) {
+    if (isAbort(error)) throw error;
+    return { findings: [finding("bad-file", placeAt(file), describeError(error, file))], isPartial: true };
+  }
+}

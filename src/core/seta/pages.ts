@@ -1,0 +1,123 @@
+import { countWhere } from "../../lib/collections";
+import { describeError, UserError } from "../../lib/errors";
+import { filesIdentity } from "../../lib/io/cache";
+import { KeptResults } from "../../lib/io/kept-results";
+import type { Handlers } from "../../lib/rpc";
+import { readTaskArchive, type TaskArchive } from "./archives";
+import { checkSelection } from "./check";
+import type { TaskSetFile } from "./find";
+import { findSource } from "./find-source";
+import type { TaskSet } from "./model";
+import { Selection } from "./selection";
+import { decide, listTasks, outcomeOf } from "./table";
+import { openTaskSet } from "./task-set";
+import type { TaskSetCard, TaskSetPages } from "./views";
+
+/** A task set, with the Parquet files among which to look for a selection's source. */
+export interface TaskSetAddress extends TaskSetFile {
+  candidates: string[];
+}
+
+export interface SourceOptions {
+  /** A copy that is at hand. */
+  local: string | null;
+  /** Where it can be downloaded from, if the selection says. */
+  repository: string | null;
+}
+
+const INSTRUCTION_BYTES = 20_000;
+
+/** Answers the tree, the table and the tabs of a task's files. What has been read is kept until its files change. */
+export class TaskSetData {
+  private readonly kept = new KeptResults();
+
+  /** Reads no other file than this one. */
+  card({ kind, path }: TaskSetFile): Promise<TaskSetCard> {
+    const read = async (): Promise<TaskSetCard> => {
+      if (kind === "parquet") {
+        const { rows, isOutput, rule } = await openTaskSet({ parquet: path });
+        return { tasks: rows.length, kept: null, isOutput, hasRule: rule !== null, error: null };
+      }
+      const { tasks, keptTasks, hasRule, isReadable, findings } = await Selection.read(path);
+      const error = isReadable ? null : (findings[0]?.message ?? null);
+      return { tasks: tasks.size, kept: keptTasks.length, isOutput: false, hasRule, error };
+    };
+    return this.kept
+      .get(`card ${path}`, [path], "", read)
+      .catch((error: unknown) => ({
+        tasks: 0,
+        kept: null,
+        isOutput: false,
+        hasRule: false,
+        error: describeError(error, path),
+      }));
+  }
+
+  async sourceOptions({ path, candidates }: TaskSetAddress): Promise<SourceOptions> {
+    const selection = await Selection.read(path);
+    const published = selection.hubFile();
+    return {
+      local: await findSource(selection, { candidates }),
+      repository: Array.isArray(published) ? null : published.repo,
+    };
+  }
+
+  /** Changes whenever an answer about it may have. */
+  identity({ path, candidates }: TaskSetAddress): Promise<string> {
+    return filesIdentity([path, ...candidates]);
+  }
+
+  open({ kind, path, candidates }: TaskSetAddress): Promise<TaskSet> {
+    return this.kept.get(`set ${path}`, [path, ...candidates], "", () =>
+      openTaskSet(kind === "selection" ? { selection: path } : { parquet: path }, { candidates }),
+    );
+  }
+
+  /** After a download, a source is at hand that no file of the workspace tells of. */
+  forget(): void {
+    this.kept.clear();
+  }
+
+  /** Only the latest is kept, for its files are opened one after another. */
+  archive(parquet: string, task: string): Promise<TaskArchive> {
+    return this.kept.get("archive", [parquet], task, () => readTaskArchive(parquet, task));
+  }
+
+  pages(address: TaskSetAddress): Handlers<TaskSetPages> {
+    const { kind, path, candidates } = address;
+    return {
+      getOverview: async () => {
+        const { rows, ...set } = await this.open(address);
+        const { findings } =
+          kind === "selection" ? await checkSelection(path, { candidates }) : { findings: [] };
+        const errors = countWhere(findings, ({ severity }) => severity === "error");
+        const kept = rows.some((row) => row.kept !== null)
+          ? countWhere(rows, (row) => row.kept === true)
+          : null;
+        return { ...set, tasks: rows.length, kept, errors, warnings: findings.length - errors };
+      },
+      getOutcome: async ({ rule }) => {
+        const set = await this.open(address);
+        return outcomeOf(set, decide(set, rule));
+      },
+      listTasks: async ({ rule, first, count, selected, ...query }) => {
+        const tasks = listTasks(decide(await this.open(address), rule), query);
+        const cursor = tasks.findIndex((task) => task.path === selected);
+        return { total: tasks.length, cursor, rows: tasks.slice(first, first + count) };
+      },
+      getFiles: async ({ task }) => {
+        const { parquet } = await this.open(address);
+        if (parquet === null)
+          throw new UserError(
+            "Its files are in the source, which is not at hand. Run the selection to download it, or put it in the workspace.",
+          );
+        const { files, refused } = await this.archive(parquet, task);
+        return {
+          files: [...files].map(([name, { length }]) => ({ name, bytes: length })),
+          refused,
+          instruction: files.get("instruction.md")?.toString("utf8", 0, INSTRUCTION_BYTES) ?? null,
+        };
+      },
+    };
+  }
+}

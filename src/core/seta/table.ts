@@ -1,0 +1,82 @@
+import { countWhere } from "../../lib/collections";
+import { matchesWords } from "../../lib/text";
+import { type TaskSet, WHY_WORDS } from "./model";
+import { countsOf, judge, passRate, type Rule } from "./rule";
+import type { Histogram, ListedTask, Outcome, TaskQuery } from "./views";
+
+/** A task set's rows under a rule that is being tried, or as recorded: listed, counted and binned. */
+
+const MAX_BARS = 33;
+const byName = new Intl.Collator("en", { numeric: true });
+
+export function decide({ rows, models, rule: recorded }: TaskSet, rule: Rule | null): ListedTask[] {
+  const missing = (rule ?? recorded)?.missing;
+  return rows.map((row) => {
+    const { kept, reason } = rule ? judge(rule, row.counts) : { kept: row.kept, reason: row.why };
+    const rates = models.map(({ model }) => passRate(countsOf(row.counts, model), missing));
+    return { ...row, kept, why: reason, rates, isChanged: kept !== row.kept };
+  });
+}
+
+const FILTERS: Record<TaskQuery["show"], (task: ListedTask) => boolean> = {
+  all: () => true,
+  kept: ({ kept }) => kept === true,
+  // A task that was never tried has failed nothing.
+  dropped: ({ kept, why }) => kept === false && why !== "unrecorded",
+  unrecorded: ({ why }) => why === "unrecorded",
+  changed: ({ isChanged }) => isChanged,
+};
+
+/** Tasks with no rate go last in either direction. */
+export function listTasks(
+  tasks: ListedTask[],
+  { search, show, sort, descending }: Omit<TaskQuery, "rule">,
+): ListedTask[] {
+  const listed = tasks.filter(
+    (task) =>
+      FILTERS[show](task) && (search === "" || matchesWords(search, [task.path, WHY_WORDS[task.why]])),
+  );
+  if (sort === "file") return listed;
+  const direction = descending ? -1 : 1;
+  return listed.sort((one, other) => {
+    if (sort === "path") return direction * byName.compare(one.path, other.path);
+    if (sort === "kept")
+      return direction * (Number(other.kept) - Number(one.kept) || one.why.localeCompare(other.why));
+    const [left = null, right = null] = [one.rates[sort], other.rates[sort]];
+    return left === null || right === null
+      ? Number(left === null) - Number(right === null)
+      : direction * (left - right);
+  });
+}
+
+export function outcomeOf({ models, attempts }: TaskSet, tasks: ListedTask[]): Outcome {
+  const barCount = Math.max(3, Math.min(MAX_BARS, (attempts ?? Infinity) + 1));
+  return {
+    kept: countWhere(tasks, FILTERS.kept),
+    dropped: countWhere(tasks, FILTERS.dropped),
+    unrecorded: countWhere(tasks, FILTERS.unrecorded),
+    added: countWhere(tasks, ({ isChanged, kept }) => isChanged && kept === true),
+    removed: countWhere(tasks, ({ isChanged, kept }) => isChanged && kept === false),
+    histograms: models.map((_, model) => histogramOf(tasks, model, barCount)),
+  };
+}
+
+function histogramOf(tasks: ListedTask[], model: number, barCount: number): Histogram {
+  const histogram = {
+    bars: Array.from({ length: barCount }, () => ({ kept: 0, dropped: 0 })),
+    unrecorded: 0,
+  };
+  const last = barCount - 1;
+  for (const { rates, kept } of tasks) {
+    const rate = rates[model] ?? null;
+    // Never solved and always solved are what a rule is about, so no near miss may join them.
+    const place =
+      rate === 0 || rate === 1
+        ? rate * last
+        : Math.min(last - 1, Math.max(1, Math.round((rate ?? 0) * last)));
+    const bar = rate === null ? undefined : histogram.bars[place];
+    if (bar) bar[kept ? "kept" : "dropped"]++;
+    else histogram.unrecorded++;
+  }
+  return histogram;
+}

@@ -1,0 +1,72 @@
+import * as vscode from "vscode";
+import type { TaskSetActions } from "../../core/seta/views";
+import { Debounce } from "../../lib/debounce";
+import type { Handlers } from "../../lib/rpc";
+import type { App } from "../app";
+import { connectView, loadView } from "../webview-page";
+import { archivesOf, checkTaskHashes, showSelectionProblems, TASK_SET_VIEW_TYPES } from "./actions";
+import { runSetaSelection, saveSelection } from "./select";
+import { TASK_FILE_SCHEME, TaskFiles, taskFileUri } from "./task-files";
+
+// The file may lie outside the workspace, where no event tells of a change.
+const POLL_MS = 2000;
+
+export function registerTaskSetBrowser(app: App): vscode.Disposable[] {
+  const provider: vscode.CustomReadonlyEditorProvider = {
+    openCustomDocument: (uri) => {
+      if (uri.scheme !== "file") throw new Error("The task set browser shows files on disk only.");
+      return { uri, dispose: () => undefined };
+    },
+    resolveCustomEditor: ({ uri }, panel) => attach(app, panel, uri.fsPath),
+  };
+  return [
+    ...Object.values(TASK_SET_VIEW_TYPES).map((viewType) =>
+      vscode.window.registerCustomEditorProvider(viewType, provider, {
+        supportsMultipleEditorsPerDocument: true,
+      }),
+    ),
+    vscode.workspace.registerFileSystemProvider(TASK_FILE_SCHEME, new TaskFiles(app.data), {
+      isReadonly: true,
+      isCaseSensitive: true,
+    }),
+  ];
+}
+
+function attach(app: App, panel: vscode.WebviewPanel, path: string): void {
+  const { data, taskSets, messages } = app;
+  const announce = connectView(panel, messages, actionsOn(app, path), async (request) =>
+    data.call("askTaskSet", { ...(await taskSets.at(path)), request }),
+  );
+  let identity: string | undefined;
+  const check = async (): Promise<void> => {
+    const now = JSON.stringify([
+      taskSets.readings,
+      await data.call("taskSetIdentity", await taskSets.at(path)),
+    ]);
+    if (now !== (identity ?? now)) announce();
+    identity = now;
+  };
+  const due = new Debounce(100, () => void check().catch(messages.logError));
+  const poll = setInterval(() => panel.visible && due.request(), POLL_MS);
+  const owned = vscode.Disposable.from(due, taskSets.onDidChange(due.request), {
+    dispose: () => clearInterval(poll),
+  });
+  panel.onDidDispose(() => void owned.dispose());
+  due.request();
+  loadView(panel.webview, app.extensionUri, "tasks", "Task set");
+}
+
+function actionsOn(app: App, path: string): Handlers<TaskSetActions> {
+  const { reportError } = app.messages;
+  const open = async (task: string, name: string): Promise<void> => {
+    const uri = taskFileUri({ parquet: await archivesOf(app, path), task, name });
+    await vscode.commands.executeCommand("vscode.open", uri, { viewColumn: vscode.ViewColumn.Beside });
+  };
+  return {
+    openFile: ({ task, name }) => open(task, name).catch(reportError),
+    checkHashes: ({ task }) => checkTaskHashes(app, path, task).catch(reportError),
+    saveSelection: ({ rule }) => saveSelection(app, path, rule).catch(reportError),
+    runSelection: () => runSetaSelection(app, path).catch(reportError),
+    showProblems: () => showSelectionProblems(app, path).catch(reportError),
+  };
+}

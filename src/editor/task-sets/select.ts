@@ -1,0 +1,113 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import * as vscode from "vscode";
+import type { Rule } from "../../core/seta/rule";
+import { CancelledError, UserError } from "../../lib/errors";
+import { contains } from "../../lib/paths";
+import { grouped, oneLine, plural } from "../../lib/text";
+import type { App } from "../app";
+import { assertTrusted } from "../job-runner";
+import { freePath, portablePath, shownPath, taskFolderFor } from "../places";
+import { browse, pick } from "../questions";
+import { saveTasks } from "../tasks/save";
+import { openTaskSet, pickTaskSet, showSelectionProblems } from "./actions";
+
+const TITLE = "Run SETA Selection";
+const OUTPUT = "tasks.parquet";
+
+export async function runSetaSelection(app: App, target?: unknown): Promise<void> {
+  assertTrusted();
+  const selection = await pickTaskSet(app, target, TITLE, "selection");
+  const folder = taskFolderFor(selection);
+  const source = await askSource(app, selection);
+  const out = await askOutput(selection, folder);
+  const name = `select ${basename(selection)}`;
+  const definition = {
+    command: "seta select",
+    selection: portablePath(folder, selection),
+    ...(source !== null && { source: portablePath(folder, source) }),
+    out: portablePath(folder, out),
+  };
+  const { exitCode, error, isCancelled, lastLine } = await app.tasks.run(name, definition, folder);
+  await app.files.rescanFolders([out]);
+  await app.taskSets.readAgain();
+  if (isCancelled) return;
+  if (exitCode !== 0) {
+    const hasFindings = error?.includes("so nothing was written") ?? false;
+    return app.messages.warn(
+      error ?? "The selection failed.",
+      hasFindings ? { "Show Problems": () => showSelectionProblems(app, selection) } : {},
+    );
+  }
+  const retained = Number(/"retained": (\d+)/.exec(lastLine)?.[1]);
+  app.messages.inform(`${shownPath(join(out, OUTPUT))} has ${plural(retained, "task")}.`, {
+    "Open Result": () => openTaskSet(app, join(out, OUTPUT)),
+    "Save as Task": () => saveTasks(app.data, folder, [{ name, definition }]),
+  });
+}
+
+/** Writes a new selection by this rule, and offers to run it. */
+export async function saveSelection(app: App, from: string, rule: Rule): Promise<void> {
+  assertTrusted();
+  const near = vscode.workspace.getWorkspaceFolder(vscode.Uri.file(from))
+    ? dirname(from)
+    : taskFolderFor(from).uri.fsPath;
+  const uri = await vscode.window.showSaveDialog({
+    title: "Save Selection",
+    defaultUri: vscode.Uri.file(freePath(near, "my-selection", ".json")),
+  });
+  if (!uri) return;
+  const { findings, outcome } = await app.jobs.run("seta-make", { from, out: uri.fsPath, rule });
+  if (!outcome) {
+    const first = findings.find(({ severity }) => severity === "error");
+    throw new UserError(
+      `No rule can rest on the records of ${shownPath(from)}, so nothing was saved. Line ${first?.place.line ?? 1}: ${first?.message ?? ""}`,
+    );
+  }
+  await app.files.rescanFolders([dirname(uri.fsPath)]);
+  app.messages.inform(
+    `${shownPath(uri.fsPath)} keeps ${grouped(outcome.kept)} tasks, and records its rule.`,
+    {
+      "Run It": () => runSetaSelection(app, uri.fsPath),
+      Open: () => openTaskSet(app, uri.fsPath),
+    },
+  );
+}
+
+/** Null leaves it to the task, which takes the Hub's cache or downloads. Nothing is downloaded unasked. */
+async function askSource({ data, taskSets }: App, selection: string): Promise<string | null> {
+  const searching = { location: vscode.ProgressLocation.Window, title: "Looking for the selection's source" };
+  const address = await taskSets.at(selection);
+  const { local, repository } = await vscode.window.withProgress(searching, () =>
+    data.call("taskSetSource", address),
+  );
+  if (local !== null) return /[\\/]datasets--/.test(local) ? null : local;
+  const download =
+    repository === null
+      ? []
+      : [{ label: "Download from the Hugging Face Hub", description: oneLine(repository), isLocal: false }];
+  const { isLocal } = await pick([...download, { label: "Choose a local copy…", isLocal: true }], {
+    title: TITLE,
+    placeHolder: "No Parquet file here has the selection's source_sha256",
+  });
+  return isLocal ? browse("Choose the source tasks.parquet", "file") : null;
+}
+
+async function askOutput(selection: string, folder: vscode.WorkspaceFolder): Promise<string> {
+  const root = folder.uri.fsPath;
+  const stem = basename(selection)
+    .replace(/\.json$/i, "")
+    .replace(/selection/i, "selected");
+  const typed = await vscode.window.showInputBox({
+    title: TITLE,
+    prompt: `The folder to write ${OUTPUT} into`,
+    value: portablePath(folder, freePath(contains(root, selection) ? dirname(selection) : root, stem, "")),
+    ignoreFocusOut: true,
+    validateInput: (text) =>
+      existsSync(resolve(root, text.trim(), OUTPUT))
+        ? `It has a ${OUTPUT} already, which is never overwritten.`
+        : null,
+  });
+  if (!typed?.trim()) throw new CancelledError();
+  return resolve(root, typed.trim());
+}

@@ -1,0 +1,41 @@
+import type { TaskSetAddress } from "../../core/seta/pages";
+import type { DataWorker } from "../data-worker";
+import { Store } from "../store";
+import type { WorkspaceFiles } from "../workspace-files";
+
+/** The task sets on disk. It changes when they do, or when a run of a selection may have fetched a source. */
+export class TaskSets extends Store {
+  /** How often all that was read of them has been dropped. */
+  readings = 0;
+
+  constructor(
+    private readonly files: WorkspaceFiles,
+    private readonly data: DataWorker,
+  ) {
+    super();
+    this.own(files.onDidChange(() => this.changed()));
+  }
+
+  /** Selections first. */
+  async all(): Promise<TaskSetAddress[]> {
+    await this.files.ready();
+    const sorted = this.files.taskSets.toSorted(
+      (one, other) => other.kind.localeCompare(one.kind) || one.path.localeCompare(other.path),
+    );
+    return Promise.all(sorted.map(({ path }) => this.at(path)));
+  }
+
+  /** Of any file, in the workspace or not. */
+  async at(path: string): Promise<TaskSetAddress> {
+    if (/\.(parquet|pq)$/i.test(path)) return { kind: "parquet", path, candidates: [] };
+    await this.files.ready();
+    const candidates = this.files.taskSets.flatMap((file) => (file.kind === "parquet" ? file.path : []));
+    return { kind: "selection", path, candidates };
+  }
+
+  async readAgain(): Promise<void> {
+    await this.data.call("forgetTaskSets", null);
+    this.readings++;
+    this.changed();
+  }
+}

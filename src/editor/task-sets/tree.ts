@@ -1,0 +1,63 @@
+import * as vscode from "vscode";
+import type { TaskSetFile } from "../../core/seta/find";
+import type { TaskSetCard } from "../../core/seta/views";
+import { Debounce } from "../../lib/debounce";
+import { grouped, joinParts, oneLine, plural, printable } from "../../lib/text";
+import type { DataWorker } from "../data-worker";
+import { shownPath } from "../places";
+import { Row } from "../rows";
+import { setContext, Store } from "../store";
+import type { TaskSets } from "./sets";
+
+export class TaskSetRow extends Row {
+  readonly path: string;
+
+  constructor({ kind, path }: TaskSetFile, card: TaskSetCard) {
+    // Nearly all are called tasks.parquet or selection.json, so the folder is part of the name.
+    super(oneLine(shownPath(path).split(/[\\/]/).slice(-2).join("/")));
+    const description = describeCard(card);
+    this.id = this.path = path;
+    this.description = card.error === null ? description : "cannot be read";
+    this.tooltip = printable(joinParts([shownPath(path), card.error ?? description], "\n"));
+    this.iconPath = new vscode.ThemeIcon(
+      card.error !== null ? "warning" : kind === "selection" ? "checklist" : "database",
+    );
+    this.contextValue = kind;
+    this.command = { command: "rollscope.openTaskSet", title: "Open Task Set", arguments: [path] };
+  }
+}
+
+function describeCard({ tasks, kept, isOutput, hasRule }: TaskSetCard): string {
+  if (kept === null) return joinParts([plural(tasks, "task"), isOutput && "selected"]);
+  return joinParts([`keeps ${grouped(kept)} of ${grouped(tasks)}`, hasRule && "by rule"]);
+}
+
+export class TaskSetsTree extends Store implements vscode.TreeDataProvider<Row> {
+  readonly onDidChangeTreeData = this.onDidChange;
+
+  constructor(
+    private readonly sets: TaskSets,
+    private readonly data: DataWorker,
+  ) {
+    super();
+    const redraw = new Debounce(100, () => this.changed());
+    this.own(
+      vscode.window.createTreeView("rollscope.taskSets", { treeDataProvider: this }),
+      redraw,
+      sets.onDidChange(redraw.request),
+    );
+  }
+
+  getTreeItem(row: Row): Row {
+    return row;
+  }
+
+  async getChildren(parent?: Row): Promise<Row[]> {
+    if (parent) return [];
+    const rows = [];
+    for (const { kind, path } of await this.sets.all())
+      rows.push(new TaskSetRow({ kind, path }, await this.data.call("taskSetCard", { kind, path })));
+    setContext("hasSearchedTaskSets", true);
+    return rows;
+  }
+}

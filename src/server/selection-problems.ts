@@ -1,0 +1,40 @@
+import type { Finding } from "../core/findings/finding";
+import { selectionFindings } from "../core/seta/check-all";
+import { isSelectionText, type TaskSetFile } from "../core/seta/find";
+import { KeptResults } from "../lib/io/kept-results";
+
+/** The findings of the workspace's selections, and of those that are open, unsaved edits included. */
+export class SelectionProblems {
+  files: TaskSetFile[] = [];
+  private readonly kept = new KeptResults();
+  private checked = new Map<string, Finding[]>();
+
+  get findings(): Finding[] {
+    return [...this.checked.values()].flat();
+  }
+
+  knows(path: string): boolean {
+    return this.checked.has(path);
+  }
+
+  /** Says whether any finding may have changed. */
+  async update(unsaved: Map<string, string>): Promise<boolean> {
+    const pathsOf = (wanted: TaskSetFile["kind"]): string[] =>
+      this.files.flatMap(({ kind, path }) => (kind === wanted ? path : []));
+    const [candidates, before] = [pathsOf("parquet"), this.checked];
+    const open = [...unsaved].flatMap(([path, text]) =>
+      before.has(path) || isSelectionText(text) ? path : [],
+    );
+    const checked = new Map<string, Finding[]>();
+    for (const path of new Set([...pathsOf("selection"), ...open])) {
+      const text = unsaved.get(path);
+      const check = async (): Promise<Finding[]> =>
+        (await selectionFindings(path, { text, candidates })).findings;
+      checked.set(path, await this.kept.get(path, [path, ...candidates], text ?? "", check));
+    }
+    this.checked = checked;
+    return (
+      before.size !== checked.size || [...checked].some(([path, findings]) => before.get(path) !== findings)
+    );
+  }
+}

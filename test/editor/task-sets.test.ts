@@ -1,0 +1,102 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { makeTaskSet } from "../../scripts/lib/make-task-set";
+import { editJson, readJson } from "../support/files";
+import { expectText, useWorkbench } from "../support/use-workbench";
+
+const context = useWorkbench({ settings: { "files.simpleDialog.enable": true } });
+const made = await makeTaskSet(join(context.workspace, "seta"), { seed: 1, tasks: 300 });
+const keptIn = (file: string) =>
+  Object.entries<any>(readJson(file).tasks).flatMap(([path, { kept }]) => (kept ? path : []));
+const kept = keptIn(made.selection);
+
+async function acceptInput(containing: string) {
+  const { quickInput } = context.workbench;
+  await expect.poll(() => quickInput.inputValue()).toContain(containing);
+  await quickInput.press("Enter");
+}
+
+test("a selection runs as a task, its result opens, and a task's instruction is read from its archive", async () => {
+  const { workbench } = context;
+  await workbench.showOnly("Task Sets");
+  await expectText(workbench.rows).toBe(
+    `seta/selection.jsonkeeps ${kept.length} of 300\nseta/tasks.parquet300 tasks`,
+  );
+  await workbench.contextMenu("selection.json", "Run SETA Selection");
+  await acceptInput("seta/selected");
+  await workbench
+    .notification(`has ${kept.length} tasks`)
+    .getByRole("button", { name: "Open Result" })
+    .click();
+  await workbench.command("View: Toggle Panel Visibility");
+  const { viewer, page } = workbench;
+  await expectText(viewer.locator(".set-header")).toContain(`${kept.length} selected tasks`);
+
+  await viewer.getByLabel("Search tasks").fill(kept[5]);
+  await expectText(viewer.locator('.task-pane[aria-busy="false"] h2')).toBe(kept[5]);
+  await viewer.getByRole("button", { name: "instruction.md" }).click();
+  const [firstLine] = String(made.files.get(kept[5])!.get("instruction.md")).split("\n");
+  await expect
+    .poll(async () =>
+      (await page.locator(".editor-group-container.active .view-line").allTextContents())
+        .join()
+        .replaceAll("\u00a0", " "),
+    )
+    .toContain(firstLine.slice(0, 30));
+  await page.locator(".editor-group-container.active .view-line").first().click();
+  await page.keyboard.type("x");
+  await page.locator(".monaco-editor-overlaymessage", { hasText: "read-only" }).waitFor();
+  await viewer.getByText("Check all hashes").click();
+  await workbench.notification(`all ${kept.length} tasks have their content_sha256`).waitFor();
+  await workbench.closeEditors();
+});
+
+test("the kept count follows a dragged band, and the saved rule replays to those rows", async () => {
+  const { workbench } = context;
+  await workbench.clearNotifications();
+  await workbench.clickRow("selection.json");
+  const { viewer, page } = workbench;
+  const count = viewer.locator('.rule-count[aria-busy="false"]');
+  await expectText(count).toMatch(new RegExp(`^${kept.length} kept as recorded`));
+  await viewer.getByLabel("Which models must be in their band").selectOption("all");
+  await expectText(count).toContain("against this file");
+  const before = parseInt((await count.textContent())!);
+
+  const { x, y, width, height } = (await viewer
+    .getByLabel("Greatest pass rate of instruct", { exact: true })
+    .boundingBox())!;
+  await page.mouse.move(x + width - 7, y + height / 2);
+  await page.mouse.down();
+  await page.mouse.move(x + width / 2, y + height / 2, { steps: 4 });
+  await expect
+    .poll(() => viewer.getByLabel("Greatest pass rate of instruct, in percent").inputValue())
+    .toBe("50");
+  await expect.poll(async () => parseInt((await count.textContent())!)).toBeLessThan(before);
+  await page.mouse.up();
+  const after = parseInt((await count.textContent())!);
+
+  await viewer.getByText("Save as Selection…").click();
+  await acceptInput("my-selection.json");
+  await workbench.notification(`keeps ${after} tasks`).getByRole("button", { name: "Run It" }).click();
+  await acceptInput("my-selected");
+  await workbench.notification(`has ${after} tasks`).waitFor();
+  expect(keptIn(join(context.workspace, "seta", "my-selection.json"))).toHaveLength(after);
+  await workbench.closeEditors();
+});
+
+test("a corrupted selection's errors are all in Problems, and it writes nothing", async () => {
+  const { workbench } = context;
+  await workbench.clearNotifications();
+  editJson(made.selection, ({ tasks }) => {
+    tasks[kept[0]].content_sha256 = "0".repeat(64);
+    Object.values<any>(tasks[kept[1]].models)[0].successful_attempts += 1;
+  });
+  await workbench.contextMenu("seta/selection.json", "Run SETA Selection");
+  await acceptInput("selected-2");
+  await workbench.notification("has 2 errors").getByRole("button", { name: "Show Problems" }).click();
+  await expectText(workbench.page.locator(".markers-panel .marker-message")).toMatch(
+    new RegExp(`(?=[^]*${kept[0]})(?=[^]*${kept[1]})`),
+  );
+  expect(existsSync(join(context.workspace, "seta", "selected-2"))).toBe(false);
+});
