@@ -42,6 +42,18 @@ test.each([
   expect(pythonJson(tree.exact(tree.root!))).toBe(expected);
 });
 
+test.each(["[1NaN]", "[-NaN]", "[Infinity0]", "[1.Infinity]", "[NaN.5]"])("%s is not JSON", (text) => {
+  expect(new JsonTree(text).problem?.text).toBe("is not valid JSON");
+});
+
+test("however deep a document is, it is written back or refused", () => {
+  const nested = (depth: number) => `${'{"a": '.repeat(depth)}1${"}".repeat(depth)}`;
+  const tree = new JsonTree(nested(1000));
+  expect(pythonJson(tree.exact(tree.root!))).toBe(nested(1000));
+  for (const depth of [1001, 2500, 100_000])
+    expect(new JsonTree(nested(depth)).problem?.text).toBe("is nested more than 1000 levels deep");
+});
+
 test("Snappy is read across many windows, wherever they cut", () => {
   for (let seed = 0; seed < 12; seed++) {
     const random = seededRandom(seed);
@@ -108,6 +120,13 @@ test("links and names outside the folder are set apart, and a torn tar is refuse
   });
   for (const torn of [bytes.subarray(0, 1024), bytes.subarray(1), Buffer.alloc(0)])
     await expect(readTar(torn)).rejects.toThrow(/not a whole tar/);
+});
+
+test("a tar that is cut between two files, or has lost a header, is not taken for a smaller one", async () => {
+  const whole = await makeTar(new Map(["a", "b"].map((name) => [name, Buffer.from(name)])));
+  for (const torn of [whole.subarray(0, 1024), Buffer.from(whole).fill(0, 1024, 1536)])
+    await expect(readTar(torn)).rejects.toThrow(/not a whole tar/);
+  expect([...(await readTar(whole.subarray(0, 2560))).files.keys()]).toEqual(["a", "b"]);
 });
 
 test("damage anywhere in a Parquet file is a sentence that names it, or goes unnoticed", async () => {

@@ -7,6 +7,9 @@ export type { Node };
 export type ExactJson = null | boolean | string | ExactNumber | ExactJson[] | ExactObject;
 export type ExactObject = Map<string, ExactJson>;
 
+/** About where Python gives up too. Well beyond it, writing a value back would use up the stack. */
+const MAX_DEPTH = 1000;
+
 export class ExactNumber {
   constructor(readonly text: string) {}
 }
@@ -21,15 +24,20 @@ export class JsonTree {
   constructor(private readonly text: string) {
     const errors: ParseError[] = [];
     let root: Node | undefined;
+    let isTooDeep = true;
     try {
       root = parseTree(maskNonFinite(text), errors, { allowTrailingComma: true });
+      isTooDeep = root !== undefined && nestsDeeper(root, MAX_DEPTH);
     } catch (error) {
       // Nesting deep enough to use up the stack.
       if (!(error instanceof RangeError)) throw error;
     }
-    this.root = root && errors.length === 0 ? root : null;
+    this.root = root && errors.length === 0 && !isTooDeep ? root : null;
     const position = this.root ? null : this.positionAt(errors[0]?.offset ?? 0);
-    this.problem = position && { text: describeNonJson(text), position };
+    this.problem = position && {
+      text: isTooDeep ? `is nested more than ${MAX_DEPTH} levels deep` : describeNonJson(text),
+      position,
+    };
   }
 
   textOf(node: Node): string {
@@ -103,6 +111,12 @@ export function pythonJson(value: ExactJson): string {
   return `{${Array.from(value, ([key, member]) => `${pythonJson(key)}: ${pythonJson(member)}`).join(", ")}}`;
 }
 
+function nestsDeeper({ type, children }: Node, levels: number): boolean {
+  if (!children) return false;
+  const left = type === "property" ? levels : levels - 1;
+  return left < 0 || children.some((child) => nestsDeeper(child, left));
+}
+
 function pythonNumber(text: string): string {
   if (/^-?\d+$/.test(text)) return text === "-0" ? "0" : text;
   const value = Number(text);
@@ -116,7 +130,7 @@ function pythonNumber(text: string): string {
 /** The parser knows no NaN or Infinity. A number of the same length stands in, so that no place moves. */
 function maskNonFinite(text: string): string {
   if (!/NaN|Infinity/.test(text)) return text;
-  return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|NaN|Infinity/g, (token) =>
+  return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\w.+-])(?:NaN|-?Infinity)(?![\w.])/g, (token) =>
     token.startsWith('"') ? token : "1".repeat(token.length),
   );
 }

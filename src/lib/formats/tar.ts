@@ -75,10 +75,14 @@ async function inflate(gzipped: Buffer): Promise<Buffer> {
 function* entriesOf(tar: Buffer): Generator<Entry> {
   // PAX and GNU tars put a long name in an entry of its own, before the one that it belongs to.
   let longName: string | undefined;
-  let at = 0;
-  do {
+  // Only a block of zeros ends a tar, so one that is cut between two files is told from a smaller one.
+  for (let at = 0; ;) {
     const header = tar.subarray(at, at + BLOCK);
-    if (header.equals(ZERO_BLOCK)) return;
+    if (header.equals(ZERO_BLOCK)) {
+      // Where content follows, it is a header that was wiped.
+      if (tar.subarray(at + BLOCK, at + 2 * BLOCK).some((byte) => byte !== 0)) throw notWhole();
+      return;
+    }
     const size = octal(header, "size");
     if (header.length < BLOCK || octal(header, "checksum") !== checksumOf(header)) throw notWhole();
     const content = tar.subarray(at + BLOCK, at + BLOCK + size);
@@ -93,7 +97,7 @@ function* entriesOf(tar: Buffer): Generator<Entry> {
       yield { name: longName ?? (prefix && `${prefix}/`) + field(header, "name"), type, content };
       longName = undefined;
     }
-  } while (at < tar.length);
+  }
 }
 
 /** Each record is "<its length> <key>=<value>\n". */

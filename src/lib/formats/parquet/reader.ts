@@ -16,6 +16,7 @@ import { describeError, errorCode, UserError } from "../../errors";
 import { type FileVersion, RangeFile } from "../../io/range-file";
 import { Decompressor } from "./codecs";
 import { locateFooter, MAGIC, TRAILER_BYTES } from "./footer";
+import { checkChecksum, checkRuns, checkWithin } from "./page-checks";
 import { Scratch } from "./scratch";
 
 /** A column as it is stored. A list or a struct has one for each of its primitive fields. */
@@ -121,19 +122,21 @@ export class ParquetFile {
   }
 
   private *cellsOfGroup(leaf: Leaf, wants: RowFilter, group: RowGroup): Generator<Cell> {
-    if (!wantsAny(wants, group.firstRow, group.rowCount)) return;
     const chunk = group.chunks[this.leaves.indexOf(leaf)];
-    if (!chunk) throw new Error("a row group lacks it");
+    if (chunk?.type !== leaf.type) throw new Error("a row group lacks it");
+    if (leaf.maxRepetition === 0 && Number(chunk.num_values) !== group.rowCount) throw wrongRowCount();
+    if (!wantsAny(wants, group.firstRow, group.rowCount)) return;
     const lastRow = group.firstRow + group.rowCount - 1;
     let dictionaryPage: StoredPage | null = null;
     let dictionary: DecodedArray | null = null;
     let row = group.firstRow - 1;
+    let valuesLeft = Number(chunk.num_values);
     for (const page of this.pagesOf(chunk)) {
       if (page.header.type === "DICTIONARY_PAGE") dictionaryPage = page;
       const header = page.header.data_page_header ?? page.header.data_page_header_v2;
       if (!header) continue;
-      if (leaf.maxRepetition === 0 && row + header.num_values > lastRow)
-        throw new Error("it has too many rows");
+      valuesLeft -= header.num_values;
+      if (!(header.num_values >= 0 && valuesLeft >= 0)) throw wrongRowCount();
       if (leaf.maxRepetition === 0 && !wantsAny(wants, row + 1, header.num_values)) {
         row += header.num_values;
         continue;
@@ -146,11 +149,13 @@ export class ParquetFile {
       for (let index = 0, next = 0; index < header.num_values; index++) {
         const [definition, repetition] = [definitionLevels[index] ?? 0, repetitionLevels[index] ?? 0];
         if (repetition === 0) row++;
+        if (definition > leaf.maxDefinition || repetition > leaf.maxRepetition || row < group.firstRow)
+          throw new Error("a value's nesting does not fit the column");
         const value = definition === leaf.maxDefinition ? valueAt(dataPage, next++, dictionary) : null;
         if (wants(row)) yield { row, definition, repetition, value };
       }
     }
-    if (row !== lastRow) throw new Error("it has another number of rows than the footer states");
+    if (row !== lastRow) throw wrongRowCount();
   }
 
   private *pagesOf(chunk: ColumnMetaData): Generator<StoredPage> {
@@ -181,20 +186,29 @@ export class ParquetFile {
   private readDictionary(leaf: Leaf, chunk: ColumnMetaData, page: StoredPage | null): DecodedArray {
     const count = page?.header.dictionary_page_header?.num_values;
     if (!page || count === undefined) throw new Error("its dictionary is missing");
-    const bytes = this.valueScratch.take(page.header.uncompressed_page_size);
-    this.decompressor.readInto(bytes, chunk.codec, page.offset, page.header.compressed_page_size);
-    return readPlain(readerOf(bytes), leaf.type, count, leaf.element.type_length);
+    const bytes = memoryFor(leaf, page, this.valueScratch);
+    this.unpack(bytes, chunk, page);
+    const values = readPlain(readerOf(bytes), leaf.type, count, leaf.element.type_length);
+    checkWithin(bytes, values);
+    return values;
   }
 
   private readPage(leaf: Leaf, chunk: ColumnMetaData, page: StoredPage, scratch: Scratch): DecodedPage {
-    const { header, offset } = page;
-    const bytes = scratch.take(header.uncompressed_page_size);
+    const { header } = page;
+    const bytes = memoryFor(leaf, page, scratch);
+    this.unpack(bytes, chunk, page);
+    checkRuns(bytes, header, leaf);
     // The rest of hyparquet's decoder settings concern converting values, which stay as they are stored.
     const decoder = { ...leaf, codec: "UNCOMPRESSED" } as unknown as Parameters<typeof readDataPage>[2];
-    if (header.data_page_header) {
-      this.decompressor.readInto(bytes, chunk.codec, offset, header.compressed_page_size);
-      return readDataPage(bytes, header.data_page_header, decoder);
-    }
+    const decoded = header.data_page_header
+      ? readDataPage(bytes, header.data_page_header, decoder)
+      : readDataPageV2(bytes, header, decoder);
+    checkWithin(bytes, decoded.dataPage);
+    return decoded;
+  }
+
+  private unpack(bytes: Buffer, chunk: ColumnMetaData, { header, offset }: StoredPage): void {
+    checkChecksum(this.file, header, offset);
     // In a page of the second version, the levels come first and are never compressed.
     const second = header.data_page_header_v2;
     const levels =
@@ -207,7 +221,6 @@ export class ParquetFile {
       offset + levels,
       header.compressed_page_size - levels,
     );
-    return readDataPageV2(bytes, header, decoder);
   }
 
   private damaged(part: string, error: unknown): unknown {
@@ -240,6 +253,16 @@ function leavesUnder(schemaPath: SchemaTree[]): Leaf[] {
   const rootless = schemaPath.map((step, depth) => (depth > 0 ? step : { ...step, element: { name: "" } }));
   const maxRepetition = getMaxRepetitionLevel(rootless);
   return [{ path, type: element.type, element, schemaPath: rootless, maxDefinition, maxRepetition }];
+}
+
+/** Only pages of bytes grow large. The others get memory that ends where they do, so no decoder reads on. */
+function memoryFor({ type }: Leaf, { header }: StoredPage, scratch: Scratch): Buffer {
+  const length = header.uncompressed_page_size;
+  return type === "BYTE_ARRAY" ? scratch.take(length) : Buffer.allocUnsafeSlow(length);
+}
+
+function wrongRowCount(): Error {
+  return new Error("it has another number of rows than the footer states");
 }
 
 function valueAt(values: DecodedArray, index: number, dictionary: DecodedArray | null): StoredValue {
