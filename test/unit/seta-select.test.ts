@@ -190,6 +190,37 @@ test("the models and the attempts come from the selection, or from options", asy
   );
 });
 
+describe("models that only some kept tasks record", () => {
+  const most = kept.slice(2);
+
+  test("one of the published pair is demanded, however many tasks lack it", async () => {
+    const set = await taskSet();
+    editJson(set.selection, (json) => most.forEach((path) => delete json.tasks[path].models[THINKING]));
+    const { findings, outcome } = await set.select();
+    expect([
+      findings.filter(({ message }) => message.includes(`no record of ${THINKING}`)).length,
+      outcome,
+    ]).toEqual([most.length, null]);
+  });
+
+  test.each([[most], [[first]]])("another is left out with a warning (%#)", async (paths) => {
+    const set = await taskSet();
+    const plain = await set.select({ out: join(set.folder, "plain") });
+    editJson(set.selection, (json) => paths.forEach((path) => (json.tasks[path].models.third = unsolved)));
+    expect(located((await set.select()).findings)).toEqual(['seta-unused-record "third"']);
+    expect(await readTable(set.output)).toEqual(await readTable(plain.outcome!.file!));
+  });
+});
+
+test("the attempts are those of the models that get columns", async () => {
+  const set = await taskSet();
+  const short = { rewards: [1], successful_attempts: 1, graded_attempts: 1, missing_attempts: 3 };
+  editJson(set.selection, (json) => kept.forEach((path) => (json.tasks[path].models.third = short)));
+  const { outcome } = await set.select({ models: [{ model: "third" }] });
+  expect(outcome?.retained).toBe(kept.length);
+  expect((await readTable(set.output)).rows[0].target_attempts_per_model).toBe(4n);
+});
+
 test("large archives come through unchanged, over many pages and row groups", async () => {
   const set = await taskSet({ blobBytes: 300_000, rowGroupSize: 11 });
   expect((await set.select()).findings).toEqual([]);

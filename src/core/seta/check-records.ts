@@ -7,12 +7,13 @@ import type { Selection, TaskEntry } from "./selection";
 
 /** Whether a selection agrees with itself. None of this needs the source. */
 export function checkRecords(selection: Selection, plan: Plan): Finding[] {
-  return [...selection.tasks.values()].flatMap((task) => {
+  const ofTasks = [...selection.tasks.values()].flatMap((task) => {
     const findings = checkCounts(selection, plan, task);
     // A decision cannot be judged by counts that are wrong.
     const isSound = findings.every(({ severity }) => severity !== "error");
     return isSound ? [...findings, ...checkDecision(selection, plan, task)] : findings;
   });
+  return ofTasks.concat(plan.leftOut.map((model) => leftOutFinding(selection, model)));
 }
 
 export function checkRetained(selection: Selection, expected: number | undefined): Finding[] {
@@ -44,6 +45,13 @@ export function taskFaults(
       model,
     })),
   );
+}
+
+function leftOutFinding(selection: Selection, model: string): Finding {
+  const { keptTasks } = selection;
+  const records = keptTasks.flatMap((task) => task.records.get(model) ?? []);
+  const message = `${model} has a record in ${grouped(records.length)} of ${plural(keptTasks.length, "kept task")}, so it gets no columns. Check its name, or add the other records.`;
+  return selection.findingAt("seta-unused-record", records[0], message);
 }
 
 function checkCounts(selection: Selection, plan: Plan, task: TaskEntry): Finding[] {

@@ -1,6 +1,6 @@
 import { groupBy, isPresent } from "../../lib/collections";
 import { UsageError } from "../../lib/errors";
-import { defaultColumns, defaultPrefix, type ModelColumns } from "./columns";
+import { defaultColumns, defaultPrefix, type ModelColumns, PUBLISHED_MODELS } from "./columns";
 import { statedCounts } from "./records";
 import type { Counts, CountsByModel } from "./rule";
 import type { Selection, TaskEntry } from "./selection";
@@ -9,6 +9,8 @@ import type { Selection, TaskEntry } from "./selection";
 export interface Plan {
   /** The models that get columns, in the columns' order. */
   columns: ModelColumns[];
+  /** Models that get no columns because too few kept tasks record them. */
+  leftOut: string[];
   /** Of each model on each task. Null if no record says. */
   attempts: number | null;
 }
@@ -26,12 +28,17 @@ export function planFor(selection: Selection, options: PlanOptions = {}): Plan {
   const columns = options.models?.length
     ? chosenColumns(selection, options.models)
     : defaultColumns(selection.hasRule ? namedModels(selection) : usualModels(tasks));
-  return { columns, attempts: options.attempts ?? usualAttempts(selection, tasks) };
+  const models = columns.map(({ model }) => model);
+  const leftOut = options.models?.length
+    ? []
+    : modelsOf(keptTasks).filter((model) => !models.includes(model));
+  const vouchedFor = selection.hasRule ? namedModels(selection) : models;
+  return { columns, leftOut, attempts: options.attempts ?? usualAttempts(selection, tasks, vouchedFor) };
 }
 
 /** Every model that any task has a record of. */
 export function namedModels(selection: Selection): string[] {
-  return [...new Set([...selection.tasks.values()].flatMap(({ records }) => [...records.keys()]))];
+  return modelsOf([...selection.tasks.values()]);
 }
 
 /** The model that a user means by its name or by its columns' prefix. */
@@ -64,7 +71,14 @@ function chosenColumns(selection: Selection, chosen: NonNullable<PlanOptions["mo
   return columns;
 }
 
-/** By majority, so that one misspelt name is a fault of its own task and not of all the others. */
+function modelsOf(tasks: TaskEntry[]): string[] {
+  return [...new Set(tasks.flatMap(({ records }) => [...records.keys()]))];
+}
+
+/**
+ * By majority, so that one misspelt name is a fault of its own task and not of all the others. The published
+ * pair always counts, as in the script, and a further model's gaps must not refuse what the script accepts.
+ */
 function usualModels(tasks: TaskEntry[]): string[] {
   const recorded = tasks.filter(({ records }) => records.size > 0);
   const uses = [
@@ -73,14 +87,20 @@ function usualModels(tasks: TaskEntry[]): string[] {
       (model) => model,
     ),
   ];
-  const usual = uses.filter(([, named]) => 2 * named.length >= recorded.length);
+  const published = uses.filter(([model]) => PUBLISHED_MODELS.some((known) => known.model === model));
+  const usual =
+    published.length === PUBLISHED_MODELS.length
+      ? uses.filter((use) => published.includes(use) || use[1].length === recorded.length)
+      : uses.filter(([, named]) => 2 * named.length >= recorded.length);
   return (usual.length > 0 ? usual : uses).map(([model]) => model);
 }
 
 /** The commonest sum, for the same reason. */
-function usualAttempts(selection: Selection, tasks: TaskEntry[]): number | null {
+function usualAttempts(selection: Selection, tasks: TaskEntry[], models: string[]): number | null {
   const stated = tasks.flatMap(({ records }) =>
-    [...records.values()].map((record) => statedCounts(selection, record)),
+    [...records].flatMap(([model, record]) =>
+      models.includes(model) ? statedCounts(selection, record) : [],
+    ),
   );
   const bySum = [...groupBy(stated.filter(isPresent), ({ graded, missing }) => graded + missing)];
   return bySum.sort(([, one], [, other]) => other.length - one.length)[0]?.[0] ?? null;
