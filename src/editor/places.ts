@@ -11,7 +11,9 @@ export function selectionAt({ line, column, length = 0 }: Place): vscode.Range {
 
 /** Beside the view that asks. "default" is the text editor, which would otherwise lose to the run viewer. */
 export async function openPlace(place: Place): Promise<void> {
-  const options = { selection: selectionAt(place), viewColumn: vscode.ViewColumn.Beside };
+  const isEmpty = vscode.window.tabGroups.activeTabGroup.tabs.length === 0;
+  const viewColumn = isEmpty ? vscode.ViewColumn.Active : vscode.ViewColumn.Beside;
+  const options = { selection: selectionAt(place), viewColumn };
   await vscode.commands.executeCommand("vscode.openWith", vscode.Uri.file(place.file), "default", options);
 }
 

@@ -100,3 +100,17 @@ test("a corrupted selection's errors are all in Problems, and it writes nothing"
   );
   expect(existsSync(join(context.workspace, "seta", "selected-2"))).toBe(false);
 });
+
+test("a chosen source with another hash is in Problems after the run", async () => {
+  const { workbench } = context;
+  await workbench.clearNotifications();
+  editJson(made.selection, (selection) => void (selection.source_sha256 = "1".repeat(64)));
+  await workbench.contextMenu("seta/selection.json", "Run SETA Selection");
+  await workbench.page.locator(".quick-input-list .monaco-list-row", { hasText: "local copy" }).click();
+  await expect.poll(() => workbench.quickInput.inputValue()).toContain(context.workspace);
+  await workbench.quickInput.fill(join(context.workspace, "seta", "tasks.parquet"));
+  await workbench.quickInput.press("Enter");
+  await acceptInput("selected-2");
+  await workbench.notification("has 3 errors").getByRole("button", { name: "Show Problems" }).click();
+  await expectText(workbench.page.locator(".markers-panel .marker-message")).toContain("has the SHA-256");
+});

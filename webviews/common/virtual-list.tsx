@@ -10,6 +10,8 @@ const OVERSCAN = 10;
 interface VirtualListProps {
   label: string;
   total: number;
+  /** Names the order of the rows. In a new one the cursor is revealed, even at the same index. */
+  order: string;
   /** The index of the selected row, or -1. */
   cursor: number;
   onCursor: (index: number) => void;
@@ -22,6 +24,7 @@ interface VirtualListProps {
 export function VirtualList({
   label,
   total,
+  order,
   cursor,
   onCursor,
   onScroll,
@@ -37,12 +40,12 @@ export function VirtualList({
   const first = Math.max(0, Math.floor(top / ROW_HEIGHT) - OVERSCAN);
   const count = Math.max(0, Math.min(total - first, page + 2 * OVERSCAN));
 
-  // Only a new cursor or height scrolls: rows that arrive during indexing must not pull the list back.
+  // Only a new cursor, height or order scrolls: rows that arrive during indexing must not pull the list back.
   const revealed = useRef("");
   useLayoutEffect(() => {
     const element = viewport.current;
-    if (!element || `${cursor} ${height}` === revealed.current || cursor >= total) return;
-    revealed.current = `${cursor} ${height}`;
+    if (!element || `${cursor} ${height} ${order}` === revealed.current || cursor >= total) return;
+    revealed.current = `${cursor} ${height} ${order}`;
     const [rowTop, shown] = [Math.max(0, cursor) * ROW_HEIGHT, element.scrollTop * scale];
     if (rowTop < shown) element.scrollTop = rowTop / scale;
     else if (rowTop + ROW_HEIGHT > shown + element.clientHeight)

@@ -130,6 +130,7 @@ export function SampleList({ run, revision, selected, onSelect }: SampleListProp
       <VirtualList
         label={isEpisodes ? "Episodes" : "Samples"}
         total={total}
+        order={`${query.sort} ${query.descending}`}
         cursor={cursor}
         onCursor={(index) => void moveTo(index)}
         onScroll={setTop}

@@ -39,7 +39,7 @@ function LoadedSet({ set, revision }: { set: TaskSetOverview; revision: number }
     : null;
   return (
     <main ref={page} class="tabbed">
-      <Header set={set} />
+      <Header set={set} hasDraft={draft !== null} />
       {set.models.length > 0 ? (
         <Fold
           class="rule-fold"
@@ -58,7 +58,7 @@ function LoadedSet({ set, revision }: { set: TaskSetOverview; revision: number }
   );
 }
 
-function Header({ set }: { set: TaskSetOverview }): VNode {
+function Header({ set, hasDraft }: { set: TaskSetOverview; hasDraft: boolean }): VNode {
   const { selection, parquet, isOutput, tasks, kept, attempts, rule, errors, warnings } = set;
   const nameOf = (path: string): string => oneLine(path.split(/[\\/]/).slice(-2).join("/"));
   return (
@@ -73,7 +73,12 @@ function Header({ set }: { set: TaskSetOverview }): VNode {
         {joinParts([
           attempts !== null && `${plural(attempts, "attempt")} a model`,
           rule && "by a recorded rule",
-          selection !== null && (parquet === null ? "source not at hand" : `source ${nameOf(parquet)}`),
+          selection !== null &&
+            (parquet === null
+              ? "source not at hand"
+              : /[\\/]blobs[\\/][0-9a-f]{64}$/.test(parquet)
+                ? "source in the Hub's cache"
+                : `source ${nameOf(parquet)}`),
         ])}
       </span>
       {errors + warnings > 0 && (
@@ -97,7 +102,7 @@ function Header({ set }: { set: TaskSetOverview }): VNode {
           title="Write the tasks that this file keeps"
           onClick={() => void api.call("runSelection", null)}
         >
-          Run this selection…
+          {hasDraft ? "Run as recorded, without the rule below…" : "Run this selection…"}
         </Link>
       )}
     </header>

@@ -96,7 +96,7 @@ export function RulePanel({ set, revision, draft, onDraft }: RulePanelProps): VN
             outcome && <Count outcome={outcome} isDraft={draft !== null} isStale={isStale} />
           )}
           <p class="rule-actions">
-            {set.selection !== null && draft && fault === null && (
+            {set.selection !== null && draft && fault === null && outcome?.kept !== 0 && (
               <button type="button" class="primary" onClick={() => void api.call("saveSelection", { rule })}>
                 Save as Selection…
               </button>

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { WHY_WORDS } from "../../src/core/seta/model";
+import { decisionWord, WHY_WORDS } from "../../src/core/seta/model";
 import type { Rule } from "../../src/core/seta/rule";
 import type { ListedTask, TaskQuery, TaskSetOverview } from "../../src/core/seta/views";
 import { grouped, oneLine } from "../../src/lib/text";
@@ -47,7 +47,10 @@ export function TaskTable({ set, revision, rule, isNarrow }: TaskTableProps): VN
     first,
     ...(await api.call("listTasks", { ...query, first, count: 3 * PAGE })),
   }));
-  const { rows = [], total = 0, first: loadedFrom = 0, cursor = -1 } = page.value ?? {};
+  const { rows = [], total = 0, first: loadedFrom = 0, cursor: answered = -1 } = page.value ?? {};
+  // Keys can come faster than answers.
+  const inSight = rows.findIndex(({ path }) => path === selected);
+  const cursor = inSight < 0 ? answered : loadedFrom + inSight;
   const fallback = cursor < 0 && !page.isStale ? rows[0]?.path : undefined;
   useEffect(() => {
     if (fallback !== undefined) setSelected(fallback);
@@ -125,6 +128,7 @@ export function TaskTable({ set, revision, rule, isNarrow }: TaskTableProps): VN
           <VirtualList
             label="Tasks"
             total={total}
+            order={`${view.sort} ${view.descending}`}
             cursor={cursor}
             onCursor={(index) => {
               const row = rows[index - loadedFrom];
@@ -155,10 +159,12 @@ function Cells({
   task: ListedTask;
   set: TaskSetOverview;
 }): VNode {
-  const decision = kept === null ? "" : kept ? "kept" : why === "unrecorded" ? "not kept" : "dropped";
+  const decision = decisionWord({ kept, why });
   return (
     <>
-      <span title={oneLine(path)}>{oneLine(path)}</span>
+      <span class="task-name" title={oneLine(path)}>
+        <bdi>{oneLine(path)}</bdi>
+      </span>
       {set.models.map(({ model }, at) => {
         const [rate = null, own] = [rates[at], counts[model]];
         return rate === null || !own ? (

@@ -47,3 +47,8 @@ export const WHY_WORDS: Record<Why, string> = {
   "against-rule": "against the recorded rule",
   undecided: "no decision recorded",
 };
+
+/** A task that was never tried has failed nothing, so it is not called dropped. */
+export function decisionWord({ kept, why }: { kept: boolean | null; why: keyof typeof WHY_WORDS }): string {
+  return kept === null ? "" : kept ? "kept" : why === "unrecorded" ? "left out" : "dropped";
+}

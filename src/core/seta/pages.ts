@@ -1,6 +1,7 @@
 import { countWhere } from "../../lib/collections";
 import { describeError, UserError } from "../../lib/errors";
 import { filesIdentity } from "../../lib/io/cache";
+import { RepoCache } from "../../lib/io/hub-cache";
 import { KeptResults } from "../../lib/io/kept-results";
 import type { Handlers } from "../../lib/rpc";
 import { readTaskArchive, type TaskArchive } from "./archives";
@@ -21,6 +22,8 @@ export interface TaskSetAddress extends TaskSetFile {
 export interface SourceOptions {
   /** A copy that is at hand. */
   local: string | null;
+  /** That copy is in the Hub's cache, where a task finds it unaided. */
+  isCached: boolean;
   /** Where it can be downloaded from, if the selection says. */
   repository: string | null;
 }
@@ -42,22 +45,23 @@ export class TaskSetData {
       const error = isReadable ? null : (findings[0]?.message ?? null);
       return { tasks: tasks.size, kept: keptTasks.length, isOutput: false, hasRule, error };
     };
-    return this.kept
-      .get(`card ${path}`, [path], "", read)
-      .catch((error: unknown) => ({
-        tasks: 0,
-        kept: null,
-        isOutput: false,
-        hasRule: false,
-        error: describeError(error, path),
-      }));
+    return this.kept.get(`card ${path}`, [path], "", read).catch((error: unknown) => ({
+      tasks: 0,
+      kept: null,
+      isOutput: false,
+      hasRule: false,
+      error: describeError(error, path),
+    }));
   }
 
   async sourceOptions({ path, candidates }: TaskSetAddress): Promise<SourceOptions> {
     const selection = await Selection.read(path);
     const published = selection.hubFile();
+    const local = await findSource(selection, { candidates });
+    const cached = Array.isArray(published) ? [] : await new RepoCache(published).candidates();
     return {
-      local: await findSource(selection, { candidates }),
+      local,
+      isCached: local !== null && cached.includes(local),
       repository: Array.isArray(published) ? null : published.repo,
     };
   }

@@ -1,6 +1,6 @@
 import { countWhere } from "../../lib/collections";
 import { matchesWords } from "../../lib/text";
-import { type TaskSet, WHY_WORDS } from "./model";
+import { decisionWord, type TaskSet, WHY_WORDS } from "./model";
 import { countsOf, judge, passRate, type Rule } from "./rule";
 import type { Histogram, ListedTask, Outcome, TaskQuery } from "./views";
 
@@ -34,7 +34,8 @@ export function listTasks(
 ): ListedTask[] {
   const listed = tasks.filter(
     (task) =>
-      FILTERS[show](task) && (search === "" || matchesWords(search, [task.path, WHY_WORDS[task.why]])),
+      FILTERS[show](task) &&
+      (search === "" || matchesWords(search, [task.path, decisionWord(task), WHY_WORDS[task.why]])),
   );
   if (sort === "file") return listed;
   const direction = descending ? -1 : 1;

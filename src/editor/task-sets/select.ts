@@ -21,7 +21,7 @@ export async function runSetaSelection(app: App, target?: unknown): Promise<void
   const folder = taskFolderFor(selection);
   const source = await askSource(app, selection);
   const out = await askOutput(selection, folder);
-  const name = `select ${basename(selection)}`;
+  const name = `select ${shownPath(selection)}`;
   const definition = {
     command: "seta select",
     selection: portablePath(folder, selection),
@@ -52,11 +52,20 @@ export async function saveSelection(app: App, from: string, rule: Rule): Promise
   const near = vscode.workspace.getWorkspaceFolder(vscode.Uri.file(from))
     ? dirname(from)
     : taskFolderFor(from).uri.fsPath;
-  const uri = await vscode.window.showSaveDialog({
+  const folder = taskFolderFor(from);
+  // Not a save dialog, which would offer to overwrite.
+  const typed = await vscode.window.showInputBox({
     title: "Save Selection",
-    defaultUri: vscode.Uri.file(freePath(near, "my-selection", ".json")),
+    prompt: "The new file",
+    value: portablePath(folder, freePath(near, "my-selection", ".json")),
+    ignoreFocusOut: true,
+    validateInput: (text) =>
+      existsSync(resolve(folder.uri.fsPath, text.trim()))
+        ? "It exists already, and is never overwritten."
+        : null,
   });
-  if (!uri) return;
+  if (!typed?.trim()) return;
+  const uri = vscode.Uri.file(resolve(folder.uri.fsPath, typed.trim()));
   const { findings, outcome } = await app.jobs.run("seta-make", { from, out: uri.fsPath, rule });
   if (!outcome) {
     const first = findings.find(({ severity }) => severity === "error");
@@ -64,6 +73,8 @@ export async function saveSelection(app: App, from: string, rule: Rule): Promise
       `No rule can rest on the records of ${shownPath(from)}, so nothing was saved. Line ${first?.place.line ?? 1}: ${first?.message ?? ""}`,
     );
   }
+  const source = await app.data.call("taskSetArchives", await app.taskSets.at(from));
+  if (source !== null) app.taskSets.rememberSource(source);
   await app.files.rescanFolders([dirname(uri.fsPath)]);
   app.messages.inform(
     `${shownPath(uri.fsPath)} keeps ${grouped(outcome.kept)} tasks, and records its rule.`,
@@ -78,10 +89,10 @@ export async function saveSelection(app: App, from: string, rule: Rule): Promise
 async function askSource({ data, taskSets }: App, selection: string): Promise<string | null> {
   const searching = { location: vscode.ProgressLocation.Window, title: "Looking for the selection's source" };
   const address = await taskSets.at(selection);
-  const { local, repository } = await vscode.window.withProgress(searching, () =>
+  const { local, isCached, repository } = await vscode.window.withProgress(searching, () =>
     data.call("taskSetSource", address),
   );
-  if (local !== null) return /[\\/]datasets--/.test(local) ? null : local;
+  if (local !== null) return isCached ? null : local;
   const download =
     repository === null
       ? []
@@ -90,7 +101,10 @@ async function askSource({ data, taskSets }: App, selection: string): Promise<st
     title: TITLE,
     placeHolder: "No Parquet file here has the selection's source_sha256",
   });
-  return isLocal ? browse("Choose the source tasks.parquet", "file") : null;
+  if (!isLocal) return null;
+  const chosen = await browse("Choose the source tasks.parquet", "file");
+  taskSets.rememberSource(chosen);
+  return chosen;
 }
 
 async function askOutput(selection: string, folder: vscode.WorkspaceFolder): Promise<string> {

@@ -7,6 +7,8 @@ import type { WorkspaceFiles } from "../workspace-files";
 export class TaskSets extends Store {
   /** How often all that was read of them has been dropped. */
   readings = 0;
+  /** Sources outside the workspace that the user has chosen, or that a selection was made from. */
+  private readonly sources = new Set<string>();
 
   constructor(
     private readonly files: WorkspaceFiles,
@@ -30,7 +32,11 @@ export class TaskSets extends Store {
     if (/\.(parquet|pq)$/i.test(path)) return { kind: "parquet", path, candidates: [] };
     await this.files.ready();
     const candidates = this.files.taskSets.flatMap((file) => (file.kind === "parquet" ? file.path : []));
-    return { kind: "selection", path, candidates };
+    return { kind: "selection", path, candidates: [...new Set([...candidates, ...this.sources])] };
+  }
+
+  rememberSource(path: string): void {
+    this.sources.add(path);
   }
 
   async readAgain(): Promise<void> {

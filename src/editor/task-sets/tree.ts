@@ -13,8 +13,15 @@ export class TaskSetRow extends Row {
   readonly path: string;
 
   constructor({ kind, path }: TaskSetFile, card: TaskSetCard) {
-    // Nearly all are called tasks.parquet or selection.json, so the folder is part of the name.
-    super(oneLine(shownPath(path).split(/[\\/]/).slice(-2).join("/")));
+    // Nearly all are called selection.json, tasks.parquet or selected/tasks.parquet, so folders are part of the name.
+    super(
+      oneLine(
+        shownPath(path)
+          .split(/[\\/]/)
+          .slice(card.isOutput ? -3 : -2)
+          .join("/"),
+      ),
+    );
     const description = describeCard(card);
     this.id = this.path = path;
     this.description = card.error === null ? description : "cannot be read";

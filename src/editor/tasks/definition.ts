@@ -42,3 +42,8 @@ export function withSettings(definition: Definition, folder: vscode.WorkspaceFol
     ...definition,
   };
 }
+
+/** The language server reports all that can be found without a run. With no list at all, the editor would ask for one. */
+export function problemMatchersFor({ command }: Definition): string[] {
+  return command === "seta select" ? ["$rollscope-select"] : [];
+}

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import * as vscode from "vscode";
 import { UserError } from "../../lib/errors";
 import type { DataWorker } from "../data-worker";
-import { type Definition, TASK_TYPE } from "./definition";
+import { type Definition, problemMatchersFor, TASK_TYPE } from "./definition";
 
 /** Adds tasks to the folder's tasks.json through its document, so that unsaved edits stay and Undo works. */
 export async function saveTasks(
@@ -19,7 +19,12 @@ export async function saveTasks(
     const flags = Object.entries(definition).filter(([key]) => key !== "type" && !key.startsWith("_"));
     text = await data.call("withTask", {
       text,
-      task: { label: name, type: TASK_TYPE, ...Object.fromEntries(flags), problemMatcher: [] },
+      task: {
+        label: name,
+        type: TASK_TYPE,
+        ...Object.fromEntries(flags),
+        problemMatcher: problemMatchersFor(definition),
+      },
     });
   }
   const edit = new vscode.WorkspaceEdit();

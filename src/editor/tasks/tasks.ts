@@ -11,6 +11,7 @@ import type { WorkspaceFiles } from "../workspace-files";
 import {
   type Definition,
   pathIn,
+  problemMatchersFor,
   selectionIn,
   spendsAttempt,
   TASK_TYPE,
@@ -100,8 +101,7 @@ export class Tasks extends Store implements vscode.TaskProvider {
       });
       return Promise.resolve(terminal);
     });
-    // With no list of problem matchers, the editor would ask for one. The language server reports our problems.
-    return new vscode.Task(definition, scope, name, TASK_TYPE, execution, []);
+    return new vscode.Task(definition, scope, name, TASK_TYPE, execution, problemMatchersFor(definition));
   }
 
   private async record({ definition, exitCode }: TaskOutcome, folder: vscode.WorkspaceFolder): Promise<void> {
