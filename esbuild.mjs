@@ -58,17 +58,17 @@ const builds = [
   },
 ];
 
-async function compileKernel() {
+async function compileKernel(name, flags) {
   const { error, stderr } = await asc.main([
-    ...["kernel/replay.ts", "--baseDir", import.meta.dirname, "--outFile", "dist/chunks/replay.wasm"],
-    ...["-O3", "--noAssert", "--enable", "simd,threads", "--runtime", "stub"],
-    ...["--importMemory", "--sharedMemory", "--maximumMemory", "65536"],
+    ...[`kernel/${name}.ts`, "--baseDir", import.meta.dirname, "--outFile", `dist/chunks/${name}.wasm`],
+    ...["-O3", "--noAssert", "--enable", "simd,threads", "--runtime", "stub", ...flags],
   ]);
-  if (error) throw new Error(`The kernel does not compile:\n${stderr.toString()}`);
+  if (error) throw new Error(`kernel/${name}.ts does not compile:\n${stderr.toString()}`);
 }
 
 await rm(new URL("dist", import.meta.url), { recursive: true, force: true });
-await compileKernel();
+await compileKernel("replay", ["--importMemory", "--sharedMemory", "--maximumMemory", "65536"]);
+await compileKernel("search", []);
 await copyFile(
   new URL("zstd.wasm", import.meta.resolve("@bokuweb/zstd-wasm")),
   new URL("dist/chunks/zstd.wasm", import.meta.url),

@@ -2,6 +2,7 @@ import { Command, CommanderError, Option } from "commander";
 import { version } from "../../package.json";
 import { CancelledError, describeError, isAbort, UsageError } from "../lib/errors";
 import { printable } from "../lib/text";
+import { defineAnalysis } from "./analysis-commands";
 import { binSize, byteCount, collect, count, seconds } from "./arguments";
 import type { CheckFlags } from "./check";
 import type { MetricsFlags } from "./metrics";
@@ -118,6 +119,7 @@ export function defineProgram(terminal: Terminal): Command {
     );
 
   defineSeta(program, terminal);
+  defineAnalysis(program, terminal);
   defineReplay(program, terminal);
 
   program

@@ -1,7 +1,7 @@
 /** A line of any version of verifiers, brought to one shape. docs/verifiers.md lists the versions. */
 
-/** What the line was: an episode, a bare trace of 0.2, or a row of v0. */
-export type LineShape = "episode" | "trace" | "v0";
+/** What the line was: an episode, a bare trace of 0.2, a row of v0, or a row of training data. */
+export type LineShape = "episode" | "trace" | "v0" | "chat";
 
 export interface Episode {
   shape: LineShape;

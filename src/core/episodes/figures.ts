@@ -91,3 +91,8 @@ export function addByName(sums: Map<string, RunningSum>, record: Record<string, 
     sums.get(name)?.add(value);
   }
 }
+
+/** The part of an episode's `env.id` that is its task set's name. */
+export function taskSetOf(environment: string | null | undefined): string | null {
+  return environment?.split("+").at(-1) ?? null;
+}

@@ -4,6 +4,7 @@ import type { Job } from "./job";
 export const JOBS = {
   dashboard: async () => (await import("../albedo/dashboard-job")).dashboardJob,
   pull: async () => (await import("../albedo/pull/pull-job")).pullJob,
+  export: async () => (await import("../export/export-job")).exportJob,
   "preview-push": async () => (await import("../episodes/push/plan")).previewJob,
   "find-replay-inputs": async () => (await import("../replay/inputs/find-job")).findInputsJob,
   "find-adapter": async () => (await import("../replay/inputs/find-job")).findAdapterJob,

@@ -11,9 +11,11 @@ export interface ListQuery {
   descending: boolean;
 }
 
-/** The first side's score minus the second's, where both count. */
+/** The challenger's score minus the king's, where both count. */
 export function difference({ rollouts: [first, second] }: AttemptSummary): number | null {
-  return first?.score == null || second?.score == null ? null : first.score - second.score;
+  return second?.side !== "king" || first?.score == null || second.score === null
+    ? null
+    : first.score - second.score;
 }
 
 /** The mean over its rollouts that count. */

@@ -12,16 +12,22 @@ export interface AttemptSummary {
   id: string;
   /** Attempts with the same task are repeats, and one cluster in any statistic. */
   task: string;
+  /** Names its task in any run. */
+  taskKey: string;
   /** A short name of its task, for lists. */
   label: string;
   /** What tells it from the task's other attempts, such as "#2". Empty if it needs nothing. */
   repeat: string;
-  /** What to filter and slice by, such as `source` and `phase`. */
+  /** What to filter and slice by, such as `source` and `phase`. Several values are on a line each. */
   fields: Record<string, string>;
   /** What holds for the attempt as a whole, such as why it has no score. */
   flags: Flag[];
   /** A duel's contestants, in the order of the run's sides; or an episode's agents. */
   rollouts: RolloutSummary[];
+  /** Its scores say which side was better, and not how good either was. */
+  isRelative?: boolean;
+  /** The user's, by rollout id. */
+  marks?: Record<string, Mark | undefined>;
   /** The replies of its policies, and the tokens of all its agents, where the source records them. */
   size?: { replies: number; tokens: number | null };
   /** Its record among the rollouts, then among the scores; null where it has none. */
@@ -40,6 +46,15 @@ export interface RolloutSummary {
   /** A score that was recorded but does not count. */
   uncountedScore: number | null;
   flags: Flag[];
+  /** Absent where its text is not here. */
+  replies?: number;
+  /** Each part of its reward before the weight, and each metric. */
+  parts?: Record<string, number>;
+}
+
+export interface Mark {
+  verdict: "keep" | "drop";
+  note: string;
 }
 
 export interface Flag {
@@ -62,6 +77,8 @@ export interface Rollout extends RolloutSummary {
   turns: Turn[];
   /** Why there are no turns, if there are none. */
   absence: string | null;
+  /** Those that it was offered. */
+  tools?: { name: string; description: string | null; parameters: unknown }[];
   /** Rewards, tokens, timing and the like. */
   details?: Report[];
 }

@@ -1,6 +1,6 @@
 import type { Interval } from "../../lib/stats/bootstrap";
 import type { Finding, Place } from "../findings/finding";
-import type { Attempt, AttemptSummary } from "./model";
+import type { Attempt, AttemptSummary, Question } from "./model";
 import type { Fact, Report } from "./report";
 
 /** A kind of eval output. A new source is one more of these in `sources.ts`. */
@@ -16,11 +16,24 @@ export interface LocatedRun {
   files: string[];
   /** What goes with it when it is deleted, if that is not just its files. Any of it may be absent. */
   belongings?(): Promise<string[]>;
+  /** Those of its files that hold text to search. */
+  texts: TextFile[];
   /** Reads only the run's small files. */
   card(): Promise<RunCard>;
   open(signal: AbortSignal): Promise<RunReader>;
   /** Reads it all. `isPartial`: it has a result, but too few files to bear that out. */
   check(signal: AbortSignal): Promise<{ findings: Finding[]; isPartial: boolean }>;
+}
+
+/** How a search finds its way in a JSON-lines file without an index. */
+export interface TextFile {
+  file: string;
+  /** All that a search with no scope looks at in one line. None for a line that cannot be read. */
+  textsOf(line: string): string[];
+  /** Matches the bytes before a string only if that is a turn's text, so that the rest of the line need not be decoded. */
+  turnText?: RegExp;
+  /** Texts that the reader adds, which are in no line. */
+  invented: string[];
 }
 
 export interface RunReader {
@@ -30,6 +43,8 @@ export interface RunReader {
   /** In file order. */
   attempts(): readonly AttemptSummary[];
   readAttempt(id: string): Promise<Attempt>;
+  /** Quicker than reading the attempt, for a source that has checklists. */
+  readChecklist?(id: string): Promise<Question[]>;
   /** The line behind one of an attempt's places, as stored. */
   readRecord(id: string, place: keyof AttemptSummary["places"]): Promise<string>;
   /** Progress, logs and whatever else is not a rollout. */
@@ -64,7 +79,12 @@ export interface RunCard {
   /** Invented data from the sample site. */
   isSample: boolean;
   /** Only for a run of episodes, which is no duel. Its figures are null while they would be slow to get. */
-  episodes?: { environment: string | null; count: number | null; meanReward: number | null };
+  episodes?: {
+    environment: string | null;
+    count: number | null;
+    meanReward: number | null;
+    /** Rows to train on, and no eval. */ isDataset?: boolean;
+  };
 }
 
 export interface RunOverview {
@@ -97,6 +117,8 @@ export interface Duel {
   scoringMode: string | null;
   /** A name for the scoring rules. Scores under different rules do not compare. */
   era: string | null;
+  /** The hash of its data set's manifest. An id names one task only under one manifest. */
+  manifest: string | null;
   audit: Audit;
   passes: Pass[];
 }

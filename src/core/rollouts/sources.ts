@@ -1,9 +1,11 @@
 import { stat } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
+import { uniqueBy } from "../../lib/collections";
 import { UserError } from "../../lib/errors";
 import { type FolderListing, listFolder, walkFolders, type WalkOptions } from "../../lib/io/walk";
+import { byCodePoint } from "../../lib/text";
 import { albedoSource } from "../albedo/read/source";
-import { verifiersSource } from "../episodes/read/source";
+import { locateDataset, verifiersSource } from "../episodes/read/source";
 import type { LocatedRun, RunSource } from "./run";
 
 const SOURCES: RunSource[] = [albedoSource, verifiersSource];
@@ -28,6 +30,8 @@ export async function locateRun(given: string): Promise<LocatedRun> {
   const run = runs.find((candidate) => candidate.path === path || candidate.files.includes(path));
   if (run) return run;
   if (!isFolder) {
+    const dataset = await locateDataset(path);
+    if (dataset) return dataset;
     throw new UserError(
       `${given} is not part of an eval run. Choose a run's folder, or a file such as its generated-samples.jsonl, verdict.json or traces.jsonl.`,
     );
@@ -40,4 +44,18 @@ export async function locateRun(given: string): Promise<LocatedRun> {
     );
   if (inside.length === 1) return first;
   throw new UserError(`${given} holds ${inside.length} runs. Choose one of them, such as ${first.path}.`);
+}
+
+/** Each run that a path names or holds, once. */
+export async function locateRuns(paths: string[]): Promise<LocatedRun[]> {
+  const runs: LocatedRun[] = [];
+  for (const path of paths) {
+    const inside = (await stat(path)).isDirectory() ? await discoverRuns(path) : [];
+    runs.push(
+      ...(inside.length > 0
+        ? inside.sort((one, other) => byCodePoint(one.path, other.path))
+        : [await locateRun(path)]),
+    );
+  }
+  return uniqueBy(runs, ({ path }) => path);
 }

@@ -50,9 +50,15 @@ function summarize(
   return {
     id: occurrence === 1 ? sampleId : `${sampleId}~${occurrence}`,
     task: bare,
+    taskKey: bare,
     label,
     repeat: joinParts([repeat !== null && `#${repeat}`, occurrence > 1 && `(${occurrence})`], " "),
-    fields: { ...(source && { source }), ...(phase && { phase }) },
+    fields: {
+      ...(source && { source }),
+      ...(phase && { phase }),
+      tag: scoring?.digest.tags.join("\n") ?? "",
+    },
+    isRelative: scoring?.digest.style === "pairwise",
     flags: [pairFlag(pair, context)].filter(isPresent),
     rollouts: SIDES.map((side) => {
       const score = scoring?.digest.sides[side].score ?? null;
@@ -66,6 +72,7 @@ function summarize(
         role: "policy",
         score: counts ? score : null,
         uncountedScore: counts ? null : score,
+        replies: generated?.digest.sides[side].replies,
         flags: uniqueBy(flags, ({ name }) => name),
       };
     }),

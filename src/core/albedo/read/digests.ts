@@ -8,7 +8,7 @@ import { RULES, yesRate } from "./scoring-rules";
 /** What the index keeps of each row: enough to list, join and audit a run without its text. */
 
 /** Raise this with any change to what a digest holds or to how it is computed, since digests are cached. */
-export const DIGEST_VERSION = 1;
+export const DIGEST_VERSION = 2;
 
 const flags = z.array(z.object({ name: z.string(), detail: z.string() }));
 const figure = z.number().nullable();
@@ -17,7 +17,7 @@ const perSide = <Schema extends z.ZodType>(schema: Schema): z.ZodObject<Record<S
 
 export const generatedDigestSchema = z.object({
   sampleId: z.string(),
-  sides: perSide(z.object({ failed: z.boolean(), flags })),
+  sides: perSide(z.object({ failed: z.boolean(), flags, replies: z.number() })),
 });
 export type GeneratedDigest = z.infer<typeof generatedDigestSchema>;
 
@@ -29,6 +29,7 @@ export const scoringDigestSchema = z.object({
   /** The newest feature that the row shows. Rules that leave no such sign are all `binary`. */
   style: z.enum(["pairwise", "binary", "halving", "milestone", "graded"]),
   hasWeights: z.boolean(),
+  tags: z.array(z.string()),
   sides: perSide(z.object({ score: figure, halved: z.boolean(), flags })),
   judges: z.array(
     z.object({
@@ -46,7 +47,7 @@ export const scoringDigestSchema = z.object({
 export type ScoringDigest = z.infer<typeof scoringDigestSchema>;
 
 export function digestGenerated(row: GeneratedRow): GeneratedDigest {
-  const side = ({ turns, error }: GeneratedRow[Side]): GeneratedDigest["sides"][Side] => {
+  const side = ({ turns, output, error }: GeneratedRow[Side]): GeneratedDigest["sides"][Side] => {
     const retries = countWhere(turns ?? [], (turn) => turn.retry_feedback);
     const found = [
       error !== null && { name: "failed", detail: `It produced no rollout: ${error.slice(0, 500)}` },
@@ -57,7 +58,10 @@ export function digestGenerated(row: GeneratedRow): GeneratedDigest {
         detail: `${plural(retries, "unusable reply", "unusable replies")} had to be asked for again.`,
       },
     ];
-    return { failed: error !== null, flags: found.filter((flag) => typeof flag === "object") };
+    const replies = turns
+      ? countWhere(turns, (turn) => turn.score_target)
+      : (output?.match(/\nCANDIDATE OUTPUT \d+:\n------\n/g)?.length ?? Number(Boolean(output)));
+    return { replies, failed: error !== null, flags: found.filter((flag) => typeof flag === "object") };
   };
   return { sampleId: row.sampleId, sides: { challenger: side(row.challenger), king: side(row.king) } };
 }
@@ -94,6 +98,7 @@ export function digestScoring(row: ScoringRow): ScoringDigest {
     phase: row.question_source?.sample_phase ?? null,
     style: pairwise ? "pairwise" : styleOf(row, hasWeights),
     hasWeights,
+    tags: [...new Set(row.questions.flatMap(({ tag, category }) => tag ?? category ?? []))],
     sides: {
       challenger: side("challenger", row.chal_amputated_thinking),
       king: side("king", row.king_amputated_thinking),

@@ -4,6 +4,8 @@ import type { Answer, Question } from "../../rollouts/model";
 import { isPairwise, type Judgement, type ScoringRow, type Side } from "./rows";
 import { answerValue, type Rule, weightOf } from "./scoring-rules";
 
+export const NOT_JUDGED = "Scored 0 without judging.";
+
 /** A row's checklist, with both sides' answers. `rule` is the run's, or null if it is unknown. */
 export function checklistOf(row: ScoringRow, rule: Rule | null): Question[] {
   if (isPairwise(row)) return pairwiseMetrics(row);
@@ -34,7 +36,7 @@ export function checklistOf(row: ScoringRow, rule: Rule | null): Question[] {
 function answerOf(judgement: Judgement, id: string): Answer {
   const value = answerValue(judgement, id);
   const given = judgement.answers[id] ?? null;
-  const zeroed = judgement.corrupted || judgement.looped ? "Scored 0 without judging." : null;
+  const zeroed = judgement.corrupted || judgement.looped ? NOT_JUDGED : null;
   const reason = [judgement.explanations[id], judgement.error, zeroed].find(Boolean) ?? "";
   const label =
     given === "1" ? "yes" : given === "0" ? "no" : given === null ? "no answer" : `grade ${given}`;

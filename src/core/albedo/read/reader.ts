@@ -5,7 +5,7 @@ import { positionOf } from "../../../lib/formats/json";
 import { sum } from "../../../lib/stats/basic";
 import type { Finding } from "../../findings/finding";
 import { LineIndex } from "../../rollouts/line-index";
-import type { Attempt, AttemptSummary } from "../../rollouts/model";
+import type { Attempt, AttemptSummary, Question } from "../../rollouts/model";
 import type { Report } from "../../rollouts/report";
 import type { Duel, Pass, RunCard, RunOverview, RunReader } from "../../rollouts/run";
 import { type Entry, entryId, siblingsOf, toCard } from "../entry";
@@ -26,6 +26,7 @@ import type { Documents } from "./documents";
 import { checkFile, type ListedFile } from "./integrity";
 import { joinRows, type Pair, pairingFindings } from "./join";
 import type { RunFiles } from "./locate";
+import { checklistOf } from "./questions";
 import { recompute } from "./recompute";
 import { factsOf, readLogs, rejectionOf } from "./reports";
 import { type GeneratedRow, generatedRowSchema, type ScoringRow, scoringRowSchema } from "./rows";
@@ -146,6 +147,7 @@ export class AlbedoReader implements RunReader {
       judgeErrors: scores?.recomputed.judgeErrors ?? 0,
       scoringMode: verdict?.value.scoring_mode ?? null,
       era: scores?.recomputed.era ?? null,
+      manifest: this.parts.documents.request?.dataset?.manifest_hash ?? null,
       audit: audited.audit,
       passes,
     };
@@ -197,6 +199,11 @@ export class AlbedoReader implements RunReader {
       pair.scoring && this.scoring?.readRow(pair.scoring),
     ]);
     return toAttempt(summary, generated ?? null, scoring ?? null, this.rule);
+  }
+
+  async readChecklist(id: string): Promise<Question[]> {
+    const { scoring } = this.find(id).pair;
+    return scoring && this.scoring ? checklistOf(await this.scoring.readRow(scoring), this.rule) : [];
   }
 
   async readRecord(id: string, place: keyof AttemptSummary["places"]): Promise<string> {

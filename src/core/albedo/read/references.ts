@@ -1,3 +1,4 @@
+import { countWhere } from "../../../lib/collections";
 import { joinParts } from "../../../lib/text";
 import { chain } from "../../rollouts/branches";
 import type { Rollout } from "../../rollouts/model";
@@ -24,6 +25,7 @@ export function referenceRollouts(source: QuestionSource | null, prefix: LooseTu
       source.reference_self_scores?.find((self) => self.run === run)?.yes_rate ??
       (references.length === 1 ? source.reference_self_score : null),
     flags: [],
+    replies: countWhere(turns, ({ reply }) => reply !== null),
     turns: chain([...prefix, ...turns]),
     absence: null,
   }));

@@ -5,6 +5,7 @@ import { readDocuments } from "./documents";
 import { listFiles } from "./integrity";
 import { type FileGroup, groupRunFiles } from "./locate";
 import { AlbedoReader } from "./reader";
+import { textFiles } from "./texts";
 
 export const albedoSource: RunSource = {
   async locate({ folder, files }) {
@@ -24,6 +25,7 @@ function locatedRun(folder: string, { files, all, ownsFolder }: FileGroup): Loca
     path,
     folder,
     files: all,
+    texts: textFiles(files),
     async card() {
       const { entry, siblings } = await readDocuments(path, files);
       return toCard(entry, passLabel(entry, siblings));

@@ -50,6 +50,7 @@ export class Converter {
     const parsed = parseLine(line, lineSchema);
     if ("problem" in parsed) return parsed;
     const episode = parsed.value;
+    if (episode.shape === "chat") return { problem: "has no reward" };
     if ((this.isV0 ??= episode.shape === "v0") !== (episode.shape === "v0"))
       return { problem: "is of another version of verifiers than the first line" };
     const written = line ?? "";

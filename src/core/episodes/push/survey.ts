@@ -6,8 +6,15 @@ import { NumberList } from "../../../lib/number-list";
 import { RunningSum } from "../../../lib/stats/basic";
 import type { JobContext } from "../../jobs/job";
 import { branches } from "../../rollouts/branches";
-import { addByName, branchTokens, callsByNode, known, rawScores, summaryTraceIndex } from "../figures";
-import { taskSetOf } from "../read/card";
+import {
+  addByName,
+  branchTokens,
+  callsByNode,
+  known,
+  rawScores,
+  summaryTraceIndex,
+  taskSetOf,
+} from "../figures";
 import { type Converted, Converter, ENVELOPE_BYTES, type SizeRule } from "./converter";
 import { keyLikeKinds } from "./key-like";
 import { exampleIdOf, SAMPLE_KEYS } from "./samples";

@@ -4,6 +4,7 @@ import { joinParts } from "../../../lib/text";
 import { placeAt } from "../../findings/finding";
 import type { IndexedLine } from "../../rollouts/line-index";
 import type { AttemptSummary, Flag, RolloutSummary } from "../../rollouts/model";
+import { taskSetOf } from "../figures";
 import type { EpisodeDigest, TraceDigest } from "./digest";
 
 export interface ListedEpisode {
@@ -14,12 +15,17 @@ export interface ListedEpisode {
 interface KnownTask {
   id: string;
   label: string;
+  content: string;
 }
 
 const UNKNOWN_TASK = "unknown";
 
 /** In file order. An episode's id never depends on a later line, so a run that grows keeps them. */
-export function listEpisodes(file: string, lines: IndexedLine<EpisodeDigest>[]): ListedEpisode[] {
+export function listEpisodes(
+  file: string,
+  lines: IndexedLine<EpisodeDigest>[],
+  environment: string | null,
+): ListedEpisode[] {
   const counts = countsRule(lines.flatMap(({ digest }) => digest.traces));
   const taskOf = taskFinder(lines.map(({ digest }) => digest));
   const [idNumber, repeatNumber] = [counter(), counter()];
@@ -32,18 +38,18 @@ export function listEpisodes(file: string, lines: IndexedLine<EpisodeDigest>[]):
     const summary: AttemptSummary = {
       id: copy === 1 ? digest.id : `${digest.id}~${copy}`,
       task: task.id,
+      taskKey: `${taskSetOf(digest.environment) ?? environment ?? ""} ${task.content}`,
       label: task.label,
       repeat: `#${repeatNumber(task.id)}`,
       fields: {
-        agents: [...new Set(traces.map(({ agent }) => agent))].join(" "),
         stop: (policies[0] ?? traces[0])?.stop ?? "",
         error: joinParts(
           [digest, ...traces].map(({ error }) => error?.type),
-          " ",
+          "\n",
         ),
       },
       flags: episodeFlags(digest),
-      rollouts: rolloutsOf(traces, counts),
+      rollouts: rolloutsOf(digest, counts),
       size: {
         replies: sum(policies.map(({ replies }) => replies)),
         tokens: usages.length === 0 ? null : sum(usages.map(({ input, output }) => input + output)),
@@ -78,11 +84,11 @@ function taskFinder(episodes: EpisodeDigest[]): (episode: EpisodeDigest) => Know
     keysOf(episode)
       .map((key) => known.get(key))
       .find(isPresent);
-  const name = ({ index, identities, title }: NonNullable<EpisodeDigest["task"]>): KnownTask => {
+  const name = ({ index, identities, title, content }: NonNullable<EpisodeDigest["task"]>): KnownTask => {
     let id = index === null || ids.has(index) ? joinParts([index, identities[0]?.slice(0, 8)], "-") : index;
     while (ids.has(id)) id += "+";
     ids.add(id);
-    return { id, label: joinParts([index, title], " ") || id };
+    return { id, label: joinParts([index, title], " ") || id, content };
   };
   // Those with content first, so that the others find theirs wherever in the file it is.
   const hasContent = ({ task }: EpisodeDigest): number => Number(Boolean(task?.identities.length));
@@ -91,10 +97,14 @@ function taskFinder(episodes: EpisodeDigest[]): (episode: EpisodeDigest) => Know
     const task = find(episode) ?? name(episode.task);
     for (const key of [...keysOf(episode), indexKey(episode)]) if (!known.has(key)) known.set(key, task);
   }
-  return (episode) => (episode.task && find(episode)) ?? { id: UNKNOWN_TASK, label: "unknown task" };
+  return (episode) =>
+    (episode.task && find(episode)) ?? { id: UNKNOWN_TASK, label: "unknown task", content: "" };
 }
 
-function rolloutsOf(traces: TraceDigest[], counts: (trace: TraceDigest) => boolean): RolloutSummary[] {
+function rolloutsOf(
+  { traces, isChat }: EpisodeDigest,
+  counts: (trace: TraceDigest) => boolean,
+): RolloutSummary[] {
   const namesakes = groupBy(traces, ({ agent }) => agent);
   return traces.map((trace) => {
     const { agent, reward, scores } = trace;
@@ -105,7 +115,9 @@ function rolloutsOf(traces: TraceDigest[], counts: (trace: TraceDigest) => boole
       role: counts(trace) ? "policy" : "judge",
       score: counts(trace) ? reward : null,
       uncountedScore: counts(trace) || Object.keys(scores).length === 0 ? null : reward,
-      flags: traceFlags(trace),
+      flags: isChat ? [] : traceFlags(trace),
+      replies: trace.replies,
+      parts: { ...trace.metrics, ...scores },
     };
   });
 }

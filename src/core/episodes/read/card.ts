@@ -4,15 +4,11 @@ import { isPresent } from "../../../lib/collections";
 import { mean } from "../../../lib/stats/basic";
 import type { RunCard } from "../../rollouts/run";
 import { shortId } from "../../rollouts/wording";
+import { taskSetOf } from "../figures";
 import type { ListedEpisode } from "./attempts";
 import type { EpisodeFiles } from "./locate";
 import type { Settings } from "./settings";
 import { countedTraces } from "./summary";
-
-/** The part of an episode's `env.id` that is its task set's name. */
-export function taskSetOf(environment: string | null | undefined): string | null {
-  return environment?.split("+").at(-1) ?? null;
-}
 
 export async function lastWritten({ episodes, settings }: EpisodeFiles): Promise<string | null> {
   return (await stat(episodes ?? settings ?? "").catch(() => null))?.mtime.toISOString() ?? null;
@@ -54,6 +50,7 @@ export function toCard(
     episodes: {
       environment:
         settings.environment ?? taskSetOf(first?.environment ?? inStart(/"env": ?(?:\{"id": ?)?"([^"\\]+)"/)),
+      isDataset: files.isDataset,
       count: episodes?.length ?? null,
       meanReward: mean(counted.map(({ reward }) => reward).filter(isPresent)),
     },

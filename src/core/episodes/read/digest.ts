@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
 import { countWhere } from "../../../lib/collections";
-import { oneLine } from "../../../lib/text";
+import { byCodePoint, oneLine } from "../../../lib/text";
 import type { LineFormat } from "../../rollouts/line-index";
 import type { Episode, Fault, Task, Trace } from "../episode";
 import { inputTokens, known, rawScores, summaryTraceIndex, usageOf } from "../figures";
@@ -9,6 +9,8 @@ import { lineSchema } from "../line";
 import { readContent } from "../messages";
 
 /** What the index keeps of each episode: enough for the list, the summary and the audit. */
+
+const NOT_CONTENT = /^(idx|system_prompt|timeout|resources|network_allow|network_block|artifacts)$/;
 
 const text = z.string().nullable();
 const numbers = z.record(z.string(), z.number());
@@ -33,7 +35,7 @@ const traceDigest = z.object({
 
 const episodeDigest = z.object({
   id: z.string(),
-  isV0: z.boolean(),
+  isChat: z.boolean(),
   environment: text,
   runId: text,
   version: text,
@@ -41,7 +43,9 @@ const episodeDigest = z.object({
   isOk: z.boolean(),
   error: faultDigest,
   /** An identity for each trainable agent's task. None where the task is known by its index alone. */
-  task: z.object({ index: text, identities: z.array(z.string()), title: z.string() }).nullable(),
+  task: z
+    .object({ index: text, identities: z.array(z.string()), title: z.string(), content: z.string() })
+    .nullable(),
   traces: z.array(traceDigest),
 });
 
@@ -50,7 +54,7 @@ export type EpisodeDigest = z.infer<typeof episodeDigest>;
 
 export const EPISODE_LINES: LineFormat<Episode, EpisodeDigest> = {
   name: "verifiers",
-  version: 2,
+  version: 3,
   row: lineSchema,
   digest: episodeDigest,
   toDigest,
@@ -65,7 +69,7 @@ function toDigest(episode: Episode, line: string): EpisodeDigest {
   const title = task ? titleOf(task, main) : "";
   return {
     id: episode.id ?? hash(line),
-    isV0: shape === "v0",
+    isChat: shape === "chat",
     environment: episode.environment,
     runId: episode.run?.id ?? null,
     version: main?.version ?? null,
@@ -77,6 +81,7 @@ function toDigest(episode: Episode, line: string): EpisodeDigest {
           index: task.index === null ? null : String(task.index),
           identities: identitiesOf(episode, task, main),
           title,
+          content: contentOf(episode),
         }
       : null,
     traces: traces.map(digestTrace),
@@ -109,7 +114,8 @@ function digestTrace(trace: Trace): TraceDigest {
 
 /** A judge's task is its own, and a v0 row has no more of one than its number and its prompt. */
 function identitiesOf(episode: Episode, task: Task, main: Trace | undefined): string[] {
-  if (episode.shape === "v0") return task.index === null ? [identityOf(task, main)] : [];
+  if (episode.shape === "v0" || episode.shape === "chat")
+    return task.index === null ? [identityOf(task, main)] : [];
   const own = episode.task
     ? [episode.task]
     : episode.traces.flatMap((trace) => (trace.agent.isTrainable ? trace.task : []));
@@ -121,6 +127,31 @@ function identityOf({ key, data }: Task, prompted: Trace | undefined): string {
   const firstReply = prompted?.nodes.findIndex(({ isSampled }) => isSampled) ?? -1;
   const prompt = prompted?.nodes.slice(0, firstReply < 0 ? Infinity : firstReply);
   return key ?? hash(JSON.stringify([data, prompt]));
+}
+
+/** What stays the same when a task is run again, also in another order, with another system prompt or by another version. */
+function contentOf({ task, traces, shape }: Episode): string {
+  const [trace] = traces.toSorted(
+    (one, other) =>
+      Number(other.agent.isTrainable) - Number(one.agent.isTrainable) ||
+      byCodePoint(one.agent.name, other.agent.name),
+  );
+  const data = Object.entries((task ?? trace?.task)?.data ?? {}).filter(
+    ([key, value]) => value != null && !NOT_CONTENT.test(key),
+  );
+  const hasData = shape !== "v0" && data.length > 0;
+  const firstReply = trace?.nodes.findIndex(({ isSampled }) => isSampled) ?? -1;
+  const asked = hasData
+    ? []
+    : trace?.nodes
+        .slice(0, firstReply < 0 ? Infinity : firstReply)
+        .filter(({ message }) => message.role === "user");
+  return hash(
+    JSON.stringify([
+      data.sort(([one], [other]) => byCodePoint(one, other)),
+      asked?.map(({ message }) => [message.text, message.images]),
+    ]),
+  );
 }
 
 function titleOf({ data: { name, prompt } }: Task, trace: Trace | undefined): string {

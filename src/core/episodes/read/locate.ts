@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { isPresent } from "../../../lib/collections";
 import { isLfsPointer } from "../../../lib/formats/json";
 import { membersOf, type RawJson } from "../../../lib/formats/raw-json";
@@ -20,6 +20,8 @@ export interface EpisodeFiles {
   settings: string | null;
   /** The first bytes of `episodes`. */
   start: string;
+  /** Rows to train on. Such a file opens when it is named, but no search of a folder finds it. */
+  isDataset?: boolean;
 }
 
 const USUAL_NAME = /^(traces|results)\.jsonl(\.gz)?$/i;
@@ -60,6 +62,15 @@ export async function findEpisodeFiles(listing: FolderListing): Promise<EpisodeF
       start: run.start,
     })),
   );
+}
+
+export async function findDataset(file: string): Promise<EpisodeFiles | null> {
+  const start = await startOf(file, DEEP_SNIFF_BYTES);
+  const isChat =
+    /^\s*\{[^\n]*"(messages|prompt|chosen)"\s*:/.test(start) && /\.(jsonl|ndjson)(\.gz)?$/i.test(file);
+  return isChat
+    ? { path: file, folder: dirname(file), episodes: file, settings: null, start: "", isDataset: true }
+    : null;
 }
 
 async function startOf(file: string, bytes: number): Promise<string> {

@@ -19,7 +19,7 @@ import type { EpisodeFiles } from "./locate";
 import { findLogs, readLogEnd } from "./logs";
 import { NO_SETTINGS, readSettings, type Settings } from "./settings";
 import { summarize } from "./summary";
-import { turnsOf } from "./turns";
+import { markTrained, turnsOf } from "./turns";
 
 /** Why a run has no episodes to read, if that is so. */
 export function describeAbsence({ episodes, start }: EpisodeFiles): string | null {
@@ -125,14 +125,23 @@ export class EpisodesReader implements RunReader {
 
   async readAttempt(id: string): Promise<Attempt> {
     const [{ summary, line }, lines] = this.find(id);
-    const { traces, errors } = await lines.readRow(line);
+    const { traces, errors, shape } = await lines.readRow(line);
     const rollouts = summary.rollouts.flatMap((rollout, at): Rollout[] => {
       const trace = traces[at];
       if (!trace) return [];
       const absence =
         trace.nodes.length === 0 ? "This agent has no messages: it ended before its first reply." : null;
       const details = traceDetails(trace, this.settings.stateColumns);
-      return [{ ...rollout, label: rollout.id, turns: turnsOf(trace), absence, details }];
+      return [
+        {
+          ...rollout,
+          label: rollout.id,
+          turns: shape === "chat" ? turnsOf(trace).map(markTrained) : turnsOf(trace),
+          tools: trace.tools,
+          absence,
+          details,
+        },
+      ];
     });
     return {
       ...summary,
@@ -155,7 +164,7 @@ export class EpisodesReader implements RunReader {
   private episodes(): ListedEpisode[] {
     const { lines } = this;
     if (lines && lines.lines.length !== this.listed.length) {
-      this.listed = listEpisodes(lines.file, lines.lines);
+      this.listed = listEpisodes(lines.file, lines.lines, this.settings.environment);
       this.summaries = this.listed.map(({ summary }) => summary);
     }
     return this.listed;

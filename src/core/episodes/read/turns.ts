@@ -39,6 +39,13 @@ export function turnsOf(trace: Trace): Turn[] {
   });
 }
 
+/** For a row of training data, where nothing was sampled, and an untrained reply is only history. */
+export function markTrained(turn: Turn): Turn {
+  if (turn.origin === "model")
+    return { ...turn, flags: [{ name: "trained", detail: "A trainer learns from this message." }] };
+  return turn.origin === "harness" ? { ...turn, origin: "prefix" } : turn;
+}
+
 function originOf({ isSampled, message }: TraceNode, repliesBefore: number): Origin {
   if (isSampled) return "model";
   if (repliesBefore === 0) return "prefix";

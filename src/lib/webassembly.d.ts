@@ -6,10 +6,12 @@ declare namespace WebAssembly {
   class Memory {
     constructor(descriptor: { initial: number; maximum: number; shared: true });
     readonly buffer: SharedArrayBuffer;
+    grow(pages: number): number;
   }
   class Instance {
     constructor(module: Module, imports: { env: { memory: Memory } });
     readonly exports: unknown;
   }
+  function instantiate(module: Module, imports: object): Promise<Instance>;
   function compile(bytes: Uint8Array): Promise<Module>;
 }

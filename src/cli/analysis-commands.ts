@@ -1,0 +1,74 @@
+import { type Command, Option } from "commander";
+import { DEFAULT_GAP, INCLUDABLE, SHAPES } from "../core/export/options";
+import type { AnalysisFlags } from "./analysis";
+import { collect, count, finiteNumber } from "./arguments";
+import type { ExportFlags } from "./export";
+import type { Terminal } from "./terminal";
+
+const RUNS = "runs, or folders of them";
+
+export function defineAnalysis(program: Command, terminal: Terminal): void {
+  program
+    .command("search")
+    .description("find rollouts by their text and their fields")
+    .argument(
+      "<query>",
+      `such as 'delta<0 phase:at_edit command:"sed -i"'; put -- before one that starts with -`,
+    )
+    .argument("<paths...>", RUNS)
+    .option("--json", "print JSON, one match a line")
+    .action(async (query: string, paths: string[], flags: AnalysisFlags) =>
+      (await import("./search")).search(terminal, query, paths, flags),
+    );
+
+  program
+    .command("weak-spots")
+    .description("slice scores by source, phase, tag, flag and length, and say what stands out from noise")
+    .argument("<paths...>", RUNS)
+    .option("--king <name>", "slice this king's own scores, over all its duels")
+    .option("--json", "print JSON")
+    .action(async (paths: string[], flags: AnalysisFlags) =>
+      (await import("./analysis")).weakSpots(terminal, paths, flags),
+    );
+
+  program
+    .command("compare")
+    .description("compare two runs task by task, and pool repeats of one duel")
+    .argument("<runs...>", "two runs; the difference is the first minus the second")
+    .option("--json", "print JSON")
+    .action(async (runs: string[], flags: AnalysisFlags) =>
+      (await import("./analysis")).compare(terminal, runs, flags),
+    );
+
+  program
+    .command("export")
+    .description("write rollouts as training data or as a table")
+    .argument("<paths...>", RUNS)
+    .addOption(new Option("--as <shape>", "the shape of the rows").choices(SHAPES).makeOptionMandatory())
+    .option("--out <file>", "a .jsonl file; for a table also .csv, .parquet or .arrow")
+    .option("--filter <query>", "only the rollouts that match, as in search")
+    .option("--min-score <score>", "the least score of a rollout that is trained on", finiteNumber)
+    .option(
+      "--min-gap <gap>",
+      `the least gap between a pair's scores (default: ${DEFAULT_GAP})`,
+      finiteNumber,
+    )
+    .option("--conversations", "whole conversations with masks, which TRL ignores")
+    .option(
+      "--include <kind>",
+      `let in what is left out by default (repeatable): ${INCLUDABLE.join(", ")}`,
+      collect,
+    )
+    .option(
+      "--holdout <share>",
+      "put this share of the tasks into a second file, NAME.holdout.SUFFIX",
+      finiteNumber,
+    )
+    .option("--seed <number>", "the seed of the hold-out (default: 0)", count)
+    .option("--dry-run", "print the preview, and write nothing")
+    .option("--force", "replace the files if they exist")
+    .option("--json", "print JSON")
+    .action(async (paths: string[], flags: ExportFlags) =>
+      (await import("./export")).exportRuns(terminal, paths, flags),
+    );
+}

@@ -1,0 +1,135 @@
+import { compareRuns } from "../core/analysis/compare";
+import type { Cell, Measure } from "../core/analysis/views";
+import { findWeakSpots, historyOf } from "../core/analysis/weak-spots";
+import {
+  cellColumns,
+  cellTexts,
+  comparisonVerdict,
+  describePooled,
+  MEASURE_COLUMNS,
+  measureTexts,
+  weakSpotsVerdict,
+} from "../core/analysis/wording";
+import { OpenRun } from "../core/rollouts/open-run";
+import { openRuns } from "../core/rollouts/open-runs";
+import { locateRun } from "../core/rollouts/sources";
+import { formatReward } from "../core/rollouts/wording";
+import { UsageError, UserError } from "../lib/errors";
+import { oneLine, plural, signed } from "../lib/text";
+import type { Terminal } from "./terminal";
+
+export interface AnalysisFlags {
+  king?: string;
+  json?: boolean;
+}
+
+const SHOWN_ROWS = 10;
+
+export async function weakSpots(
+  terminal: Terminal,
+  paths: string[],
+  { king, json }: AnalysisFlags,
+): Promise<void> {
+  const context = terminal.jobContext();
+  const runs = await openRuns(paths, context);
+  const tables = await findWeakSpots(runs, king ?? null, context.signal);
+  if (tables.length === 0) {
+    const kings = [...new Set(runs.flatMap(({ reader }) => reader.overview().card.opponent ?? []))].join(
+      ", ",
+    );
+    throw new UserError(
+      king === undefined
+        ? "These runs have no scored rollout."
+        : `No scored duel here has the king ${king}. Their kings are: ${kings || "none"}.`,
+    );
+  }
+  if (json) {
+    const cellJson = ({ interval, standsOut, ...cell }: Cell): unknown => ({
+      ...cell,
+      ci95: interval,
+      stands_out: standsOut,
+    });
+    const groups = tables.map(({ overall, slices, bothFail, ...table }) => ({
+      ...table,
+      overall: cellJson(overall),
+      slices: slices.map(({ by, cells }) => ({ by, cells: cells.map(cellJson) })),
+      both_fail: bothFail,
+    }));
+    return terminal.printJson({ groups, history: historyOf(runs) });
+  }
+  for (const table of tables) {
+    terminal.print(
+      `${oneLine(`${table.title}, ${plural(table.runs, "run")}`)}\n${oneLine(weakSpotsVerdict(table))}\n`,
+    );
+    const rows = table.slices.flatMap(({ by, cells }) =>
+      cells.map((cell, at) => [at === 0 ? by : "", cell.name, ...cellTexts(table, cell)]),
+    );
+    terminal.printTable(
+      [["", "", ...cellColumns(table)], ["all", "", ...cellTexts(table, table.overall)], ...rows],
+      [2, 3],
+    );
+    if (table.bothFail.length > 0) terminal.print("\nQuestions that both sides fail");
+    terminal.printTable(
+      table.bothFail
+        .slice(0, SHOWN_ROWS)
+        .map(({ failed, asked, text }) => [`${failed} of ${asked}`, oneLine(text, 140)]),
+      [0],
+    );
+    terminal.print();
+  }
+}
+
+export async function compare(terminal: Terminal, paths: string[], { json }: AnalysisFlags): Promise<void> {
+  if (paths.length < 2) throw new UsageError("Give two runs to compare.");
+  const [{ signal }, runs] = [terminal.jobContext(), [] as OpenRun[]];
+  for (const path of paths) runs.push(await (await OpenRun.open(await locateRun(path), signal)).index());
+  const comparison = compareRuns(runs);
+  const { names, pairedTasks, unpaired, measures, tasks, pooled, notes } = comparison;
+  for (const note of notes) terminal.note(note);
+  if (json) {
+    return terminal.printJson({
+      paired_tasks: pairedTasks,
+      unpaired_first: unpaired[0],
+      unpaired_second: unpaired[1],
+      ...measureJson(measures[0]),
+      measures: Object.fromEntries(measures.map((one) => [one.name, measureJson(one)])),
+      pooled: pooled && {
+        runs: pooled.runs,
+        tasks: pooled.tasks,
+        margin: pooled.margin,
+        ci95: pooled.interval,
+        correlations: pooled.correlations,
+      },
+      tasks: tasks.map(({ task, first, second }) => ({ task, first, second })),
+      notes,
+    });
+  }
+  terminal.print(`${oneLine(names.slice(0, 2).join(" minus "))}\n${comparisonVerdict(comparison)}\n`);
+  if (measures.length > 0)
+    terminal.printTable([MEASURE_COLUMNS, ...measures.map(measureTexts)], [1, 2, 3, 5, 6, 7]);
+  if (pooled) terminal.print(`\n${describePooled(pooled)}`);
+  const losses = tasks.filter(({ first, second }) => first < second).slice(0, SHOWN_ROWS);
+  if (losses.length > 0) terminal.print("\nWhere the first loses most");
+  terminal.printTable(
+    losses.map(({ label, first, second }) => [
+      oneLine(label, 60),
+      formatReward(first),
+      formatReward(second),
+      signed(first - second, 3),
+    ]),
+  );
+}
+
+function measureJson(measure: Measure | undefined): Record<string, unknown> {
+  const {
+    first = null,
+    second = null,
+    difference = null,
+    interval = null,
+    wins = 0,
+    ties = 0,
+    losses = 0,
+    tasksToSettle = null,
+  } = measure ?? {};
+  return { first, second, difference, ci95: interval, wins, ties, losses, tasks_to_settle: tasksToSettle };
+}

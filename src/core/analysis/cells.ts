@@ -1,0 +1,59 @@
+import { mean, sum } from "../../lib/stats/basic";
+import { clusterCount, clusteredInterval, meansDiffer, type Observation } from "../../lib/stats/clustered";
+import type { Cell, WeakSpots } from "./views";
+
+/** An attempt, or its questions of one tag. The cluster is its task. */
+export interface Scored extends Observation {
+  score: number;
+  king: number | null;
+  /** Its share in its attempt's score. */
+  share: number;
+}
+
+export interface Slice {
+  by: string;
+  cells: { name: string; filter: string; inside: Scored[]; outside: Scored[] }[];
+}
+
+export const LEAST_TASKS = 10;
+const LEVEL = 0.05;
+
+/** Each cell is tested against all outside it, at a level that leaves a 5% chance of any false alarm (Bonferroni). */
+export function judgeSlices(
+  all: Scored[],
+  slices: Slice[],
+  filter: string,
+): Pick<WeakSpots, "overall" | "slices" | "tested"> {
+  const isTestable = ({ inside, outside }: Slice["cells"][number]): boolean =>
+    clusterCount(inside) >= LEAST_TASKS && clusterCount(outside) >= LEAST_TASKS;
+  const tested = slices.flatMap(({ cells }) => cells).filter(isTestable).length;
+  const valueOf = (own: Scored[]): number => mean(own.map(({ value }) => value)) ?? 0;
+  const describe = (cell: Slice["cells"][number]): Cell => {
+    const { name, inside, outside } = cell;
+    const tasks = clusterCount(inside);
+    return {
+      name,
+      filter: `${filter} ${cell.filter}`.trim(),
+      attempts: inside.length,
+      tasks,
+      score: mean(inside.map(({ score }) => score)) ?? 0,
+      king: mean(inside.flatMap(({ king }) => king ?? [])),
+      value: valueOf(inside),
+      contribution: sum(inside.map(({ value, share }) => value * share)) / all.length,
+      interval: tasks >= LEAST_TASKS ? clusteredInterval(inside) : null,
+      standsOut:
+        isTestable(cell) && meansDiffer(inside, outside, LEVEL / tested)
+          ? valueOf(inside) < valueOf(outside)
+            ? "lower"
+            : "higher"
+          : null,
+    };
+  };
+  return {
+    overall: describe({ name: "all", filter: "", inside: all, outside: [] }),
+    slices: slices
+      .filter(({ cells }) => cells.length > 0)
+      .map(({ by, cells }) => ({ by, cells: cells.map(describe) })),
+    tested,
+  };
+}

@@ -1,0 +1,63 @@
+import * as z from "zod";
+import { groupBy } from "../../lib/collections";
+import { cacheFile, filesIdentity, readCached, writeCached } from "../../lib/io/cache";
+import { sum } from "../../lib/stats/basic";
+import { valueOf } from "../rollouts/checklist";
+import type { Question } from "../rollouts/model";
+import type { OpenRun } from "../rollouts/open-run";
+
+/** What the weak spots need of each checklist. It takes reading every scoring row, so it is cached. */
+
+const digestSchema = z.object({
+  /** Each side's weighted mean on a tag's questions, and their share of the checklist's weight. */
+  tags: z.array(z.object({ tag: z.string(), share: z.number(), challenger: z.number(), king: z.number() })),
+  questions: z.array(z.object({ text: z.string(), bothFail: z.boolean() })),
+});
+export type ChecklistDigest = z.infer<typeof digestSchema>;
+
+const VERSION = 1;
+
+/** By attempt. Empty for a source that has no checklists. */
+export async function checklistsOf(
+  { reader, located }: OpenRun,
+  signal: AbortSignal,
+): Promise<Map<string, ChecklistDigest>> {
+  if (!reader.readChecklist) return new Map();
+  const cache = cacheFile("checklists", [VERSION, await filesIdentity(located.files)]);
+  const cached = await readCached(cache, z.array(z.tuple([z.string(), digestSchema])));
+  if (cached) return new Map(cached);
+  const digests = new Map<string, ChecklistDigest>();
+  for (const { id } of reader.attempts()) {
+    signal.throwIfAborted();
+    digests.set(id, digest(await reader.readChecklist(id)));
+  }
+  await writeCached(cache, JSON.stringify([...digests]));
+  return digests;
+}
+
+function digest(checklist: Question[]): ChecklistDigest {
+  const answered = checklist.flatMap((question) => {
+    const [challenger, king] = [valueOf(question, "challenger"), valueOf(question, "king")];
+    return challenger === null || king === null ? [] : { ...question, challenger, king };
+  });
+  // Under a rule that is not known no question has a weight. Otherwise one without takes no part in the sum.
+  const usual = answered.some(({ weight }) => weight !== null) ? 0 : 1;
+  const weigh = (own: typeof answered, side?: "challenger" | "king"): number =>
+    sum(own.map((one) => (one.weight ?? usual) * (side ? one[side] : 1)));
+  return {
+    tags: [...groupBy(answered, ({ tag }) => tag)].flatMap(([tag, own]) =>
+      tag === null || weigh(own) === 0
+        ? []
+        : {
+            tag,
+            share: weigh(own) / weigh(answered),
+            challenger: weigh(own, "challenger") / weigh(own),
+            king: weigh(own, "king") / weigh(own),
+          },
+    ),
+    questions: answered.map(({ text, challenger, king }) => ({
+      text,
+      bothFail: challenger < 0.5 && king < 0.5,
+    })),
+  };
+}

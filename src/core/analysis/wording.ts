@@ -1,0 +1,118 @@
+import type { Interval } from "../../lib/stats/bootstrap";
+import { grouped, joinParts, plural, signed } from "../../lib/text";
+import { formatReward } from "../rollouts/wording";
+import type { Cell, Comparison, Measure, Pooled, WeakSpots } from "./views";
+
+/** So that the viewer and the command line say the same. */
+
+export function describeInterval(
+  interval: Interval | null,
+  format: (end: number) => string = (end) => signed(end, 3),
+): string {
+  return interval ? interval.map(format).join(" to ") : "–";
+}
+
+export function cellColumns({ measure }: WeakSpots): string[] {
+  const scores = {
+    difference: ["Challenger", "King", "Difference"],
+    king: ["Challenger", "King"],
+    reward: ["Reward"],
+  }[measure];
+  return [
+    "Tasks",
+    "Rows",
+    ...scores,
+    measure === "king" ? "King, 95%" : "95% interval",
+    "Adds",
+    "Stands out",
+  ];
+}
+
+export function cellTexts({ measure }: WeakSpots, cell: Cell): string[] {
+  const format = (value: number): string =>
+    measure === "difference" ? signed(value, 3) : formatReward(value);
+  const scores =
+    measure === "reward"
+      ? []
+      : [formatReward(cell.score), ...(measure === "difference" ? [formatReward(cell.king)] : [])];
+  return [
+    grouped(cell.tasks),
+    grouped(cell.attempts),
+    ...scores,
+    format(cell.value),
+    describeInterval(cell.interval, format),
+    format(cell.contribution),
+    cell.standsOut ?? "",
+  ];
+}
+
+export function weakSpotsVerdict({ slices, tested }: WeakSpots): string {
+  const found = slices.flatMap(({ by, cells }) =>
+    cells.flatMap(({ name, standsOut }) => (standsOut ? `${by} "${name}" is ${standsOut}` : [])),
+  );
+  if (tested === 0)
+    return "Nothing stands out: no cell has 10 tasks, with 10 more outside it, so none can be told from noise.";
+  const basis = `after allowing for the ${plural(tested, "cell")} tested`;
+  return found.length === 0
+    ? `Nothing stands out, ${basis}. The differences between cells may all be noise.`
+    : `Against the rest, ${basis}: ${found.join("; ")}.`;
+}
+
+export const MEASURE_COLUMNS = [
+  "",
+  "First",
+  "Second",
+  "Difference",
+  "95% interval",
+  "Wins",
+  "Ties",
+  "Losses",
+];
+
+export function measureTexts({
+  name,
+  first,
+  second,
+  difference,
+  interval,
+  wins,
+  ties,
+  losses,
+}: Measure): string[] {
+  return [
+    name,
+    formatReward(first),
+    formatReward(second),
+    signed(difference, 4),
+    describeInterval(interval),
+    ...[wins, ties, losses].map(grouped),
+  ];
+}
+
+export function comparisonVerdict({ pairedTasks, unpaired, measures: [headline] }: Comparison): string {
+  const left = `${grouped(unpaired[0])} of the first run and ${grouped(unpaired[1])} of the second did not pair.`;
+  const { interval = null, difference = 0, tasksToSettle = null } = headline ?? {};
+  const isSettled = interval !== null && (interval[0] > 0 || interval[1] < 0);
+  return joinParts(
+    [
+      `${plural(pairedTasks, "task")} paired; ${left}`,
+      isSettled && `The first is ${difference > 0 ? "ahead" : "behind"}, beyond noise.`,
+      headline &&
+        !isSettled &&
+        (tasksToSettle === null
+          ? "They are level."
+          : `The difference is within noise. One of this size takes about ${plural(tasksToSettle, "task")} to settle.`),
+    ],
+    " ",
+  );
+}
+
+export function describePooled({ runs, tasks, margin, interval, correlations }: Pooled): string {
+  const known = correlations.flatMap((value) => value ?? []);
+  const range = [...new Set([Math.min(...known), Math.max(...known)])]
+    .map((value) => signed(value, 2))
+    .join(" to ");
+  const agreement =
+    known.length === 0 ? "" : ` A task's difference correlates ${range} from one repeat to another.`;
+  return `These are ${runs} repeats of one duel. Pooled over ${plural(tasks, "task")}, the margin is ${signed(margin, 3)} (95%: ${describeInterval(interval)}).${agreement}`;
+}

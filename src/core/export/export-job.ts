@@ -1,0 +1,235 @@
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { extname, resolve } from "node:path";
+import { Readable } from "node:stream";
+import { finished } from "node:stream/promises";
+import { groupBy } from "../../lib/collections";
+import { UsageError, UserError } from "../../lib/errors";
+import { membersOf, rawObject } from "../../lib/formats/raw-json";
+import { writeSafely } from "../../lib/io/safe-write";
+import { quantile } from "../../lib/stats/basic";
+import { plural } from "../../lib/text";
+import type { Job, JobContext } from "../jobs/job";
+import type { AttemptSummary } from "../rollouts/model";
+import type { OpenRun } from "../rollouts/open-run";
+import { openRuns } from "../rollouts/open-runs";
+import { parseQuery, type Term } from "../search/query";
+import { type Match, matchAttempt, searchRun } from "../search/search";
+import {
+  DEFAULT_MAX_CHARACTERS,
+  describeExport,
+  type ExportChoices,
+  type ExportSummary,
+  type Reason,
+  SUFFIXES,
+} from "./options";
+import { type Candidate, dpoRows, sftRows } from "./rows";
+import { encodeTable, tableRow } from "./table";
+
+export interface ExportOptions extends ExportChoices {
+  /** Runs, or folders of them. */
+  paths: string[];
+  /** Without it, nothing is written. */
+  out?: string;
+  force?: boolean;
+}
+
+export const exportJob: Job<ExportOptions, ExportSummary> = async (options, context) => {
+  const terms = parseQuery(options.filter ?? "");
+  const files = outputFiles(options);
+  const runs = await openRuns(options.paths, context);
+  for (const file of files) {
+    if (runs.some(({ located }) => located.files.includes(resolve(file))))
+      throw new UserError(`${file} is one of the runs' own files. Choose another name.`);
+    if (existsSync(file) && !options.force)
+      throw new UserError(`${file} exists already. Choose another name, or give --force to replace it.`);
+  }
+  const broken = runs.find(({ marksProblem }) => marksProblem !== null);
+  if (broken)
+    throw new UserError(
+      `${broken.marksProblem ?? ""} Nothing was exported, since rollouts that you dropped would get in.`,
+    );
+  return new Export(runs, terms, options, context).writeTo(files);
+};
+
+/** The second is for the held-out tasks. */
+function outputFiles({ as, out, holdout = 0, conversations, minGap }: ExportOptions): string[] {
+  if (conversations && as !== "sft") throw new UsageError("--conversations goes with --as sft.");
+  if (minGap !== undefined && as !== "dpo") throw new UsageError("--min-gap goes with --as dpo.");
+  if (!(holdout >= 0 && holdout < 1))
+    throw new UsageError("--holdout is a share of the tasks, from 0 to below 1, such as 0.1.");
+  if (out === undefined) return [];
+  const suffix = extname(out);
+  if (!SUFFIXES[as].includes(suffix.slice(1).toLowerCase()))
+    throw new UsageError(
+      `${out} should end in ${SUFFIXES[as].map((one) => `.${one}`).join(", ")} for ${as}.`,
+    );
+  return holdout > 0 ? [out, `${out.slice(0, -suffix.length)}.holdout${suffix}`] : [out];
+}
+
+class Export {
+  private readonly summary: ExportSummary = {
+    rows: 0,
+    heldOutRows: 0,
+    tasks: 0,
+    lengths: null,
+    leftOut: {},
+    files: [],
+    notes: [],
+  };
+  private readonly tasks = new Set<string>();
+  private readonly seen = new Set<string>();
+  private readonly lengths: number[] = [];
+  private readonly matches = new Map<OpenRun, Match[]>();
+
+  constructor(
+    private readonly runs: OpenRun[],
+    private readonly terms: Term[],
+    private readonly options: ExportOptions,
+    private readonly context: JobContext,
+  ) {}
+
+  async writeTo(files: string[]): Promise<ExportSummary> {
+    for (const run of this.runs) {
+      const found: Match[] = [];
+      for await (const match of searchRun(run, this.terms, this.context.signal)) found.push(match);
+      this.matches.set(run, found);
+    }
+    const [main, heldOut] = files;
+    const write = async (file: string | undefined, content: AsyncIterable<Buffer>): Promise<void> => {
+      if (file !== undefined) return writeSafely(file, content);
+      await finished(Readable.from(content).resume());
+    };
+    // The second file is finished inside the first, so that a failure in either leaves the first as it was.
+    const both = async function* (self: Export): AsyncGenerator<Buffer> {
+      yield* self.content(false);
+      if (main !== undefined && self.summary.rows === 0)
+        throw new UserError(
+          `There is nothing to export. ${describeExport(self.finish([])).slice(1).join(" ")}`,
+        );
+      if (self.options.holdout) await write(heldOut, self.content(true));
+    };
+    await write(main, both(this));
+    return this.finish(files);
+  }
+
+  /** By the task and the seed alone, so a task stays on its side in every run and every later export. */
+  private isHeldOut({ taskKey }: AttemptSummary): boolean {
+    const { holdout = 0, seed = 0 } = this.options;
+    return createHash("sha256").update(`${seed} ${taskKey}`).digest().readUInt32BE() / 2 ** 32 < holdout;
+  }
+
+  private count(attempt: AttemptSummary): void {
+    this.summary.rows++;
+    if (this.isHeldOut(attempt)) this.summary.heldOutRows++;
+    this.tasks.add(attempt.taskKey);
+  }
+
+  private content(isHeldOut: boolean): AsyncGenerator<Buffer> {
+    return this.options.as === "table" ? this.table(isHeldOut) : this.trainingRows(isHeldOut);
+  }
+
+  private async *table(isHeldOut: boolean): AsyncGenerator<Buffer> {
+    const { minScore = -Infinity, out = "", include = [] } = this.options;
+    const all = [];
+    for (const [run, matches] of this.matches)
+      for (const { attempt, rollouts } of matches) {
+        const own = include.includes("references")
+          ? matchAttempt(this.terms, await run.readAttempt(attempt.id)).rollouts
+          : rollouts;
+        for (const rollout of own)
+          all.push({ attempt, row: tableRow(run.reader.overview().card.id, attempt, rollout) });
+      }
+    const kept = all.filter(
+      ({ attempt, row }) =>
+        this.isHeldOut(attempt) === isHeldOut && Number(row.score ?? -Infinity) >= minScore,
+    );
+    for (const { attempt } of kept) this.count(attempt);
+    const names = [...new Set(all.flatMap(({ row }) => Object.keys(row)))];
+    if (out !== "" && names.length > 0)
+      yield await encodeTable(
+        extname(out).slice(1).toLowerCase(),
+        names,
+        kept.map(({ row }) => row),
+      );
+  }
+
+  private async *trainingRows(isHeldOut: boolean): AsyncGenerator<Buffer> {
+    const { options, context } = this;
+    for (const [at, [run, matches]] of [...this.matches].entries()) {
+      const [byTask, { id }] = [groupBy(run.attempts(), ({ task }) => task), run.reader.overview().card];
+      const matched = [
+        ...groupBy(
+          matches.map(({ attempt }) => attempt).filter((attempt) => this.isHeldOut(attempt) === isHeldOut),
+          ({ task }) => task,
+        ),
+      ];
+      for (const [done, [task, own]] of matched.entries()) {
+        context.signal.throwIfAborted();
+        context.progress({ message: "Exporting", fraction: (at + done / matched.length) / this.runs.length });
+        const candidates = await this.candidates(run, options.as === "dpo" ? (byTask.get(task) ?? []) : own);
+        for (const row of (options.as === "dpo" ? dpoRows : sftRows)(candidates, options)) {
+          const reason = typeof row === "string" ? row : this.isDuplicate(row.content) ? "duplicates" : null;
+          if (reason) this.leaveOut(reason);
+          if (reason || typeof row === "string" || !own[0]) continue;
+          this.count(own[0]);
+          this.lengths.push(row.characters);
+          yield Buffer.from(
+            `${rawObject([...row.members, ...membersOf(JSON.stringify({ run: id, task, ...row.provenance }))])}\n`,
+          );
+        }
+      }
+    }
+  }
+
+  private async candidates(run: OpenRun, attempts: readonly AttemptSummary[]): Promise<Candidate[]> {
+    const candidates = [];
+    for (const { id } of attempts) {
+      const attempt = await run.readAttempt(id);
+      const { rollouts } = matchAttempt(this.terms, attempt);
+      candidates.push(
+        ...attempt.rollouts.map((rollout) => ({ attempt, rollout, isMatched: rollouts.includes(rollout) })),
+      );
+    }
+    return candidates;
+  }
+
+  private isDuplicate(content: string): boolean {
+    const digest = createHash("sha256").update(content).digest("base64");
+    return !this.options.include?.includes("duplicates") && this.seen.size === this.seen.add(digest).size;
+  }
+
+  private leaveOut(reason: Reason): void {
+    this.summary.leftOut[reason] = (this.summary.leftOut[reason] ?? 0) + 1;
+  }
+
+  private finish(files: string[]): ExportSummary {
+    const sorted = Float64Array.from(this.lengths).sort();
+    const [median = 0, p95 = 0, longest = 0] = [0.5, 0.95, 1].map((share) =>
+      Math.round(quantile(sorted, share)),
+    );
+    const overviews = this.runs.map(({ reader }) => reader.overview());
+    const eras = new Set(overviews.flatMap(({ duel }) => duel?.era ?? []));
+    const problems = overviews.flatMap(({ findings }) => findings).length;
+    const notes = [
+      this.options.conversations === true &&
+        "TRL ignores the `train` masks: it would train on the prefix too. Use these rows only with a trainer that reads them.",
+      eras.size > 1 && `The scores are of ${eras.size} eras, and do not compare across them.`,
+      problems > 0 &&
+        `The runs have ${plural(problems, "problem")}, such as skipped lines. \`rollscope check\` lists them.`,
+      Boolean(this.options.holdout) &&
+        this.summary.heldOutRows === 0 &&
+        "No task fell into the hold-out. Raise its share, or try another seed.",
+    ].filter((note) => note !== false);
+    const lengths =
+      sorted.length === 0
+        ? null
+        : {
+            median,
+            p95,
+            longest,
+            overDefault: sorted.filter((length) => length > DEFAULT_MAX_CHARACTERS).length,
+          };
+    return { ...this.summary, tasks: this.tasks.size, lengths, files, notes };
+  }
+}

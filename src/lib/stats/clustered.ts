@@ -1,0 +1,90 @@
+import { groupBy } from "../collections";
+import { mean, sum } from "./basic";
+import { clusteredBootstrap, type Interval } from "./bootstrap";
+
+/** A value, with what it is not independent of: the other values of its cluster. */
+export interface Observation {
+  cluster: string;
+  value: number;
+}
+
+/** Abramowitz and Stegun 26.2.23, within 0.0005. For a share above one half. */
+export function normalQuantile(share: number): number {
+  const t = Math.sqrt(-2 * Math.log(1 - share));
+  return (
+    t -
+    (2.515517 + 0.802853 * t + 0.010328 * t ** 2) / (1 + 1.432788 * t + 0.189269 * t ** 2 + 0.001308 * t ** 3)
+  );
+}
+
+/** Abramowitz and Stegun 26.7.5. Too low with fewer than three degrees of freedom. */
+export function studentQuantile(share: number, degrees: number): number {
+  const z = normalQuantile(share);
+  const terms = [
+    (z ** 3 + z) / 4,
+    (5 * z ** 5 + 16 * z ** 3 + 3 * z) / 96,
+    (3 * z ** 7 + 19 * z ** 5 + 17 * z ** 3 - 15 * z) / 384,
+    (79 * z ** 9 + 776 * z ** 7 + 1482 * z ** 5 - 1920 * z ** 3 - 945 * z) / 92160,
+  ];
+  return z + sum(terms.map((term, order) => term / degrees ** (order + 1)));
+}
+
+/** How far each cluster pulls the mean from where it is, scaled so that the squares add up to the mean's variance. */
+function pulls(observations: Observation[]): Map<string, number> {
+  const centre = mean(observations.map(({ value }) => value)) ?? 0;
+  const clusters = groupBy(observations, ({ cluster }) => cluster);
+  const scale = Math.sqrt(clusters.size / (clusters.size - 1)) / observations.length;
+  return new Map(
+    [...clusters].map(([name, own]) => [name, scale * sum(own.map(({ value }) => value - centre))]),
+  );
+}
+
+export function clusterCount(observations: Observation[]): number {
+  return new Set(observations.map(({ cluster }) => cluster)).size;
+}
+
+/** A 95% interval on the mean, from its cluster-robust standard error. */
+export function clusteredInterval(observations: Observation[]): Interval {
+  const [centre, own] = [
+    mean(observations.map(({ value }) => value)) ?? NaN,
+    [...pulls(observations).values()],
+  ];
+  const reach = studentQuantile(0.975, own.length - 1) * Math.sqrt(sum(own.map((pull) => pull ** 2)));
+  return [centre - reach, centre + reach];
+}
+
+/** Whether two means differ at this two-sided level. A cluster may be in both groups. */
+export function meansDiffer(one: Observation[], other: Observation[], level: number): boolean {
+  const [first, second] = [pulls(one), pulls(other)];
+  const names = [...new Set([...first.keys(), ...second.keys()])];
+  const error = Math.sqrt(sum(names.map((name) => ((first.get(name) ?? 0) - (second.get(name) ?? 0)) ** 2)));
+  const gap = (mean(one.map(({ value }) => value)) ?? 0) - (mean(other.map(({ value }) => value)) ?? 0);
+  return Math.abs(gap) > 1e-9 + error * studentQuantile(1 - level / 2, Math.min(first.size, second.size) - 1);
+}
+
+/** A 95% bootstrap interval on the mean of one value for each cluster. Percentiles are too narrow for few, so it is widened as a t interval is. */
+export function bootstrapMean(values: number[]): Interval | null {
+  const { length } = values;
+  const ends = clusteredBootstrap(
+    values.map((value) => [value]),
+    ([total = 0]) => total / length,
+  );
+  if (!ends) return null;
+  const centre = mean(values) ?? 0;
+  const widening =
+    (Math.sqrt(length / (length - 1)) * studentQuantile(0.975, length - 1)) / normalQuantile(0.975);
+  return [centre + (ends[0] - centre) * widening, centre + (ends[1] - centre) * widening];
+}
+
+export function standardDeviation(values: number[]): number {
+  const centre = mean(values) ?? 0;
+  return Math.sqrt(sum(values.map((value) => (value - centre) ** 2)) / (values.length - 1));
+}
+
+/** Pearson's. Null where either does not vary. */
+export function correlation(pairs: [number, number][]): number | null {
+  const [xs, ys] = [pairs.map(([x]) => x), pairs.map(([, y]) => y)];
+  const [meanX, meanY] = [mean(xs) ?? 0, mean(ys) ?? 0];
+  const spread = standardDeviation(xs) * standardDeviation(ys) * (pairs.length - 1);
+  return spread > 1e-12 ? sum(pairs.map(([x, y]) => (x - meanX) * (y - meanY))) / spread : null;
+}
