@@ -48,7 +48,10 @@ const builds = [
   {
     ...common,
     entryPoints: Object.fromEntries(
-      ["run", "gates", "training", "tasks"].map((view) => [`webviews/${view}`, `webviews/${view}/main.tsx`]),
+      ["run", "gates", "training", "tasks", "analysis"].map((view) => [
+        `webviews/${view}`,
+        `webviews/${view}/main.tsx`,
+      ]),
     ),
     platform: "browser",
     target: "chrome120",

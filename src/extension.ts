@@ -1,4 +1,5 @@
 import type * as vscode from "vscode";
+import { registerAnalysis } from "./editor/analysis/panel";
 import { createApp } from "./editor/app";
 import { registerCommands } from "./editor/commands";
 import { registerTaskSetBrowser } from "./editor/task-sets/browser";
@@ -9,6 +10,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     ...registerCommands(app),
     ...registerViewer(app),
+    registerAnalysis(app),
     ...registerTaskSetBrowser(app),
   );
 }

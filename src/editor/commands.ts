@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { analyzeRuns } from "./analysis/panel";
 import type { App } from "./app";
 import {
   copyRunId,
@@ -11,6 +12,7 @@ import {
   watchRun,
 } from "./eval-runs/actions";
 import { deleteRun } from "./eval-runs/delete";
+import { exportRollouts } from "./eval-runs/export";
 import { clearFilter, filterByResult, filterByText, toggleMine } from "./eval-runs/filter";
 import { forgetPrimeKey, setPrimeKey } from "./eval-runs/prime-key";
 import { pullAllRuns, pullRun } from "./eval-runs/pull";
@@ -39,6 +41,8 @@ const COMMANDS = {
   openOnWebsite,
   deleteRun,
   pushRun,
+  exportRollouts,
+  analyzeRuns,
   setPrimeKey,
   forgetPrimeKey,
   watchRun,

@@ -11,6 +11,7 @@ import { isAbort, UserError } from "../lib/errors";
 import { indentJson } from "../lib/formats/indent-json";
 import { shortenStrings } from "../lib/formats/raw-json";
 import { answer, type Handlers, type RpcRequest } from "../lib/rpc";
+import { analysisHandlers } from "./analysis";
 import type { DataApi, LocalRun } from "./protocol";
 import { Sessions } from "./sessions";
 import { taskSetHandlers } from "./task-sets";
@@ -22,6 +23,7 @@ const sessions = new Sessions();
 const handlers: Handlers<DataApi> = {
   ...trainingHandlers(logBug),
   ...taskSetHandlers(logBug),
+  ...analysisHandlers(logBug),
   async discover({ scopes }) {
     const found = await discover(scopes);
     return { ...found, runs: await pLimit(16).map(found.runs, describe) };
@@ -40,6 +42,8 @@ const handlers: Handlers<DataApi> = {
     return snapshot && toListing(snapshot);
   },
   askRun: async ({ request, ...session }) => answer((await sessions.get(session)).pages, request, logBug),
+  setMark: async ({ attempt, rollout, mark, roots, ...session }) =>
+    (await sessions.get(session)).run.setMark(attempt, rollout, mark, roots),
   refreshRun: (session) => sessions.refresh(session),
   closeRun: ({ session }) => sessions.close(session),
   readRecord: ({ path, attempt, place }) =>

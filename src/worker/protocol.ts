@@ -2,6 +2,7 @@ import type { DashboardListing } from "../core/albedo/dashboard";
 import type { Experiment } from "../core/replay/results/experiment";
 import type { AttemptSummary } from "../core/rollouts/model";
 import type { RunCard } from "../core/rollouts/run";
+import type { MarkChange } from "../core/rollouts/viewer-api";
 import type { TaskSetFile } from "../core/seta/find";
 import type { SourceOptions, TaskSetAddress } from "../core/seta/pages";
 import type { TaskSetCard } from "../core/seta/views";
@@ -12,7 +13,7 @@ import type { RpcReply, RpcRequest } from "../lib/rpc";
 import type { Scope } from "../lib/scopes";
 
 /** What the extension host asks of the data worker. Each call stands alone, so a new worker can take over. */
-export interface DataApi extends TrainingApi, TaskSetsApi {
+export interface DataApi extends AnalysisApi, TrainingApi, TaskSetsApi {
   discover(parameters: { scopes: Scope[] }): {
     runs: LocalRun[];
     replayFiles: string[];
@@ -33,6 +34,8 @@ export interface DataApi extends TrainingApi, TaskSetsApi {
   /** Reads the run again if its files have changed, and says whether they have. */
   refreshRun(parameters: Session): boolean;
   closeRun(parameters: Session): void;
+  /** `roots` are the workspace's folders. */
+  setMark(parameters: Session & MarkChange & { roots: string[] }): void;
   /** One line of a run, indented. */
   readRecord(parameters: RecordAddress): string;
 }
@@ -91,4 +94,17 @@ export interface RecordAddress {
   path: string;
   attempt: string;
   place: keyof AttemptSummary["places"];
+}
+
+export interface RunFiles {
+  paths: string[];
+  /** All that those runs are read from. */
+  files: string[];
+}
+
+export interface AnalysisApi {
+  askAnalysis(parameters: RunFiles & { request: RpcRequest }): RpcReply;
+  /** Whether any answer may have changed. */
+  refreshAnalysis(parameters: RunFiles): boolean;
+  closeAnalysis(parameters: null): void;
 }

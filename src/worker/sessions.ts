@@ -1,3 +1,4 @@
+import { OpenRun } from "../core/rollouts/open-run";
 import { servePages } from "../core/rollouts/pages";
 import type { RunReader } from "../core/rollouts/run";
 import { locateRun } from "../core/rollouts/sources";
@@ -6,8 +7,8 @@ import { filesIdentity } from "../lib/io/cache";
 import type { Handlers } from "../lib/rpc";
 import type { Session } from "./protocol";
 
-interface OpenRun {
-  reader: RunReader;
+interface ServedRun {
+  run: OpenRun;
   pages: Handlers<RunPages>;
   indexing: Promise<void>;
   fingerprint: string;
@@ -17,10 +18,10 @@ interface OpenRun {
 export class Sessions {
   private readonly open = new Map<
     number,
-    { path: string; run: Promise<OpenRun>; controller: AbortController }
+    { path: string; run: Promise<ServedRun>; controller: AbortController }
   >();
 
-  get({ session, path }: Session): Promise<OpenRun> {
+  get({ session, path }: Session): Promise<ServedRun> {
     const existing = this.open.get(session);
     if (existing) return existing.run;
     const controller = new AbortController();
@@ -32,7 +33,7 @@ export class Sessions {
   /** Lends the reader of a viewer that has the run open, or else reads the run for this one use. */
   async withReader<Result>(path: string, use: (reader: RunReader) => Promise<Result>): Promise<Result> {
     const existing = [...this.open.values()].find((candidate) => candidate.path === path);
-    if (existing) return use((await existing.run).reader);
+    if (existing) return use((await existing.run).run.reader);
     const reader = await (await locateRun(path)).open(new AbortController().signal);
     await reader.index();
     return use(reader);
@@ -47,7 +48,7 @@ export class Sessions {
     const now = await locateRun(path)
       .then(({ files }) => filesIdentity(files))
       .catch(() => null);
-    if ((before?.fingerprint ?? null) === now) return false;
+    if ((before?.fingerprint ?? null) === now) return (await before?.run.refreshMarks()) ?? false;
     const run = openRun(path, entry.controller.signal);
     await (
       await run.catch(() => null)
@@ -62,9 +63,9 @@ export class Sessions {
   }
 }
 
-async function openRun(path: string, signal: AbortSignal): Promise<OpenRun> {
+async function openRun(path: string, signal: AbortSignal): Promise<ServedRun> {
   const located = await locateRun(path);
   const fingerprint = await filesIdentity(located.files);
-  const reader = await located.open(signal);
-  return { reader, ...servePages(reader), fingerprint };
+  const run = await OpenRun.open(located, signal);
+  return { run, ...servePages(run, signal), fingerprint };
 }

@@ -80,7 +80,7 @@ test("each rollout has its own score, and the list sorts, filters and follows th
   await viewer.getByRole("listbox").press("ArrowUp");
   await expectTexts(viewer.locator(".column-head .badge")).toEqual(["looped"]);
 
-  await viewer.getByLabel("Filter samples").fill("swe-hero");
+  await viewer.getByLabel("Filter samples").fill("source:swe-hero");
   await expectText(viewer.getByRole("status")).toBe("2 of 10");
   await expectText(viewer.locator(".attempt-bar h2")).toMatch(/^swe-hero/);
 });

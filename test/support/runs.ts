@@ -1,3 +1,5 @@
+import { OpenRun } from "../../src/core/rollouts/open-run";
+import { servePages } from "../../src/core/rollouts/pages";
 import { locateRun } from "../../src/core/rollouts/sources";
 
 export async function readRun(path: string) {
@@ -7,4 +9,10 @@ export async function readRun(path: string) {
   // Editing a file to make a case always breaks its hash, which is seldom the point.
   const findings = overview.findings.filter(({ code }) => code !== "albedo-hash-mismatch");
   return { reader, overview, duel: overview.duel!, attempts: reader.attempts(), findings };
+}
+
+export async function serveRun(path: string) {
+  const { signal } = new AbortController();
+  const run = await OpenRun.open(await locateRun(path), signal);
+  return { reader: run.reader, ...servePages(run, signal) };
 }

@@ -8,18 +8,17 @@ import { keyLikeKinds } from "../../src/core/episodes/push/key-like";
 import { EPISODE_LINES } from "../../src/core/episodes/read/digest";
 import { belongingsOf } from "../../src/core/rollouts/belongings";
 import { LineIndex } from "../../src/core/rollouts/line-index";
-import { servePages } from "../../src/core/rollouts/pages";
 import { discoverRuns, locateRun } from "../../src/core/rollouts/sources";
 import { itemsOf, membersOf, shortenStrings } from "../../src/lib/formats/raw-json";
 import { histogram } from "../../src/lib/stats/histogram";
 import { copyEpisodes, EPISODE_FIXTURES, REAL_EPISODES, toLines, writeEpisodes } from "../support/episodes";
 import { editJson, editLines, editRows, readJson, tempFolder, write } from "../support/files";
+import { serveRun } from "../support/runs";
 
 const { signal } = new AbortController();
 
 async function read(path: string) {
-  const reader = await (await locateRun(path)).open(signal);
-  const { pages, indexing } = servePages(reader);
+  const { pages, indexing, reader } = await serveRun(path);
   await indexing;
   const overview = reader.overview();
   const codes = overview.findings.map(({ code }) => code);

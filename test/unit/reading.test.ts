@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { makeRun } from "../../scripts/lib/make-run";
-import { servePages } from "../../src/core/rollouts/pages";
 import { discoverRuns, locateRun } from "../../src/core/rollouts/sources";
 import {
   copyRun,
@@ -16,7 +15,7 @@ import {
   tempFolder,
   write,
 } from "../support/files";
-import { readRun } from "../support/runs";
+import { readRun, serveRun } from "../support/runs";
 
 async function contentOf(folder: string) {
   const { reader, attempts, duel } = await readRun(folder);
@@ -231,10 +230,9 @@ describe("a large run", () => {
   });
 
   test("is served in pages, and a long text in pieces", async () => {
-    const reader = await open(folder);
-    const { pages } = servePages(reader);
+    const { pages, reader } = await serveRun(folder);
     await expect.poll(async () => (await pages.getOverview(null)).indexing, { timeout: 20_000 }).toBe(null);
-    const query = { filter: "SWE-HERO", sort: "difference", descending: true } as const;
+    const query = { filter: "source:SWE-HERO", sort: "difference", descending: true } as const;
     const { rows, total } = await pages.listAttempts({ ...query, first: 2, count: 5 });
     const gaps = rows.map(({ rollouts: [one, other] }) => one.score! - other.score!);
     expect([rows.length, total < 120, gaps]).toEqual([5, true, gaps.toSorted((a, b) => b - a)]);
@@ -252,7 +250,7 @@ describe("a large run", () => {
   });
 
   test("gives every difference, even when asked before indexing ends", async () => {
-    expect(await servePages(await open(folder)).pages.getDifferences(null)).toHaveLength(120);
+    expect(await (await serveRun(folder)).pages.getDifferences(null)).toHaveLength(120);
   });
 
   test("is never read at stale offsets", async () => {

@@ -12,21 +12,26 @@ import { ColumnHead, RolloutChoice } from "./column-head";
 import { branchKey, type Choice, type Choices, type ChosenBranches, loadColumns } from "./columns";
 import { type Citation, Conversation } from "./conversation";
 import { Details } from "./details";
+import { HitList, Hits, useHighlights } from "./hits";
 
 interface AttemptPaneProps {
   attempt: string;
+  filter: string;
   revision: string;
   isIndexing: boolean;
 }
 
-export function AttemptPane({ attempt, revision, isIndexing }: AttemptPaneProps): VNode | null {
+export function AttemptPane({ attempt, filter, revision, isIndexing }: AttemptPaneProps): VNode | null {
   const [choices, setChoices] = useSavedState<Choices>("choices", [null, null]);
   const [branches, setBranches] = useSavedState<ChosenBranches>("branches", {});
   const [unfolded, setUnfolded] = useSavedState("unfolded", false);
   const [citation, setCitation] = useState<Citation | null>(null);
-  const { value, error, isStale } = useQuery([attempt, revision, choices, branches], () =>
-    loadColumns(attempt, choices, branches),
-  );
+  const { value, error, isStale } = useQuery([attempt, revision, choices, branches, filter], async () => ({
+    ...(await loadColumns(attempt, choices, branches)),
+    hits: filter === "" ? [] : await api.call("getHits", { attempt, filter }),
+  }));
+  const root = useRef<HTMLElement>(null);
+  useHighlights(root, filter, JSON.stringify([value?.view.id, value?.hits]));
   // The second column's list moves when that column opens or closes, and the focus must go with it.
   const keepsFocus = useRef(false);
   useLayoutEffect(() => {
@@ -42,7 +47,7 @@ export function AttemptPane({ attempt, revision, isIndexing }: AttemptPaneProps)
     );
   if (!value) return null;
 
-  const { view, columns } = value;
+  const { view, columns, hits } = value;
   const choose = (position: number, choice: Choice | null): void => {
     keepsFocus.current = position > 0 && document.activeElement instanceof HTMLSelectElement;
     setChoices(position === 0 ? [choice, choices[1]] : [choices[0], choice]);
@@ -66,14 +71,14 @@ export function AttemptPane({ attempt, revision, isIndexing }: AttemptPaneProps)
     setCitation({ attempt: view.id, rollout, replies });
   };
   return (
-    <section class="attempt" aria-label="Sample" aria-busy={isStale}>
+    <section ref={root} class="attempt" aria-label="Sample" aria-busy={isStale}>
       <AttemptBar view={view} unfolded={unfolded} onUnfold={setUnfolded}>
-        {isEpisode && columns.length === 1 && (
+        {(isEpisode || view.rollouts.length > 1) && columns.length === 1 && (
           <RolloutChoice
             label="Rollout in the second column"
             view={view}
             column={undefined}
-            offersOthers
+            offersOthers={isEpisode}
             onChoose={(choice) => choose(1, choice)}
           />
         )}
@@ -86,6 +91,7 @@ export function AttemptPane({ attempt, revision, isIndexing }: AttemptPaneProps)
           />
         )}
       </AttemptBar>
+      <HitList hits={hits} onShow={(rollout) => cite(rollout, [])} />
       <Split
         label="Size of the conversation"
         direction="column"
@@ -105,13 +111,15 @@ export function AttemptPane({ attempt, revision, isIndexing }: AttemptPaneProps)
               />
             ))}
           </div>
-          <Conversation
-            view={view}
-            columns={columns}
-            unfolded={unfolded}
-            citation={citation?.attempt === view.id ? citation : null}
-            onBranch={chooseBranch}
-          />
+          <Hits.Provider value={{ attempt: view.id, hits }}>
+            <Conversation
+              view={view}
+              columns={columns}
+              unfolded={unfolded}
+              citation={citation?.attempt === view.id ? citation : null}
+              onBranch={chooseBranch}
+            />
+          </Hits.Provider>
         </div>
         {isEpisode ? (
           <Details view={view} columns={columns} />

@@ -4,6 +4,7 @@ import { formatReward } from "../../src/core/rollouts/wording";
 import { joinParts, oneLine, plural } from "../../src/lib/text";
 import { Badge } from "../common/controls";
 import type { Choice, Column } from "./columns";
+import { MarkButtons } from "./marks";
 import { flagTone } from "./tones";
 
 interface ColumnHeadProps {
@@ -77,6 +78,7 @@ export function ColumnHead({
           ))}
         </select>
       )}
+      {!isIndexing && <MarkButtons column={column} position={position} />}
     </div>
   );
 }
@@ -94,7 +96,7 @@ interface RolloutChoiceProps {
 export function RolloutChoice({ label, view, column, offersOthers, onChoose }: RolloutChoiceProps): VNode {
   const repeats = offersOthers ? view.repeats.filter(({ id }) => id !== view.id) : [];
   const options: { text: string; choice: Choice }[] = [
-    ...(offersOthers
+    ...(offersOthers || !column
       ? [{ text: column ? "Close this column" : "Compare with…", choice: { rollout: null } }]
       : []),
     ...view.rollouts.map(({ id, label: text }) => ({ text, choice: { rollout: id } })),

@@ -4,6 +4,7 @@ import type { AttemptView, TurnView } from "../../src/core/rollouts/viewer-api";
 import { oneLine, plural } from "../../src/lib/text";
 import { Fold, Notice } from "../common/controls";
 import type { Column } from "./columns";
+import { useIsHit } from "./hits";
 import { Turns } from "./step";
 import { sharedPrefix, stepsAfter } from "./steps";
 import { flagTone } from "./tones";
@@ -28,6 +29,7 @@ const SHORT_PROMPT = 1200;
 
 export function Conversation({ view, columns, unfolded, citation, onBranch }: ConversationProps): VNode {
   const root = useRef<HTMLDivElement>(null);
+  const isHit = useIsHit();
   const visited = useRef<Citation | null>(null);
   // After every render, because the cited column may still be loading at the click.
   useLayoutEffect(() => {
@@ -67,8 +69,9 @@ export function Conversation({ view, columns, unfolded, citation, onBranch }: Co
         <Fold
           class="prefix"
           open={
-            isEpisode &&
-            (unfolded || prefix.reduce((total, { text }) => total + text.length, 0) <= SHORT_PROMPT)
+            prefix.some(({ index }) => isHit(prefixOwner.view.id, prefixOwner.rollout.id, index)) ||
+            (isEpisode &&
+              (unfolded || prefix.reduce((total, { text }) => total + text.length, 0) <= SHORT_PROMPT))
           }
           label={`${columns.length > 1 ? "Shared prefix" : "Prompt"}, ${plural(prefix.length, "turn")}`}
           preview={oneLine(task ?? "")}

@@ -78,7 +78,7 @@ export function Header({ run, onShowVerdict, onShowFiles }: HeaderProps): VNode 
         label="Copy the run's id"
         onClick={() => void api.call("copyText", { text: card.id })}
       />
-      {card.episodes && run.attemptCount > 0 && (
+      {card.episodes && !card.episodes.isDataset && run.attemptCount > 0 && (
         <IconButton
           icon="cloud-upload"
           label="Push to Prime Intellect…"

@@ -4,5 +4,6 @@ import { RunViewer } from "./run-viewer";
 import "./samples.css";
 import "./episodes.css";
 import "./summary.css";
+import "../common/analysis.css";
 
 render(<RunViewer />, document.body);

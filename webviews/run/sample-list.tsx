@@ -3,14 +3,17 @@ import { useEffect, useState } from "preact/hooks";
 import type { ListQuery, SortKey } from "../../src/core/rollouts/attempt-list";
 import type { RunOverview } from "../../src/core/rollouts/run";
 import { joinParts } from "../../src/lib/text";
-import { Icon, Notice } from "../common/controls";
+import { Icon, IconButton, Notice } from "../common/controls";
+import { FilterBox } from "../common/filter-box";
 import { useSavedState } from "../common/host";
 import { useQuery } from "../common/use-query";
 import { VirtualList } from "../common/virtual-list";
 import { api } from "./api";
 import { DuelRow, EpisodeRow } from "./sample-row";
 
-interface SampleListProps {
+export interface SampleListProps {
+  filter: string;
+  onFilter: (filter: string) => void;
   run: RunOverview;
   revision: string;
   selected: string | null;
@@ -35,33 +38,38 @@ const DUEL_COLUMNS: Columns = [
   { sort: "difference", label: "Δ", title: "the challenger's score minus the king's" },
 ];
 
-export function SampleList({ run, revision, selected, onSelect }: SampleListProps): VNode {
+export function SampleList({ run, revision, selected, onSelect, filter, onFilter }: SampleListProps): VNode {
   const isEpisodes = run.card.episodes !== undefined;
   // Episodes are written as they finish, so it takes a sort to bring those of one task together.
-  const [query, setQuery] = useSavedState<ListQuery>("list", {
-    filter: "",
+  const [order, setOrder] = useSavedState<Omit<ListQuery, "filter">>("list", {
     sort: isEpisodes ? "label" : "file",
     descending: false,
   });
+  const query = { ...order, filter };
+  const [polls, setPolls] = useState(0);
   const noun = isEpisodes ? "episode" : "sample";
   const [top, setTop] = useState(0);
   const isIndexing = run.indexing !== null;
 
   // The page in sight and those on either side, so that ordinary scrolling never outruns the data.
   const first = Math.max(0, (Math.floor(top / PAGE) - 1) * PAGE);
-  const page = useQuery([query, first, revision, run.attemptCount], async () => ({
+  const page = useQuery([query, first, revision, run.attemptCount, polls], async () => ({
     first,
     ...(await api.call("listAttempts", { ...query, first, count: 3 * PAGE })),
   }));
-  const { rows = [], total = 0, first: loadedFrom = 0 } = page.value ?? {};
+  const { rows = [], total = 0, first: loadedFrom = 0, isSearching = false } = page.value ?? {};
+  // The worker holds each answer back for a moment while it searches, so this does not spin.
+  useEffect(() => {
+    if (isSearching && !page.isStale) setPolls((count) => count + 1);
+  }, [isSearching, page.isStale]);
   const inPage = rows.findIndex(({ id }) => id === selected);
-  const found = useQuery([query, selected, revision, run.attemptCount], async () =>
+  const found = useQuery([query, selected, revision, run.attemptCount, polls], async () =>
     selected === null ? -1 : api.call("findAttempt", { ...query, attempt: selected }),
   );
   const cursor = inPage >= 0 ? loadedFrom + inPage : (found.value ?? -1);
 
   // A selection that the filter hides gives way to the first row. One that indexing has yet to reach does not.
-  const isLost = selected === null || (!isIndexing && !found.isStale && found.value === -1);
+  const isLost = selected === null || (!isIndexing && !isSearching && !found.isStale && found.value === -1);
   const fallback = isLost && !page.isStale ? rows[0]?.id : undefined;
   useEffect(() => {
     if (fallback !== undefined) onSelect(fallback);
@@ -80,34 +88,37 @@ export function SampleList({ run, revision, selected, onSelect }: SampleListProp
         ? { ...query, sort, descending: false }
         : { ...query, sort: query.descending ? "file" : sort, descending: !query.descending };
     const [row] = (await api.call("listAttempts", { ...next, first: 0, count: 1 })).rows;
-    setQuery(next);
+    setOrder({ sort: next.sort, descending: next.descending });
     if (row) onSelect(row.id);
   };
 
   return (
     <>
       <div class="list-tools">
-        <input
-          type="search"
-          aria-label={`Filter ${noun}s`}
-          placeholder={
-            isEpisodes ? "Filter by task, agent, flag or error" : "Filter by id, source, phase or flag"
-          }
-          value={query.filter}
-          onInput={({ currentTarget }) => setQuery({ ...query, filter: currentTarget.value })}
+        <FilterBox
+          label={`Filter ${noun}s`}
+          getVocabulary={() => api.call("getVocabulary", null)}
+          filter={filter}
+          onFilter={onFilter}
         />
-        {query.filter !== "" && (
-          <span class="muted number" role="status">
-            {total} of {run.attemptCount}
+        {filter !== "" && (
+          <span class="muted number" role="status" aria-busy={isSearching}>
+            {total} {isSearching ? "so far…" : `of ${run.attemptCount}`}
           </span>
         )}
+        <IconButton
+          icon="export"
+          label={filter === "" ? "Export all rollouts…" : "Export the rollouts that match…"}
+          onClick={() => void api.call("exportRollouts", { filter })}
+        />
       </div>
       <div class={`sample-row list-head ${isEpisodes ? "episode-row" : ""}`}>
         {(isEpisodes ? EPISODE_COLUMNS : DUEL_COLUMNS).map(({ sort, label, title }) => {
-          const order = query.sort === sort && !isIndexing && (query.descending ? "descending" : "ascending");
+          const direction =
+            query.sort === sort && !isIndexing && (query.descending ? "descending" : "ascending");
           const hint = isIndexing
             ? "Sorting is pending until indexing ends"
-            : joinParts([`Sort by ${title}`, order && `now ${order}`], ", ");
+            : joinParts([`Sort by ${title}`, direction && `now ${direction}`], ", ");
           return (
             <button
               key={sort}
@@ -118,14 +129,16 @@ export function SampleList({ run, revision, selected, onSelect }: SampleListProp
               onClick={() => void sortBy(sort)}
             >
               {label}
-              {order && <Icon name={query.descending ? "arrow-small-down" : "arrow-small-up"} />}
+              {direction && <Icon name={query.descending ? "arrow-small-down" : "arrow-small-up"} />}
             </button>
           );
         })}
       </div>
       {page.error !== null && <Notice tone="bad">{page.error}</Notice>}
-      {page.value?.total === 0 && !isIndexing && (
-        <Notice tone="plain">No {noun} holds every word of the filter.</Notice>
+      {page.value?.total === 0 && !isIndexing && !isSearching && (
+        <Notice tone="plain">
+          No {noun} matches. Words are sought in the text; for an id or a name, write task: before it.
+        </Notice>
       )}
       <VirtualList
         label={isEpisodes ? "Episodes" : "Samples"}

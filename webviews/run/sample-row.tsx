@@ -3,6 +3,7 @@ import { difference, reward } from "../../src/core/rollouts/attempt-list";
 import type { AttemptSummary } from "../../src/core/rollouts/model";
 import { formatReward } from "../../src/core/rollouts/wording";
 import { joinParts, signed } from "../../src/lib/text";
+import { Icon } from "../common/controls";
 import { flagTone, signTone } from "./tones";
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
@@ -26,6 +27,7 @@ export function DuelRow({ attempt, isPending }: { attempt: AttemptSummary; isPen
       <span class="sample-name">
         <span class="sample-label">{label}</span>
         <span class="muted">{repeat}</span>
+        <Verdicts attempt={attempt} />
         {marks[0] && (
           <span class={`sample-mark ${marks[0].isOwn ? flagTone(marks[0].name) : "muted"}`}>
             {marks[0].isOwn ? marks[0].name : marks[0].text}
@@ -57,11 +59,30 @@ export function EpisodeRow({ attempt, follows }: { attempt: AttemptSummary; foll
       <span class="sample-name">
         <span class="task-label">{label}</span>
         <span class="muted">{repeat}</span>
+        <Verdicts attempt={attempt} />
         {marks[0] && <span class={`sample-mark ${flagTone(marks[0])}`}>{marks[0]}</span>}
       </span>
       <span class="number">{formatReward(reward(attempt), 2)}</span>
       <span class="number muted">{size?.replies}</span>
       <span class="number muted">{tokens === null ? "–" : COMPACT.format(tokens)}</span>
     </div>
+  );
+}
+
+function Verdicts({ attempt: { marks = {} } }: { attempt: AttemptSummary }): VNode {
+  return (
+    <>
+      {Object.entries(marks).map(([rollout, { verdict, note }]) => (
+        <span
+          key={rollout}
+          role="img"
+          class={verdict === "keep" ? "good" : "bad"}
+          aria-label={`${rollout}: ${verdict}`}
+          title={joinParts([rollout, verdict, note])}
+        >
+          <Icon name={verdict === "keep" ? "thumbsup" : "thumbsdown"} />
+        </span>
+      ))}
+    </>
   );
 }

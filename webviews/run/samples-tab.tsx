@@ -1,23 +1,16 @@
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
-import type { RunOverview } from "../../src/core/rollouts/run";
 import { Notice } from "../common/controls";
 import { Split } from "../common/split";
 import { useSize } from "../common/use-size";
 import { AttemptPane } from "./attempt-pane";
-import { SampleList } from "./sample-list";
-
-interface SamplesTabProps {
-  run: RunOverview;
-  revision: string;
-  selected: string | null;
-  onSelect: (attempt: string) => void;
-}
+import { SampleList, type SampleListProps } from "./sample-list";
 
 const NARROW_BELOW = 720;
 const LIST_WIDTH = { duel: 330, episodes: 390 };
 
-export function SamplesTab({ run, revision, selected, onSelect }: SamplesTabProps): VNode {
+export function SamplesTab(props: SampleListProps): VNode {
+  const { run, revision, selected, filter } = props;
   const container = useRef<HTMLDivElement>(null);
   const { width } = useSize(container);
   const isNarrow = width < NARROW_BELOW;
@@ -35,9 +28,14 @@ export function SamplesTab({ run, revision, selected, onSelect }: SamplesTabProp
             isNarrow ? 26 : Math.min(40, (100 * LIST_WIDTH[run.card.episodes ? "episodes" : "duel"]) / width)
           }
         >
-          <SampleList run={run} revision={revision} selected={selected} onSelect={onSelect} />
+          <SampleList {...props} />
           {selected !== null && (
-            <AttemptPane attempt={selected} revision={revision} isIndexing={run.indexing !== null} />
+            <AttemptPane
+              attempt={selected}
+              filter={filter}
+              revision={revision}
+              isIndexing={run.indexing !== null}
+            />
           )}
         </Split>
       )}

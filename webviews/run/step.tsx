@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import type { TurnView } from "../../src/core/rollouts/viewer-api";
 import { oneLine } from "../../src/lib/text";
 import { Badge, Icon, IconButton } from "../common/controls";
+import { useIsHit } from "./hits";
 import { LongText } from "./long-text";
 import { TurnBlock } from "./turn";
 
@@ -15,15 +16,17 @@ interface TurnsProps {
 
 /** Turns in their order, except that each tool's result stands under its call. */
 export function Turns({ turns, onBranch, ...common }: TurnsProps): VNode {
+  const isHit = useIsHit();
+  const hasHit = ({ index }: TurnView): boolean => isHit(common.attempt, common.rollout, index);
   const callerOf = (at: number): TurnView | undefined =>
     turns[at]?.answers === undefined
       ? undefined
       : turns.slice(0, at).findLast(({ role }) => role === "assistant");
   const block = (turn: TurnView): VNode => (
     // By its parent, so that a fork's buttons keep the focus when they change the turn.
-    <div key={turn.parent ?? -1}>
+    <div key={turn.parent ?? -1} class={hasHit(turn) ? "has-hit" : undefined}>
       {turn.fork && <Fork {...turn.fork} onBranch={onBranch} />}
-      <TurnBlock key={turn.index} {...common} turn={turn} />
+      <TurnBlock key={turn.index} {...common} turn={turn} unfolded={common.unfolded || hasHit(turn)} />
       {turn.toolCalls.map(({ name, arguments: given, isValid }, call) => {
         const results = turns.filter((result, at) => result.answers === call && callerOf(at) === turn);
         return (
@@ -43,7 +46,7 @@ export function Turns({ turns, onBranch, ...common }: TurnsProps): VNode {
                   address={{ attempt: common.attempt, rollout: common.rollout, turn: turn.index, part: call }}
                   excerpt={given}
                   isRich={false}
-                  isClamped={!common.unfolded}
+                  isClamped={!common.unfolded && !hasHit(turn)}
                 />
               </div>
             )}

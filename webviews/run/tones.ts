@@ -27,6 +27,7 @@ const FLAG_TONES: Record<string, Tone> = {
   traceless: "bad",
   retried: "plain",
   retry: "plain",
+  trained: "good",
   unclosed: "plain",
 };
 

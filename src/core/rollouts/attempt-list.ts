@@ -1,6 +1,5 @@
 import { isPresent } from "../../lib/collections";
 import { mean } from "../../lib/stats/basic";
-import { matchesWords } from "../../lib/text";
 import type { AttemptSummary } from "./model";
 
 export type SortKey = "file" | "label" | "first" | "second" | "difference" | "reward" | "replies" | "tokens";
@@ -34,10 +33,12 @@ const SCORE_OF: Record<Exclude<SortKey, "file" | "label">, (attempt: AttemptSumm
   tokens: ({ size }) => size?.tokens ?? null,
 };
 
-/** Filters and sorts. Attempts without a score go last in either direction. */
-export function listAttempts(attempts: readonly AttemptSummary[], query: ListQuery): AttemptSummary[] {
-  const { filter, sort, descending } = query;
-  const kept = attempts.filter((attempt) => filter === "" || matchesWords(filter, searchableTexts(attempt)));
+/** Attempts without a score go last in either direction. */
+export function sortAttempts(
+  attempts: readonly AttemptSummary[],
+  { sort, descending }: ListQuery,
+): AttemptSummary[] {
+  const kept = [...attempts];
   const direction = descending ? -1 : 1;
   if (sort === "file") return descending ? kept.reverse() : kept;
   if (sort === "label")
@@ -50,9 +51,4 @@ export function listAttempts(attempts: readonly AttemptSummary[], query: ListQue
     if (left === null || right === null) return Number(left === null) - Number(right === null);
     return direction * (left - right);
   });
-}
-
-function searchableTexts({ id, label, fields, flags, rollouts }: AttemptSummary): string[] {
-  const allFlags = [...flags, ...rollouts.flatMap((rollout) => rollout.flags)];
-  return [id, label, ...Object.values(fields), ...allFlags.map((flag) => flag.name)];
 }

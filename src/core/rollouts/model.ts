@@ -27,7 +27,7 @@ export interface AttemptSummary {
   /** Its scores say which side was better, and not how good either was. */
   isRelative?: boolean;
   /** The user's, by rollout id. */
-  marks?: Record<string, Mark | undefined>;
+  marks?: Record<string, Mark>;
   /** The replies of its policies, and the tokens of all its agents, where the source records them. */
   size?: { replies: number; tokens: number | null };
   /** Its record among the rollouts, then among the scores; null where it has none. */
@@ -135,4 +135,12 @@ export interface Answer {
   /** The answer in words: "yes", "no", or a grade. */
   label: string;
   reason: string;
+}
+
+/** Where a term of a query was found. A judge's reason and a question are in no turn. */
+export interface Hit {
+  rollout: string;
+  turn: number | null;
+  place: keyof AttemptSummary["places"];
+  snippet: string;
 }

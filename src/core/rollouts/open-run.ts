@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { groupBy, isPresent } from "../../lib/collections";
 import { describeError } from "../../lib/errors";
+import { filesIdentity } from "../../lib/io/cache";
 import { contains } from "../../lib/paths";
 import { findMarksFile, type MarkEntry, MARKS_FILE, readMarks, writeMark } from "./marks";
 import type { Attempt, AttemptSummary, Mark } from "./model";
@@ -11,6 +12,9 @@ import { shortId } from "./wording";
 export class OpenRun {
   /** Why the marks could not be read. Nothing may be exported then, since what was dropped would get in. */
   marksProblem: string | null = null;
+  /** Counts the readings of the marks, so that what rests on an earlier one can be dropped. */
+  marksRead = 0;
+  private marksIdentity = "";
   private marks = new Map<string, MarkEntry[]>();
   private listed: { from: readonly AttemptSummary[]; count: number; attempts: AttemptSummary[] } | null =
     null;
@@ -62,8 +66,17 @@ export class OpenRun {
     await this.loadMarks();
   }
 
-  async loadMarks(): Promise<void> {
+  /** Whether someone else has changed them, such as another viewer or a merge. */
+  async refreshMarks(): Promise<boolean> {
+    const file = findMarksFile(this.located.folder);
+    if ((await filesIdentity(file === null ? [] : [file])) === this.marksIdentity) return false;
+    await this.loadMarks();
+    return true;
+  }
+
+  private async loadMarks(): Promise<void> {
     const [file, { id }] = [findMarksFile(this.located.folder), this.reader.overview().card];
+    this.marksIdentity = await filesIdentity(file === null ? [] : [file]);
     try {
       const own = (file === null ? [] : await readMarks(file)).filter(({ run }) => run === id);
       [this.marks, this.marksProblem] = [groupBy(own, ({ attempt }) => attempt), null];
@@ -71,6 +84,7 @@ export class OpenRun {
       this.marksProblem = describeError(error);
     }
     this.listed = null;
+    this.marksRead++;
   }
 
   enrich<Own extends AttemptSummary>(attempt: Own): Own {

@@ -3,9 +3,14 @@ import { groupBy, isPresent } from "../../lib/collections";
 import { UserError } from "../../lib/errors";
 import type { Handlers } from "../../lib/rpc";
 import { mean } from "../../lib/stats/basic";
-import { difference, listAttempts, type ListQuery } from "./attempt-list";
+import { findWeakSpots } from "../analysis/weak-spots";
+import { vocabularyOf } from "../search/match";
+import { parseQuery } from "../search/query";
+import { matchAttempt } from "../search/search";
+import { difference, type ListQuery, sortAttempts } from "./attempt-list";
+import { Filtering } from "./filtering";
 import type { Attempt, AttemptSummary, Rollout } from "./model";
-import type { RunReader } from "./run";
+import type { OpenRun } from "./open-run";
 import { isInlineImage, textOf, viewBranch, viewRollout } from "./turn-views";
 import type { RunPages, TaskDifference } from "./viewer-api";
 
@@ -15,13 +20,18 @@ const PIECE_CHARACTERS = 500_000;
 const FIRST_ANSWER_WAIT_MS = 40;
 
 /** Starts indexing a run, and answers a viewer's questions from whatever has been read so far. */
-export function servePages(reader: RunReader): { pages: Handlers<RunPages>; indexing: Promise<void> } {
+export function servePages(
+  run: OpenRun,
+  signal: AbortSignal,
+): { pages: Handlers<RunPages>; indexing: Promise<void> } {
+  const { reader } = run;
+  let search: { filtering: Filtering; marksRead: number } | null = null;
   let isIndexed = false;
   let failure: Error | null = null;
   let list: { key: string; rows: AttemptSummary[] } | null = null;
   let recent: { id: string; attempt: Promise<Attempt> }[] = [];
 
-  const indexing = reader.index().then(
+  const indexing = run.index().then(
     () => {
       isIndexed = true;
       [list, recent] = [null, []];
@@ -31,20 +41,44 @@ export function servePages(reader: RunReader): { pages: Handlers<RunPages>; inde
     },
   );
 
-  const rowsFor = ({ filter, sort, descending }: ListQuery): AttemptSummary[] => {
+  const rowsFor = async ({
+    filter,
+    sort,
+    descending,
+  }: ListQuery): Promise<{ rows: AttemptSummary[]; isSearching: boolean }> => {
+    const { marksRead } = run;
+    if (search?.filtering.filter !== filter || search.marksRead !== marksRead) {
+      search?.filtering.cancel();
+      search =
+        filter === ""
+          ? null
+          : {
+              filtering: new Filtering(
+                indexing.then(() => [run]),
+                filter,
+                signal,
+              ),
+              marksRead,
+            };
+    }
+    const filtering = search?.filtering;
+    await filtering?.settle();
     const query: ListQuery = isIndexed
       ? { filter, sort, descending }
       : { filter, sort: "file", descending: false };
-    const key = JSON.stringify([query, reader.attempts().length]);
-    if (list?.key !== key) list = { key, rows: listAttempts(reader.attempts(), query) };
-    return list.rows;
+    // Before that there are no marks to join, and joining at every poll would slow the indexing.
+    const found =
+      filtering?.matches.map(({ attempt }) => attempt) ?? (isIndexed ? run.attempts() : reader.attempts());
+    const key = JSON.stringify([query, found.length, marksRead]);
+    if (list?.key !== key) list = { key, rows: sortAttempts(found, query) };
+    return { rows: list.rows, isSearching: filtering?.isSearching ?? false };
   };
 
   // A view asks for an attempt and then for each of its columns: one parse serves them all. Two can be on show.
   const attemptFor = (id: string): Promise<Attempt> => {
     const found = recent.find((kept) => kept.id === id) ?? { id, attempt: reader.readAttempt(id) };
     recent = [found, ...recent.filter((kept) => kept !== found)].slice(0, 2);
-    return found.attempt;
+    return found.attempt.then((attempt) => run.enrich(attempt));
   };
 
   const rolloutFor = async (address: { attempt: string; rollout: string }): Promise<Rollout> => {
@@ -59,11 +93,15 @@ export function servePages(reader: RunReader): { pages: Handlers<RunPages>; inde
       if (failure) throw failure;
       return reader.overview();
     },
-    listAttempts({ first, count, ...query }) {
-      const rows = rowsFor(query);
-      return { total: rows.length, rows: rows.slice(first, first + count) };
+    async listAttempts({ first, count, ...query }) {
+      const { rows, isSearching } = await rowsFor(query);
+      return { total: rows.length, rows: rows.slice(first, first + count), isSearching };
     },
-    findAttempt: ({ attempt, ...query }) => rowsFor(query).findIndex(({ id }) => id === attempt),
+    findAttempt: async ({ attempt, ...query }) =>
+      (await rowsFor(query)).rows.findIndex(({ id }) => id === attempt),
+    getVocabulary: () => vocabularyOf(run.attempts()),
+    getHits: async ({ attempt, filter }) => matchAttempt(parseQuery(filter), await attemptFor(attempt)).hits,
+    getWeakSpots: () => indexing.then(() => findWeakSpots([run], null, signal)),
     async getAttempt({ attempt: id }) {
       const attempt = await attemptFor(id);
       const repeats = reader.attempts().filter(({ task }) => task === attempt.task);

@@ -1,6 +1,9 @@
+import type { ShowRequest } from "../analysis/api";
+import type { WeakSpots } from "../analysis/views";
 import type { Place } from "../findings/finding";
+import type { Vocabulary } from "../search/completion";
 import type { ListQuery } from "./attempt-list";
-import type { Attempt, AttemptSummary, Rollout, Turn } from "./model";
+import type { Attempt, AttemptSummary, Hit, Mark, Rollout, Turn } from "./model";
 import type { Report } from "./report";
 import type { RunOverview } from "./run";
 
@@ -18,6 +21,9 @@ export interface RunPages {
   /** The next piece of a text that `getTurns` cut short. */
   getText(parameters: TextAddress & { from: number }): string;
   getDifferences(parameters: null): TaskDifference[];
+  getVocabulary(parameters: null): Vocabulary;
+  getHits(parameters: { attempt: string; filter: string }): Hit[];
+  getWeakSpots(parameters: null): WeakSpots[];
   getReports(parameters: null): Report[];
 }
 
@@ -28,13 +34,24 @@ export interface ViewerActions {
   openRun(parameters: { path: string }): void;
   pullRun(parameters: { id: string }): void;
   pushRun(parameters: null): void;
+  exportRollouts(parameters: { filter: string }): void;
+  takeShowRequest(parameters: null): ShowRequest | null;
+  setMark(parameters: MarkChange): void;
   openWebsite(parameters: null): void;
   copyText(parameters: { text: string }): void;
   /** Forgets what was read, so that the next call opens the run anew. */
   reload(parameters: null): void;
 }
 
+export interface MarkChange {
+  attempt: string;
+  rollout: string;
+  mark: Mark | null;
+}
+
 export interface AttemptPage {
+  /** More matches may come. */
+  isSearching: boolean;
   total: number;
   rows: AttemptSummary[];
 }

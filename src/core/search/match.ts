@@ -1,18 +1,10 @@
 import { difference } from "../rollouts/attempt-list";
-import type { Attempt, AttemptSummary, Rollout, RolloutSummary } from "../rollouts/model";
+import type { Attempt, AttemptSummary, Hit, Rollout, RolloutSummary } from "../rollouts/model";
 import type { Vocabulary } from "./completion";
 import { PART_PREFIX, type Term, type TextTerm, WORD_FIELDS, type WordField } from "./query";
 import { checklistTexts, isIn, snippetOf, turnTexts } from "./texts";
 
 /** A query is about one rollout. An attempt matches if any of its rollouts does. */
-
-/** Where a term was found. A judge's reason and a question are in no turn. */
-export interface Hit {
-  rollout: string;
-  turn: number | null;
-  place: keyof AttemptSummary["places"];
-  snippet: string;
-}
 
 export function passesFields(terms: Term[], attempt: AttemptSummary, rollout: RolloutSummary): boolean {
   return terms.every((term) => {

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import type { Attempt, AttemptSummary, Rollout, RolloutSummary } from "../rollouts/model";
+import type { Attempt, AttemptSummary, Hit, Rollout, RolloutSummary } from "../rollouts/model";
 import type { OpenRun } from "../rollouts/open-run";
-import { type Hit, matchText, passesFields } from "./match";
+import { matchText, passesFields } from "./match";
 import { linesThatMayHold } from "./phrase";
 import type { Term, TextTerm } from "./query";
 

@@ -5,11 +5,14 @@ import type { Handlers, RpcReply, RpcRequest } from "../../lib/rpc";
 import type { Session } from "../../worker/protocol";
 import type { App } from "../app";
 import { copyText, openOnWebsite, openRun, reveal } from "../eval-runs/actions";
+import { exportRollouts } from "../eval-runs/export";
 import { pullBeside } from "../eval-runs/pull";
 import { pushRun } from "../eval-runs/push";
+import { assertTrusted } from "../job-runner";
 import { openPlace } from "../places";
 import type { Resource } from "../store";
 import { connectView, loadView } from "../webview-page";
+import { onShowRequest, takeShowRequest } from "./requests";
 import { recordUri } from "./uris";
 
 // File events can go missing on remote and network disks.
@@ -38,6 +41,7 @@ export class RunPanel implements vscode.Disposable {
     const poll = setInterval(() => panel.visible && this.check.request(), POLL_MS);
     this.owned.push(
       this.check,
+      onShowRequest((requested) => requested === path && this.announce()),
       { dispose: () => clearInterval(poll) },
       panel.onDidChangeViewState(() => panel.visible && this.check.request()),
     );
@@ -105,8 +109,16 @@ export class RunPanel implements vscode.Disposable {
         this.announce();
       }),
       pushRun: guarded(() => pushRun(app, path)),
+      exportRollouts: guarded(({ filter }) => exportRollouts(app, path, filter)),
+      setMark: guarded(async (change) => {
+        assertTrusted();
+        const roots = (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
+        await app.data.call("setMark", { ...this.session, ...change, roots });
+        this.announce();
+      }),
       openWebsite: guarded(() => openOnWebsite(app, path)),
       copyText: guarded(({ text }) => copyText(text)),
+      takeShowRequest: () => takeShowRequest(path),
       reload: () => this.app.data.call("closeRun", this.session),
     };
   }

@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
-import { shortId } from "../../core/rollouts/wording";
-import { joinParts, oneLine } from "../../lib/text";
+import { runName } from "../../core/rollouts/wording";
+import { oneLine } from "../../lib/text";
 import type { LocalRun, RecordAddress } from "../../worker/protocol";
 
 /** The viewer as the default editor of a run's big files, and as a choice for any file that may be a run's. */
@@ -12,10 +12,7 @@ export const RECORD_SCHEME = "rollscope-record";
 
 /** A tab is named after its address, and every run's files have the same names. So a run gets an address of its own. */
 export function runUri({ path, card }: LocalRun): vscode.Uri {
-  const title = card.episodes
-    ? joinParts([card.episodes.environment, card.name], " ")
-    : joinParts([card.name !== shortId(card.id) && card.name, shortId(card.id)], " ");
-  return vscode.Uri.from({ scheme: RUN_SCHEME, path: tabPath(title), query: path });
+  return vscode.Uri.from({ scheme: RUN_SCHEME, path: tabPath(runName(card)), query: path });
 }
 
 export function runPathOf(uri: vscode.Uri): string {

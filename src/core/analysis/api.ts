@@ -1,0 +1,50 @@
+import type { Vocabulary } from "../search/completion";
+import type { Comparison, HistoryPoint, WeakSpots } from "./views";
+
+/** What the page about many runs can ask of them. */
+export interface AnalysisPages {
+  getRuns(parameters: null): AnalysedRuns;
+  getVocabulary(parameters: null): Vocabulary;
+  /** Starts a search, or says how far the same one has come. An empty filter cancels it. */
+  search(parameters: { filter: string; count: number }): SearchPage;
+  getWeakSpots(parameters: { king: string | null }): WeakSpots[];
+  getHistory(parameters: null): HistoryPoint[];
+  compare(parameters: { paths: string[] }): Comparison;
+}
+
+export interface AnalysisActions {
+  /** Two open side by side. */
+  show(parameters: { targets: ShowRequest[] }): void;
+  exportRollouts(parameters: { filter: string }): void;
+}
+
+/** What a run's viewer is to show. */
+export interface ShowRequest {
+  path: string;
+  attempt: string | null;
+  filter: string;
+  /** The only one to show of the attempt. */
+  rollout?: string;
+}
+
+export interface AnalysedRuns {
+  /** Those that have been read so far. */
+  runs: { path: string; id: string; name: string; king: string | null }[];
+  total: number;
+  isReading: boolean;
+  /** Why a run, or its marks, could not be read. */
+  problems: string[];
+}
+
+export interface SearchPage {
+  total: number;
+  isSearching: boolean;
+  rows: {
+    path: string;
+    run: string;
+    attempt: string;
+    label: string;
+    rollouts: { side: string; score: number | null }[];
+    snippet: string;
+  }[];
+}

@@ -1,0 +1,126 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { Comparison, PairedTask } from "../../src/core/analysis/views";
+import {
+  comparisonVerdict,
+  describePooled,
+  MEASURE_COLUMNS,
+  measureTexts,
+} from "../../src/core/analysis/wording";
+import { formatReward } from "../../src/core/rollouts/wording";
+import { countWhere } from "../../src/lib/collections";
+import { grouped, oneLine, signed } from "../../src/lib/text";
+import { Link, Notice } from "../common/controls";
+import { Choice } from "../common/fields";
+import { useSavedState } from "../common/host";
+import { useQuery } from "../common/use-query";
+import { api } from "./api";
+import type { TabProps } from "./tab";
+
+const PAGE = 200;
+
+export function CompareTab({ revision, runs }: TabProps): VNode {
+  const [saved, setPaths] = useSavedState<string[]>("compared", []);
+  const paths = saved.filter((path) => runs.some((run) => run.path === path));
+  const { value, error, isStale } = useQuery([revision, paths], async () =>
+    paths.length < 2 ? null : { paths, comparison: await api.call("compare", { paths }) },
+  );
+  const choice = (at: number): VNode => (
+    <Choice
+      key={at}
+      label={["First run", "Second run"][at] ?? `Repeat ${at + 1}`}
+      value={paths[at] ?? ""}
+      options={[
+        ["", at < 2 ? "Choose a run…" : at < paths.length ? "Remove this repeat" : "Pool a further repeat…"],
+        ...runs.flatMap(({ path, name }): [string, string][] => {
+          const isAmbiguous = countWhere(runs, (run) => run.name === name) > 1;
+          const shown = isAmbiguous ? `${name} (${path.split(/[\\/]/).slice(-2).join("/")})` : name;
+          return path === paths[at] || !paths.includes(path) ? [[path, oneLine(shown, 100)]] : [];
+        }),
+      ]}
+      onChange={(path) => setPaths([...paths.slice(0, at), path, ...paths.slice(at + 1)].filter(Boolean))}
+    />
+  );
+  return (
+    <>
+      <div class="analysis-tools">
+        {choice(0)} minus {choice(1)}
+        {paths.slice(2).map((_, at) => choice(at + 2))}
+        {value?.comparison.pooled && choice(paths.length)}
+      </div>
+      <div class="scroll analysis-body" aria-busy={isStale}>
+        {error !== null && <Notice tone="bad">{error}</Notice>}
+        {value && <Result {...value} />}
+      </div>
+    </>
+  );
+}
+
+function Result({ paths, comparison }: { paths: string[]; comparison: Comparison }): VNode {
+  const { measures, tasks, pooled, notes } = comparison;
+  const [count, setCount] = useState(PAGE);
+  const open = ({ shown }: PairedTask): void =>
+    void api.call("show", {
+      targets: shown.map((one, at) => ({ ...one, path: paths[at] ?? "", filter: "" })),
+    });
+  const cells = (texts: string[], Cell: "td" | "th" = "td"): VNode[] =>
+    texts.map((text, at) => (
+      <Cell key={at} class="number">
+        {text}
+      </Cell>
+    ));
+  return (
+    <>
+      <p role="status">{comparisonVerdict(comparison)}</p>
+      {notes.map((note) => (
+        <Notice key={note} tone="warning">
+          {note}
+        </Notice>
+      ))}
+      {measures.length > 0 && (
+        <table aria-label="Differences">
+          <thead>
+            <tr>{cells(MEASURE_COLUMNS, "th")}</tr>
+          </thead>
+          <tbody>
+            {measures.map((measure) => (
+              <tr key={measure.name}>{cells(measureTexts(measure))}</tr>
+            ))}
+          </tbody>
+        </table>
+      )}
+      {pooled && <p>{describePooled(pooled)}</p>}
+      {tasks.length > 0 && (
+        <table aria-label="Tasks, regressions first">
+          <thead>
+            <tr>
+              <th>Task, regressions first</th>
+              {cells(["First", "Second", "Difference"], "th")}
+            </tr>
+          </thead>
+          <tbody>
+            {tasks.slice(0, count).map((task) => (
+              <tr key={task.task}>
+                <td>
+                  <Link title="Open both runs' rollouts side by side" onClick={() => open(task)}>
+                    {oneLine(task.label, 70)}
+                  </Link>
+                </td>
+                {cells([
+                  formatReward(task.first),
+                  formatReward(task.second),
+                  signed(task.first - task.second, 3),
+                ])}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      )}
+      {tasks.length > count && (
+        <Link onClick={() => setCount(count + 5 * PAGE)}>
+          Show more ({grouped(tasks.length - count)} left)
+        </Link>
+      )}
+    </>
+  );
+}

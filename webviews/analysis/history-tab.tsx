@@ -1,0 +1,131 @@
+import type { ChartConfiguration } from "chart.js";
+import type { VNode } from "preact";
+import type { HistoryPoint } from "../../src/core/analysis/views";
+import { points } from "../../src/core/rollouts/wording";
+import { joinParts, oneLine, plural, signed } from "../../src/lib/text";
+import { ChartCanvas, type Palette } from "../common/chart";
+import { Link, Notice } from "../common/controls";
+import { useQuery } from "../common/use-query";
+import { api } from "./api";
+import type { TabProps } from "./tab";
+
+export function HistoryTab({ revision, runs }: TabProps): VNode {
+  const { value: duels, error } = useQuery([revision], () => api.call("getHistory", null));
+  if (error !== null) return <Notice tone="bad">{error}</Notice>;
+  if (!duels?.length)
+    return (
+      <Notice tone="plain">
+        {duels
+          ? "No duel here has a verdict and a time. Pull some to see their margins."
+          : "Reading the verdicts…"}
+      </Notice>
+    );
+  const open = (duel: HistoryPoint | undefined): void => {
+    const path = runs.find(({ id }) => id === duel?.id)?.path;
+    if (path !== undefined) void api.call("show", { targets: [{ path, attempt: null, filter: "" }] });
+  };
+  return (
+    <div class="scroll analysis-body">
+      <ChartCanvas
+        label={`The margins of ${plural(duels.length, "duel")} against the bar. The table below has them too.`}
+        data={duels}
+        configure={configure}
+        height={300}
+        onPick={(index) => open(duels[index])}
+      />
+      <table>
+        <thead>
+          <tr>
+            {["Day", "Run", "King", "Margin", "Bar", "Result", "New rule"].map((name) => (
+              <th key={name}>{name}</th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {duels.toReversed().map((duel) => (
+            <tr key={duel.id}>
+              <td>{duel.time.slice(0, 10)}</td>
+              <td>
+                <Link onClick={() => open(duel)}>{oneLine(duel.name, 50)}</Link>
+              </td>
+              <td>{oneLine(duel.king ?? "", 40)}</td>
+              <td class="number">{signed(100 * duel.margin, 2)}</td>
+              <td class="number">{points(duel.bar)}</td>
+              <td>{duel.outcome}</td>
+              <td>{duel.change}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+function configure(
+  duels: HistoryPoint[],
+  { accent, good, warning, muted, ink, grid }: Palette,
+): ChartConfiguration<"line"> {
+  const marks = (
+    label: string,
+    colour: string,
+    valueOf: (duel: HistoryPoint) => number | null | false,
+  ): ChartConfiguration<"line">["data"]["datasets"][number] => ({
+    label,
+    data: duels.map(valueOf).map((value) => (typeof value === "number" ? 100 * value : null)),
+    borderColor: colour,
+    backgroundColor: colour,
+    showLine: false,
+    pointRadius: 4,
+  });
+  return {
+    type: "line",
+    data: {
+      labels: duels.map(({ time }) => time.slice(0, 10)),
+      datasets: [
+        marks("margin", accent, ({ outcome, margin }) => outcome !== "crowned" && margin),
+        {
+          ...marks("crowned", good, ({ outcome, margin }) => outcome === "crowned" && margin),
+          pointStyle: "triangle",
+          pointRadius: 8,
+        },
+        {
+          ...marks("new rule", warning, ({ change, bar }) => change !== null && (bar ?? 0)),
+          pointStyle: "rectRot",
+          pointRadius: 6,
+        },
+        {
+          ...marks("bar", muted, ({ bar }) => bar),
+          showLine: true,
+          stepped: true,
+          spanGaps: true,
+          borderWidth: 1.5,
+          pointStyle: "line",
+        },
+      ],
+    },
+    options: {
+      interaction: { mode: "index", intersect: false },
+      scales: {
+        x: { offset: true, grid: { display: false }, ticks: { maxRotation: 0 } },
+        y: {
+          title: { display: true, text: "points" },
+          grid: { color: ({ tick }) => (tick.value === 0 ? ink : grid) },
+        },
+      },
+      plugins: {
+        legend: { labels: { usePointStyle: true } },
+        tooltip: {
+          filter: ({ raw }) => raw !== null,
+          callbacks: {
+            title: ([item]) =>
+              joinParts([
+                item?.label,
+                duels[item?.dataIndex ?? -1]?.name,
+                duels[item?.dataIndex ?? -1]?.change,
+              ]),
+          },
+        },
+      },
+    },
+  };
+}

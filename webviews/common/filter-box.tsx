@@ -1,0 +1,86 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { complete, type Vocabulary } from "../../src/core/search/completion";
+import { queryProblem } from "../../src/core/search/query";
+import { oneLine } from "../../src/lib/text";
+import { useQuery } from "./use-query";
+
+interface FilterBoxProps {
+  label: string;
+  getVocabulary: () => Promise<Vocabulary>;
+  /** The last query that had no mistake. */
+  filter: string;
+  onFilter: (filter: string) => void;
+}
+
+/** Completes fields and their values, and explains a mistake while the list stays as it was. */
+export function FilterBox({ label, getVocabulary, filter, onFilter }: FilterBoxProps): VNode {
+  const [text, setText] = useState(filter);
+  const [isOpen, setOpen] = useState(false);
+  const [active, setActive] = useState(-1);
+  const { value: vocabulary } = useQuery([isOpen], async () => (isOpen ? getVocabulary() : null));
+  const offers = isOpen && vocabulary ? complete(text, vocabulary) : [];
+  const problem = offers.length === 0 ? queryProblem(text) : null;
+  const change = (next: string, staysOpen: boolean): void => {
+    setText(next);
+    setActive(-1);
+    setOpen(staysOpen);
+    if (queryProblem(next) === null) onFilter(next.trim());
+  };
+  const take = (query: string): void => change(query, !query.endsWith(" "));
+  const onKeyDown = (event: KeyboardEvent): void => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const offer = offers[active];
+    if (step !== undefined) {
+      setOpen(true);
+      setActive(Math.max(0, Math.min(offers.length - 1, active + step)));
+    } else if (offer && (event.key === "Enter" || event.key === "Tab")) take(offer.query);
+    else if (offers.length > 0 && (event.key === "Escape" || event.key === "Enter")) setOpen(false);
+    else return;
+    event.preventDefault();
+  };
+  return (
+    <div class="filter-box">
+      <input
+        type="search"
+        role="combobox"
+        list={undefined}
+        aria-label={label}
+        aria-expanded={offers.length > 0}
+        aria-controls="filter-offers"
+        aria-activedescendant={active < 0 ? undefined : `offer-${active}`}
+        aria-invalid={problem !== null}
+        placeholder="Search text, or press ↓ for fields"
+        spellcheck={false}
+        value={text}
+        onInput={({ currentTarget: { value } }) => change(value, /\S$/.test(value))}
+        onKeyDown={onKeyDown}
+        onBlur={() => setOpen(false)}
+      />
+      {offers.length > 0 && (
+        <div id="filter-offers" class="filter-popup" role="listbox" aria-label="Completions">
+          {offers.map(({ query, label: name, detail }, at) => (
+            <div
+              key={name}
+              id={`offer-${at}`}
+              role="option"
+              aria-selected={at === active}
+              onMouseDown={(event) => {
+                // The box keeps the focus.
+                event.preventDefault();
+                take(query);
+              }}
+            >
+              {oneLine(name, 80)} <span class="muted">{detail}</span>
+            </div>
+          ))}
+        </div>
+      )}
+      {problem !== null && (
+        <div class="filter-popup problem" role="alert">
+          {problem}
+        </div>
+      )}
+    </div>
+  );
+}

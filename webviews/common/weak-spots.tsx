@@ -1,0 +1,65 @@
+import type { VNode } from "preact";
+import type { Cell, WeakSpots } from "../../src/core/analysis/views";
+import { cellColumns, cellTexts, weakSpotsVerdict } from "../../src/core/analysis/wording";
+import { oneLine } from "../../src/lib/text";
+import { Link, Notice } from "./controls";
+
+export function WeakSpotsTable({
+  table,
+  onFilter,
+  listedQuestions,
+}: {
+  table: WeakSpots;
+  onFilter: (filter: string) => void;
+  listedQuestions?: number;
+}): VNode {
+  const { overall, slices, bothFail } = table;
+  const row = (by: string, name: string, cell: Cell): VNode => (
+    <tr key={`${by} ${name}`} class={cell.standsOut ? "stands-out" : ""}>
+      <th scope="row">{by}</th>
+      <td>
+        <Link title={`List them: ${cell.filter}`} onClick={() => onFilter(cell.filter)}>
+          {oneLine(name, 60)}
+        </Link>
+      </td>
+      {cellTexts(table, cell).map((text, at) => (
+        <td key={at} class="number">
+          {text}
+        </td>
+      ))}
+    </tr>
+  );
+  const standsOut = slices.some(({ cells }) => cells.some((cell) => cell.standsOut));
+  return (
+    <div class="weak-spots">
+      <Notice tone={standsOut ? "warning" : "plain"}>{weakSpotsVerdict(table)}</Notice>
+      <table>
+        <thead>
+          <tr>
+            <td colSpan={2} />
+            {cellColumns(table).map((name) => (
+              <th key={name} scope="col" class="number">
+                {name}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{row("", "all", overall)}</tbody>
+        {slices.map(({ by, cells }) => (
+          <tbody key={by}>{cells.map((cell, at) => row(at === 0 ? by : "", cell.name, cell))}</tbody>
+        ))}
+      </table>
+      {bothFail.length > 0 && <h3>Questions that both sides fail</h3>}
+      <ul>
+        {bothFail.slice(0, listedQuestions).map(({ text, failed, asked, filter }) => (
+          <li key={text}>
+            <Link title="List the samples that ask it" onClick={() => onFilter(filter)}>
+              {failed} of {asked}
+            </Link>{" "}
+            {oneLine(text, 400)}
+          </li>
+        ))}
+      </ul>
+    </div>
+  );
+}
