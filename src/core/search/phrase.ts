@@ -46,8 +46,12 @@ function findInLine(source: TextFile, pattern: RegExp, { bytes, next }: ProbedLi
     const [open, close] = [quoteFrom(bytes, at, -1), quoteFrom(bytes, at, 1)];
     if (open < 0 || close < 0) break;
     if (source.turnText?.test(bytes.toString("latin1", Math.max(0, open - CONTEXT_BYTES), open))) {
-      // Reasoning is cut off at such a tag, so only what lies on one side of it is sure to stay together.
-      const snippet = firstSnippet(decodeString(bytes, open, close).split(/\s*<\/?think>\s*/), pattern);
+      // Reasoning is cut off at such a tag and trimmed, so only what lies on one side of it is sure to stay together.
+      const sides = decodeString(bytes, open, close).split(/<\/?think>/);
+      const snippet = firstSnippet(
+        sides.map((side) => side.trim()),
+        pattern,
+      );
       if (snippet !== null) return snippet;
     }
     at = next(close + 1);

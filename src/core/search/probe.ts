@@ -32,7 +32,10 @@ let compiled: Promise<WebAssembly.Module> | undefined;
 
 /** Its longest stretch that JSON has no short escape for. Null where it has none, as in Chinese. */
 export function anchorOf(phrase: string): string | null {
-  const stretches = phrase.match(/[ !#-.0-[\]-~]+/g) ?? [];
+  // Arguments that are stored as an object are shown without the spaces between values, and 2.0 as 2.
+  const stretches = (phrase.match(/[ !#-.0-[\]-~]+/g) ?? []).flatMap((stretch) =>
+    stretch.split(/(?<=[:,])(?! )|(?<=\d)(?=[,\]}])/),
+  );
   return (
     stretches.reduce((longest, next) => (next.length > longest.length ? next : longest), "").slice(0, 200) ||
     null

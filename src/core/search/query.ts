@@ -151,12 +151,8 @@ function fieldTerm(
     );
   }
   const field = name as WordField;
-  if (comparison !== "=" || value === "")
+  const values = (isQuoted ? [value] : value.split(",")).filter(Boolean).map((one) => one.toLowerCase());
+  if (comparison !== "=" || values.length === 0)
     throw new QueryError(`Write ${name}: and then ${WORD_FIELDS[field]}.`);
-  return {
-    isNegated,
-    kind: "word",
-    field,
-    values: isQuoted ? [value.toLowerCase()] : value.toLowerCase().split(",").filter(Boolean),
-  };
+  return { isNegated, kind: "word", field, values };
 }

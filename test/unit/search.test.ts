@@ -1,0 +1,280 @@
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import type { OpenRun } from "../../src/core/rollouts/open-run";
+import { locateRun } from "../../src/core/rollouts/sources";
+import { complete } from "../../src/core/search/completion";
+import { vocabularyOf } from "../../src/core/search/match";
+import { findPhrase } from "../../src/core/search/phrase";
+import { parseQuery, queryProblem, termFor, type TextTerm } from "../../src/core/search/query";
+import { type Match, searchRun } from "../../src/core/search/search";
+import { seededRandom } from "../../src/lib/stats/random";
+import { episode, openRun, signal } from "../support/analysis";
+import { toLines, writeEpisodes } from "../support/episodes";
+import { EXPECTED, GENERATED, runId, siteRun, tempFolder, write } from "../support/files";
+
+const quoted = (phrase: string) => `"${phrase.replace(/["\\]/g, "\\$&")}"`;
+
+async function fastLines(folder: string, query: string) {
+  const [lines, { texts }] = [[] as number[], await locateRun(folder)];
+  await findPhrase(texts[0]!, parseQuery(query)[0] as TextTerm, signal, (line) => lines.push(line));
+  return lines;
+}
+
+async function matches(source: string | OpenRun, query: string) {
+  const [run, found] = [typeof source === "string" ? await openRun(source) : source, [] as Match[]];
+  for await (const match of searchRun(run, parseQuery(query), signal)) found.push(match);
+  return found;
+}
+
+async function searchedLines(source: string | OpenRun, query: string) {
+  return (await matches(source, query)).map(({ attempt }) => attempt.places.rollouts!.line);
+}
+
+describe("a query", () => {
+  test.each<[string, object]>([
+    ["pytest", { kind: "text", scope: null, literal: "pytest", isNegated: false }],
+    ['-"sed -i"', { literal: "sed -i", isNegated: true }],
+    ["--force", { literal: "--force", isNegated: false }],
+    ['"a \\"b\\" \\\\"', { literal: 'a "b" \\' }],
+    ["std::vector", { literal: "std::vector" }],
+    ["https://example.com/a", { literal: "https://example.com/a" }],
+    ["/usr/bin/env", { literal: "/usr/bin/env" }],
+    ["command:/rm -r[f/]/i", { scope: "command", literal: null, pattern: /rm -r[f/]/im }],
+    ["Score<=0.5", { kind: "number", field: "score", comparison: "<=", value: 0.5 }],
+    ["delta:<-0.1", { field: "delta", comparison: "<", value: -0.1 }],
+    ["reward.Format!=1", { field: "reward.Format", comparison: "=", value: 1, isNegated: true }],
+    ["-flag:Looped,failed", { kind: "word", field: "flag", values: ["looped", "failed"], isNegated: true }],
+    ['tag:"a, b"', { values: ["a, b"] }],
+  ])("%s is one term", (query, term) => expect(parseQuery(` ${query} `)).toMatchObject([term]));
+
+  test.each([
+    ['"open', "quotation mark is not closed"],
+    ['""', "phrase is empty"],
+    ["scor<1", "Did you mean score?"],
+    ["constructor:x", 'no field "constructor"'],
+    ["score<high", "takes a number"],
+    ["side<1", "Write side:"],
+    ["side:,", "Write side:"],
+    ["judge:", "Give the text"],
+    ["reply=x", "Write reply:"],
+    ["/(/", "no regular expression"],
+  ])("%s is explained", (query, words) => expect(queryProblem(query)).toContain(words));
+
+  test("any value can be written as a term", () => {
+    fc.assert(
+      fc.property(fc.string({ minLength: 1 }), (value) => {
+        expect(parseQuery(termFor("tag", value))).toMatchObject([{ values: [value.toLowerCase()] }]);
+        expect(parseQuery(termFor("question", value))).toMatchObject([{ literal: value }]);
+      }),
+    );
+  });
+
+  test("is completed with the fields and values that the run has", async () => {
+    const vocabulary = vocabularyOf((await openRun(siteRun("e5000001"))).attempts());
+    const offers = (query: string) => complete(query, vocabulary).map((offer) => offer.query);
+    expect(offers("delta<0 sc")).toEqual(["delta<0 score<"]);
+    expect(offers("-source:sw")).toEqual(["-source:swe-hero "]);
+    expect(offers("source:mini-")).toEqual(["source:mini-coder "]);
+    expect(offers("side:")).toEqual(["side:challenger ", "side:king "]);
+    expect([offers('"an open sc'), offers("env")]).toEqual([[], []]);
+  });
+});
+
+describe("a search", () => {
+  const rows: any[] = EXPECTED[runId("e5000001")].join;
+
+  test.each<[string, (row: any) => boolean]>([
+    ["delta<0", (row) => row.challenger_score < row.king_score],
+    ["side:king score<0.6", (row) => row.king_score < 0.6],
+    ["source:swe-hero", (row) => row.sample_id.startsWith("swe-hero")],
+    ["-source:swe-hero,mini-coder", (row) => row.sample_id.startsWith("open-swe")],
+  ])("for %s lists the rows that it holds for", async (query, holds) => {
+    expect(await searchedLines(siteRun("e5000001"), query)).toEqual(
+      rows.filter(holds).map((row) => row.generated_line),
+    );
+  });
+
+  test("keeps to its scope, and names the turn", async () => {
+    const messages = [
+      { role: "assistant", reasoning_content: "alpha", content: "beta\n```sh\ngamma\n```" },
+      { role: "user", content: "omega" },
+    ];
+    const folder = writeEpisodes([episode(1, { task: "sigma", messages })]);
+    const found = [];
+    for (const scope of ["prompt", "reasoning", "reply", "command", "observation"])
+      for (const word of ["sigma", "alpha", "beta", "gamma", "omega"])
+        for (const { hits } of await matches(folder, `${scope}:${word}`))
+          found.push(`${scope} ${word} ${hits[0]!.turn}`);
+    expect(found).toEqual([
+      "prompt sigma 0",
+      "reasoning alpha 1",
+      "reply beta 1",
+      "reply gamma 1",
+      "command gamma 1",
+      "observation omega 2",
+    ]);
+    expect([await searchedLines(folder, "-alpha"), await searchedLines(folder, "-zeta /om.ga/")]).toEqual([
+      [],
+      [1],
+    ]);
+  });
+
+  test("stops when it is cancelled", async () => {
+    const search = searchRun(await openRun(siteRun("e5000001")), parseQuery("the"), AbortSignal.abort());
+    await expect(search.next()).rejects.toThrow(/abort/i);
+  });
+});
+
+describe("the fast path", () => {
+  const PIECES = [...Array.from('qQxXzZ07 \n\t"\\/@`[{,:éÉ中😀\u212a'), "k", "qxz", "\\u0071", "\\n"];
+  const text = (minLength: number, maxLength: number) =>
+    fc.string({ unit: fc.constantFrom(...PIECES), minLength, maxLength, size: "max" });
+  // The Kelvin sign's lower case is an ASCII letter, which a search does not take it for.
+  const fold = (one: string) => one.replace(/[A-ZÉ]/g, (letter) => letter.toLowerCase());
+
+  /** Valid JSON, in which this share of the values' characters is written as an escape. */
+  function spell(value: unknown, share: number, random: () => number) {
+    const unit = (one: string) => {
+      const hex = one.charCodeAt(0).toString(16).padStart(4, "0");
+      return `\\u${random() < 0.5 ? hex : hex.toUpperCase()}`;
+    };
+    const character = (one: string) => {
+      if (random() >= share) return JSON.stringify(one).slice(1, -1);
+      return one === "/" && random() < 0.5 ? "\\/" : one.split("").map(unit).join("");
+    };
+    return JSON.stringify(value).replace(
+      /("(?:content|reasoning_content|arguments)":)("(?:[^"\\]|\\.)*")/g,
+      (_, key, string) => `${key}"${Array.from(JSON.parse(string) as string, character).join("")}"`,
+    );
+  }
+
+  const cases = fc.record({
+    pairs: fc.array(fc.tuple(text(1, 30), text(1, 30)), { minLength: 6, maxLength: 12 }),
+    other: text(1, 3),
+    share: fc.constantFrom(0, 0.03, 0.3, 1),
+    seed: fc.nat(),
+  });
+
+  async function expectExact(folder: string, decoded: string[][], other: string, random: () => number) {
+    const pick = (count: number) => Math.floor(random() * count);
+    const cut = (texts: string[]) => {
+      const characters = Array.from(texts[pick(texts.length)]!);
+      const start = pick(characters.length);
+      return characters.slice(start, start + 1 + pick(8)).join("") || other;
+    };
+    const run = await openRun(folder);
+    for (const phrase of [other, cut(decoded.flat()), fold(cut(decoded.flat())), ` ${other}`]) {
+      const lines = decoded.flatMap((texts, at) =>
+        texts.some((one) => fold(one).includes(fold(phrase))) ? at + 1 : [],
+      );
+      expect(await fastLines(folder, quoted(phrase)), phrase).toEqual(lines);
+      expect(await searchedLines(run, quoted(phrase)), phrase).toEqual(lines);
+    }
+  }
+
+  test("finds what decoding every episode finds", async () => {
+    await fc.assert(
+      fc.asyncProperty(cases, async ({ pairs, other, share, seed }) => {
+        const random = seededRandom(seed);
+        const lines = pairs.map(([one, two], at) => {
+          const messages = [{ role: "assistant", reasoning_content: `.${one}.`, content: `.${two}.` }];
+          // What is in no turn is no match.
+          return spell({ ...episode(at, { task: "-", messages }), note: other }, share, random);
+        });
+        const decoded = pairs.map((pair) => pair.map((one) => `.${one}.`));
+        await expectExact(writeEpisodes(lines), decoded, other, random);
+      }),
+      { numRuns: 30, endOnFailure: true },
+    );
+  });
+
+  test("finds what decoding every row of a duel finds", async () => {
+    await fc.assert(
+      fc.asyncProperty(cases, async ({ pairs, other, share, seed }) => {
+        const [random, folder] = [seededRandom(seed), tempFolder()];
+        const lines = pairs.map(([one, two], at) => {
+          const turns = [
+            { role: "user", content: "-" },
+            { role: "assistant", content: `${one}</think>${two}`, score_target: true },
+          ];
+          const row = {
+            sample_id: `set/a.parquet:${at}:1`,
+            challenger_turns: turns,
+            previous_king_turns: turns,
+          };
+          return spell(row, share, random);
+        });
+        write(join(folder, GENERATED), toLines(lines));
+        const decoded = pairs.map(([one, two]) => [one.trim(), two.trimStart()]);
+        await expectExact(folder, decoded, other, random);
+      }),
+      { numRuns: 30, endOnFailure: true },
+    );
+  });
+
+  test("leaves out the space that is trimmed from reasoning", async () => {
+    const turns = [{ role: "assistant", content: " first</think>second", score_target: true }];
+    const folder = tempFolder();
+    write(join(folder, GENERATED), toLines([{ sample_id: "set/a.parquet:1:1", challenger_turns: turns }]));
+    expect([await fastLines(folder, "first"), await fastLines(folder, '" first"')]).toEqual([[1], []]);
+  });
+
+  test.each([
+    ['{"code": "caf\\u00e9 \\"x\\"\\nnext"}', 'café "x"\nnext'],
+    ['{"code": "\\u006eeedle"}', "needle"],
+    ['{"code": "a\\/b"}', "a/b"],
+  ])("reads the escapes within the arguments %s", async (written, phrase) => {
+    const messages = [{ role: "assistant", tool_calls: [{ id: "c", name: "run", arguments: written }] }];
+    const folder = writeEpisodes([episode(1), episode(2, { messages })]);
+    expect(await fastLines(folder, quoted(phrase))).toEqual([2]);
+    expect(await searchedLines(folder, `command:${quoted(phrase)}`)).toEqual([2]);
+  });
+
+  test.each(["[10,20,30]", '":3000', "2}"])(
+    "finds %s in arguments that are stored as an object",
+    async (phrase) => {
+      const messages = [{ role: "assistant", tool_calls: [{ id: "c", name: "run", arguments: "@" }] }];
+      const spaced = '{"sizes": [10, 20, 30], "port": 3000, "scale": 2.0}';
+      const folder = writeEpisodes([
+        episode(1),
+        JSON.stringify(episode(3, { messages })).replace('"@"', spaced),
+      ]);
+      expect(await fastLines(folder, quoted(phrase))).toEqual([2]);
+      expect(await searchedLines(folder, quoted(phrase))).toEqual([2]);
+    },
+  );
+
+  test.each(["Needle-In-Hay", "Needle\\u002dIn-Hay"])(
+    "finds %s across the end of a chunk",
+    async (written) => {
+      const line = (id: number, content: string) =>
+        JSON.stringify(episode(id, { messages: [{ role: "assistant", content }] }));
+      const before = line(1, "a").length + 1 + line(2, "@").indexOf("@");
+      for (let cut = 0; cut <= written.length; cut++) {
+        const long = line(2, `${"h".repeat(512 * 1024 - before - cut)}@`).replace("@", written);
+        const content = toLines([line(1, "a"), long, line(3, "needle-in-ha"), line(4, "NEEDLE-IN-HAY")]);
+        expect(content.indexOf(written)).toBe(512 * 1024 - cut);
+        const folder = tempFolder();
+        write(join(folder, "traces.jsonl"), content.trimEnd());
+        expect(await fastLines(folder, "needle-in-hay")).toEqual([2, 4]);
+        if (cut === 8) expect(await searchedLines(folder, "needle-in-hay")).toEqual([2, 4]);
+      }
+    },
+  );
+
+  test("numbers lines alike with blank lines, CRLF, a byte-order mark and gzip", async () => {
+    const lines = [1, 2, 3].map((id) => JSON.stringify(episode(id)));
+    const content = `\ufeff${lines[0]}\r\n\r\n${lines[1]}\r\n${lines[2]}`;
+    for (const [name, bytes] of [
+      ["traces.jsonl", content],
+      ["traces.jsonl.gz", gzipSync(content)],
+    ] as const) {
+      const folder = tempFolder();
+      write(join(folder, name), bytes);
+      expect(await fastLines(folder, "reply")).toEqual([1, 3, 4]);
+      expect(await searchedLines(folder, "reply")).toEqual([1, 3, 4]);
+    }
+  });
+});
