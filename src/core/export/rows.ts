@@ -110,7 +110,7 @@ export function sftRows(
             ...parts.map(([key, own]): [string, RawJson] => [key, rawArray(own)]),
             ...toolsMember(rollout),
           ],
-          content: path.map(contentOf).join(),
+          content: [...path.map(contentOf), ...toolsMember(rollout)].join(),
           provenance: { ...provenanceOf(candidate), reply: reply.reply },
           characters: lengthOf(path),
         };
@@ -180,7 +180,7 @@ function pairRow(chosen: Candidate, rejected: Candidate, include: Includable[]):
       ["rejected", rawArray(toMessages([bad]))],
       ...toolsMember(chosen.rollout),
     ],
-    content: [...history, good, bad].map(contentOf).join(),
+    content: [...[...history, good, bad].map(contentOf), ...toolsMember(chosen.rollout)].join(),
     provenance: {
       ...Object.fromEntries([...named("chosen", chosen), ...named("rejected", rejected)]),
       reply: good.reply,
