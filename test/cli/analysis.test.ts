@@ -1,0 +1,81 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { episode, readRows } from "../support/analysis";
+import { rollscope } from "../support/cli";
+import { writeEpisodes } from "../support/episodes";
+import { EXPECTED, runId, siteRun, tempFolder } from "../support/files";
+
+const RUN = siteRun("e5000001");
+const scored = (...scores: number[]) => writeEpisodes(scores.map((score, id) => episode(id, { score })));
+
+test("search prints a match a line, and explains a mistake", async () => {
+  const folder = scored(1, 0, 1);
+  const match = { file: join(folder, "traces.jsonl"), line: 2, text: "reply 1" };
+  const phrase = await rollscope("search", '"REPLY 1"', folder, "--json");
+  expect([phrase.code, phrase.json()]).toEqual([0, match]);
+  expect((await rollscope("search", "reply score<0.5", folder, "--json")).json()).toEqual({
+    ...match,
+    task: expect.any(String),
+    rollouts: [{ side: "agent", score: 0 }],
+  });
+  expect(await rollscope("search", "absent", folder)).toMatchObject({ code: 0, stdout: "" });
+  expect(await rollscope("search", "scor<1", folder)).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("Did you mean score?"),
+  });
+});
+
+test("weak-spots slices a run, and names the kings that it has", async () => {
+  const { code, json } = await rollscope("weak-spots", RUN, "--json");
+  const margin = expect.closeTo(EXPECTED[runId("e5000001")].win_margin, 5);
+  expect([code, Object.keys(json())]).toEqual([0, ["groups", "history"]]);
+  expect(json().groups).toMatchObject([
+    {
+      measure: "difference",
+      overall: { tasks: 5, value: margin, ci95: null, stands_out: null },
+      slices: expect.any(Array),
+      both_fail: expect.any(Array),
+    },
+  ]);
+  expect((await rollscope("weak-spots", RUN)).stdout).toContain("Nothing stands out");
+  expect(await rollscope("weak-spots", RUN, "--king", "nobody")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("Their kings are"),
+  });
+});
+
+test("compare gives the first run minus the second", async () => {
+  const runs = [scored(1, 1, 0, 1, 1), scored(0, 0, 1, 1)];
+  const { code, json } = await rollscope("compare", ...runs, "--json");
+  expect(code).toBe(0);
+  expect(json()).toMatchObject({
+    paired_tasks: 4,
+    unpaired_first: 1,
+    unpaired_second: 0,
+    difference: 0.25,
+    ci95: [expect.any(Number), expect.any(Number)],
+    wins: 2,
+    ties: 1,
+    losses: 1,
+    pooled: null,
+  });
+  expect((await rollscope("compare", ...runs)).stdout).toContain("within noise");
+  expect((await rollscope("compare", RUN)).code).toBe(2);
+});
+
+test("export previews, writes, and replaces nothing", async () => {
+  const out = join(tempFolder(), "rows.jsonl");
+  const args = ["export", scored(1, 0, 1), "--as", "sft", "--min-score", "0.5", "--out", out, "--json"];
+  const summary = { rows: 2, holdout_rows: 0, tasks: 2, left_out: { "low-score": 1 }, notes: [] };
+  expect((await rollscope(...args, "--dry-run")).json()).toMatchObject({ ...summary, files: [] });
+  expect(existsSync(out)).toBe(false);
+  const { code, json } = await rollscope(...args);
+  expect([code, json()]).toEqual([
+    0,
+    { ...summary, files: [out], characters: { median: 13, p95: 13, longest: 13 } },
+  ]);
+  expect(readRows(out).map(({ completion }) => completion[0].content)).toEqual(["reply 0", "reply 2"]);
+  expect((await rollscope(...args)).code).toBe(1);
+  expect((await rollscope(...args, "--include", "everything")).code).toBe(2);
+});

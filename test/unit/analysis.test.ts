@@ -1,0 +1,273 @@
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { judgeSlices } from "../../src/core/analysis/cells";
+import { compareRuns } from "../../src/core/analysis/compare";
+import { findWeakSpots, historyOf } from "../../src/core/analysis/weak-spots";
+import { comparisonVerdict, weakSpotsVerdict } from "../../src/core/analysis/wording";
+import type { OpenRun } from "../../src/core/rollouts/open-run";
+import { parseQuery } from "../../src/core/search/query";
+import { searchRun } from "../../src/core/search/search";
+import { clusteredInterval, studentQuantile } from "../../src/lib/stats/clustered";
+import { seededRandom } from "../../src/lib/stats/random";
+import { episode, openRun, signal } from "../support/analysis";
+import { writeEpisodes } from "../support/episodes";
+import {
+  copyRun,
+  editRows,
+  EXPECTED,
+  hasRealSamples,
+  list,
+  REAL,
+  runId,
+  SCORING,
+  siteRun,
+} from "../support/files";
+
+const times = <Item>(length: number, make: (at: number) => Item) =>
+  Array.from({ length }, (_, at) => make(at));
+const openEpisodes = (rows: unknown[]) => openRun(writeEpisodes(rows));
+const openDuels = (...starts: string[]) => Promise.all(starts.map((start) => openRun(siteRun(start))));
+
+test("Student's quantiles are those of the tables", () => {
+  expect(studentQuantile(0.975, 9)).toBeCloseTo(2.262, 2);
+  expect(studentQuantile(0.975, 99)).toBeCloseTo(1.984, 2);
+  expect(studentQuantile(0.9995, 20)).toBeCloseTo(3.85, 2);
+});
+
+test("a task that is seen twice narrows no interval", () => {
+  // The mean is 4.5, with a standard error of 0.9574.
+  const once = times(10, (value) => ({ cluster: String(value), value }));
+  for (const observations of [once, [...once, ...once]])
+    expect(clusteredInterval(observations)).toEqual([expect.closeTo(2.334, 2), expect.closeTo(6.666, 2)]);
+});
+
+describe("a comparison", () => {
+  test.each([
+    [15, 2000],
+    [100, 1000],
+  ])(
+    "of %i tasks has an interval that covers the truth 93 to 97% of the time",
+    async (tasks, trials) => {
+      const [random, model] = [seededRandom(tasks), await openEpisodes([episode(0)])];
+      const [attempt, overview] = [model.attempts()[0]!, model.reader.overview()];
+      // Each task suits each model differently, so its three rollouts are not independent.
+      const simulate = (levels: number[], lead: number) => {
+        const attempts = levels.flatMap((level, at) => {
+          const [chance, task] = [level + lead + 0.5 * (random() - 0.5), String(at)];
+          return times(3, () => ({
+            ...attempt,
+            task,
+            taskKey: task,
+            rollouts: [{ ...attempt.rollouts[0]!, score: Number(random() < chance) }],
+          }));
+        });
+        return { reader: { overview: () => overview }, attempts: () => attempts } as unknown as OpenRun;
+      };
+      const covered = times(trials, () => {
+        const levels = times(tasks, () => 0.25 + 0.45 * random());
+        const [low, high] = compareRuns([simulate(levels, 0.05), simulate(levels, 0)]).measures[0]!.interval!;
+        return low <= 0.05 && 0.05 <= high;
+      }).filter(Boolean).length;
+      expect(covered / trials).toBeGreaterThanOrEqual(0.93);
+      expect(covered / trials).toBeLessThanOrEqual(0.97);
+    },
+    120_000,
+  );
+
+  test("pairs duels unless both manifests are known and differ", async () => {
+    const run = await openRun(siteRun("e5000001"));
+    const overview = run.reader.overview();
+    const under = (manifest: string | null) =>
+      ({
+        reader: { overview: () => ({ ...overview, duel: { ...overview.duel, manifest } }) },
+        attempts: () => run.attempts(),
+      }) as OpenRun;
+    expect(["a", null, "b"].map((other) => compareRuns([under("a"), under(other)]).pairedTasks)).toEqual([
+      5, 5, 0,
+    ]);
+  });
+
+  test("pairs episodes by their task's content, with regressions first", async () => {
+    const runOf = (scores: Record<string, number[]>) =>
+      openEpisodes(
+        Object.entries(scores).flatMap(([task, own], index) =>
+          own.map((score, at) => episode(10 * index + at, { task, index, score })),
+        ),
+      );
+    const first = await runOf({ a: [1, 0], b: [1], c: [0], d: [1], e: [1] });
+    const comparison = compareRuns([
+      first,
+      await runOf({ d: [0.75], c: [1], b: [0], a: [0.5], f: [1], g: [1] }),
+    ]);
+    expect(comparison).toMatchObject({
+      pairedTasks: 4,
+      unpaired: [1, 2],
+      measures: [
+        { name: "reward", first: 0.625, second: 0.5625, difference: 0.0625, wins: 2, ties: 1, losses: 1 },
+      ],
+      pooled: null,
+    });
+    expect(comparison.tasks.map((task) => task.first - task.second)).toEqual([-1, 0, 0.25, 1]);
+    // 2.8² times the variance, 0.6823, over the square of the difference is 1,369.
+    expect(comparisonVerdict(comparison)).toContain("about 1,400 tasks");
+    expect(compareRuns([first, await runOf({ x: [1], y: [0] })])).toMatchObject({
+      pairedTasks: 0,
+      measures: [],
+      notes: ["These runs have no scored task in common."],
+    });
+    const duels = await openDuels("e5000001");
+    expect(() => compareRuns([first, ...duels])).toThrow("no task in common");
+  });
+
+  describe.skipIf(!hasRealSamples)("of real replays", () => {
+    const openReal = (kind: string, start: string) =>
+      openRun(
+        join(
+          REAL,
+          kind,
+          list(join(REAL, kind)).find((id) => id.startsWith(start))!,
+        ),
+      );
+
+    test.each([
+      ["9a0f5f09", 100, 0.00230022],
+      ["3e60c4c8", 100, 0.00852361],
+      ["e6c56798", 99, 0.01164025],
+    ])("gives the count and the difference of %s", async (replay, tasks, difference) => {
+      const comparison = compareRuns([await openReal("runs", "ca530856"), await openReal("replays", replay)]);
+      expect(comparison).toMatchObject({ pairedTasks: tasks, unpaired: [100 - tasks, 0] });
+      expect(comparison.measures.map(({ name }) => name)).toEqual(["challenger", "king", "margin"]);
+      expect(comparison.measures[0]!.difference).toBeCloseTo(difference, 8);
+    });
+
+    test("pools them, and says how little they agree", async () => {
+      const replays = await Promise.all(list(join(REAL, "replays")).map((id) => openReal("replays", id)));
+      const { margin, interval, tasks } = compareRuns(replays).pooled!;
+      expect([margin, tasks]).toEqual([expect.closeTo(0.007, 3), 100]);
+      // The ends depend on the resamples that are drawn.
+      expect(Math.abs(interval![0] + 0.006)).toBeLessThan(0.0015);
+      expect(Math.abs(interval![1] - 0.021)).toBeLessThan(0.0015);
+      const all = compareRuns([await openReal("runs", "ca530856"), ...replays]).pooled!;
+      const correlations = all.correlations as number[];
+      expect(Math.min(...correlations)).toBeCloseTo(-0.16, 2);
+      expect(Math.max(...correlations)).toBeCloseTo(0.08, 2);
+    });
+  });
+});
+
+describe("weak spots", () => {
+  async function tableOf(tasks: number, loss: number, repeats = 1) {
+    const random = seededRandom(5);
+    const rows = times(tasks * repeats, (id) => {
+      const index = id % tasks;
+      const score = 0.4 + 0.6 * random() - (index % 6 === 2 ? loss : 0);
+      return episode(id, { task: `t${index}`, index, score, stop: `stop${index % 6}` });
+    });
+    return (await findWeakSpots([await openEpisodes(rows)], null, signal))[0]!;
+  }
+
+  test("are none in pure noise", async () => {
+    const table = await tableOf(180, 0);
+    expect(weakSpotsVerdict(table)).toMatch(/^Nothing stands out, after allowing for the 6 cells/);
+  });
+
+  test("include a planted one", async () => {
+    expect(weakSpotsVerdict(await tableOf(180, 0.2))).toMatch(/: stop condition "stop2" is lower\.$/);
+  });
+
+  test("raise a false alarm in about one table of noise in twenty, at most", () => {
+    const random = seededRandom(11);
+    const alarms = times(600, () => {
+      const rows = times(100, (task) => ({ task, level: random() - random() })).flatMap(({ task, level }) =>
+        times(2, () => ({
+          task,
+          cluster: String(task),
+          value: level + 0.2 * random(),
+          score: 0,
+          king: 0,
+          share: 1,
+        })),
+      );
+      const slices = [3, 4, 7].map((count) => ({
+        by: String(count),
+        cells: times(count, (cell) => ({
+          name: String(cell),
+          filter: "",
+          inside: rows.filter(({ task }) => task % count === cell),
+          outside: rows.filter(({ task }) => task % count !== cell),
+        })),
+      }));
+      return judgeSlices(rows, slices, "").slices.some(({ cells }) => cells.some((cell) => cell.standsOut));
+    }).filter(Boolean).length;
+    expect(alarms / 600).toBeLessThan(0.065);
+  });
+
+  test("have no interval under 10 tasks, however often they are repeated", async () => {
+    const { cells } = (await tableOf(56, 0.4, 3)).slices.find(({ by }) => by === "stop condition")!;
+    expect(cells.map(({ tasks, attempts, interval }) => [tasks, attempts, interval !== null])).toEqual([
+      ...times(2, () => [10, 30, true]),
+      ...times(4, () => [9, 27, false]),
+    ]);
+    expect(cells[2]!.standsOut).toBeNull();
+  });
+
+  test("of a duel add up to its margin, and each filter lists its cell", async () => {
+    const runs = await openDuels("e5000001");
+    const [{ overall, slices }] = (await findWeakSpots(runs, null, signal)) as [any];
+    const margin = EXPECTED[runId("e5000001")].win_margin;
+    expect(overall).toMatchObject({
+      attempts: 9,
+      tasks: 5,
+      value: expect.closeTo(margin, 5),
+      interval: null,
+    });
+    for (const name of ["source", "phase", "length"]) {
+      const { cells } = slices.find(({ by }: any) => by === name);
+      expect(cells.reduce((total: number, cell: any) => total + cell.contribution, 0)).toBeCloseTo(margin, 5);
+    }
+    for (const { filter, attempts } of slices.flatMap(({ cells }: any) => cells)) {
+      const found = [];
+      for await (const match of searchRun(runs[0]!, parseQuery(filter), signal)) found.push(match);
+      expect(found, filter).toHaveLength(attempts);
+    }
+  });
+
+  test("group the questions that both sides fail by their text", async () => {
+    const folder = copyRun("e5000001");
+    editRows(join(folder, SCORING), (rows) => {
+      for (const [at, row] of rows.slice(0, 3).entries()) {
+        row.questions[at].text = "Is it planted?";
+        const { id } = row.questions[at];
+        for (const { side, scores, answers } of row.judge_results)
+          [scores[id], answers[id]] = at === 2 && side === "challenger" ? [1, "T"] : [0, "A"];
+      }
+    });
+    const [table] = await findWeakSpots([await openRun(folder)], null, signal);
+    expect(table!.bothFail).toContainEqual(
+      expect.objectContaining({ text: "Is it planted?", failed: 2, asked: 3 }),
+    );
+  });
+
+  test("never pool eras, and the history marks where one begins", async () => {
+    const runs = await openDuels("e5000002", "d4000001", "c3000001", "e5000001");
+    const tables = await findWeakSpots(runs, null, signal);
+    const scored = (start: string): number => EXPECTED[runId(start)].valid_turns;
+    expect(tables.map(({ title, runs: count, overall }) => [title, count, overall.attempts])).toEqual([
+      ["graded era", 2, scored("e5000001") + scored("e5000002")],
+      ["milestone era", 1, scored("d4000001")],
+      ["tag-weighted era", 1, scored("c3000001")],
+    ]);
+    // Only a pull records when a run was made.
+    const dated = runs.map(({ reader }, at) => {
+      const overview = reader.overview();
+      const card = { ...overview.card, time: `2026-08-0${[4, 2, 1, 3][at]}T00:00:00Z` };
+      return { reader: { overview: () => ({ ...overview, card }) } } as OpenRun;
+    });
+    expect(historyOf(dated).map(({ id, change }) => [id.slice(0, 8), change])).toEqual([
+      ["c3000001", null],
+      ["d4000001", expect.stringContaining("milestone era")],
+      ["e5000001", expect.stringContaining("graded era")],
+      ["e5000002", null],
+    ]);
+  });
+});
