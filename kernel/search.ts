@@ -10,10 +10,22 @@ const FOLD: u8 = 32;
  * characters; or else `end`. The text has the bit of `FOLD` set in each byte. Up to 300 bytes past `end` are read.
  */
 export function nextStop(start: usize, end: usize, text: usize, length: usize): usize {
+  for (let at = start; at < end; at++) {
+    at = nextCandidate(at, end, text, length);
+    if (at >= end) return end;
+    if (load<u8>(at) === LINE_FEED || isAt(at, text, length) || isEscaped(at, text, length)) return at;
+  }
+  return end;
+}
+
+/** A loop with no call in it, since a call would make the engine keep its vectors in memory. */
+function nextCandidate(start: usize, end: usize, text: usize, length: usize): usize {
+  const toMiddle = length >> 1;
+  const toLast = length - 1;
   const fold = i8x16.splat(FOLD);
   const first = i8x16.splat(load<u8>(text));
-  const middle = i8x16.splat(load<u8>(text + (length >> 1)));
-  const last = i8x16.splat(load<u8>(text + length - 1));
+  const middle = i8x16.splat(load<u8>(text + toMiddle));
+  const last = i8x16.splat(load<u8>(text + toLast));
   const feed = i8x16.splat(LINE_FEED);
   const backslash = i8x16.splat(BACKSLASH);
   const letter = i8x16.splat(LETTER_U);
@@ -21,17 +33,12 @@ export function nextStop(start: usize, end: usize, text: usize, length: usize): 
     const bytes = v128.load(at);
     const ends = v128.and(
       i8x16.eq(v128.or(bytes, fold), first),
-      i8x16.eq(v128.or(v128.load(at + length - 1), fold), last),
+      i8x16.eq(v128.or(v128.load(at + toLast), fold), last),
     );
-    const likely = v128.and(ends, i8x16.eq(v128.or(v128.load(at + (length >> 1)), fold), middle));
+    const likely = v128.and(ends, i8x16.eq(v128.or(v128.load(at + toMiddle), fold), middle));
     const escapes = v128.and(i8x16.eq(bytes, backslash), i8x16.eq(v128.load(at, 1), letter));
-    let mask = i8x16.bitmask(v128.or(v128.or(likely, escapes), i8x16.eq(bytes, feed)));
-    for (; mask !== 0; mask &= mask - 1) {
-      const place = at + ctz<i32>(mask);
-      if (place >= end) return end;
-      if (load<u8>(place) === LINE_FEED || isAt(place, text, length) || isEscaped(place, text, length))
-        return place;
-    }
+    const mask = i8x16.bitmask(v128.or(v128.or(likely, escapes), i8x16.eq(bytes, feed)));
+    if (mask !== 0) return at + ctz<i32>(mask);
   }
   return end;
 }

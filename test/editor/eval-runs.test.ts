@@ -140,12 +140,17 @@ test("runs that appear and vanish on disk are followed", async () => {
 test("deleting asks first, and spares what is not the run's", async () => {
   const { workbench } = context;
   const folder = join(evals, runId("d4"));
+  const askToDelete = async () => {
+    // Not from its row's menu: the new file redraws the tree, and the editor loses a menu's row while it does.
+    await workbench.command("Rollscope: Delete Run");
+    await workbench.pick("ALBEDO-5Dahli");
+  };
   write(join(folder, "notes.md"), "mine");
-  await workbench.contextMenu("ALBEDO-5Dahli", "Delete Run");
+  await askToDelete();
   await workbench.dialogButton("Cancel").click();
   expect(list(folder)).toHaveLength(8);
 
-  await workbench.contextMenu("ALBEDO-5Dahli", "Delete Run");
+  await askToDelete();
   await workbench.dialogButton("Move to Trash").click();
   // code-server has no trash, and the desktop has.
   await expect

@@ -17,6 +17,12 @@ async function acceptInput(containing: string) {
   await quickInput.press("Enter");
 }
 
+/** Not from its row's menu: an edit may redraw the tree, and the editor loses a menu's row while it does. */
+async function runEdited() {
+  await context.workbench.command("Rollscope: Run SETA Selection");
+  await context.workbench.pick("seta/selection.json");
+}
+
 test("a selection runs as a task, its result opens, and a task's instruction is read from its archive", async () => {
   const { workbench } = context;
   await workbench.showOnly("Task Sets");
@@ -92,7 +98,7 @@ test("a corrupted selection's errors are all in Problems, and it writes nothing"
     tasks[kept[0]].content_sha256 = "0".repeat(64);
     Object.values<any>(tasks[kept[1]].models)[0].successful_attempts += 1;
   });
-  await workbench.contextMenu("seta/selection.json", "Run SETA Selection");
+  await runEdited();
   await acceptInput("selected-2");
   await workbench.notification("has 2 errors").getByRole("button", { name: "Show Problems" }).click();
   await expectText(workbench.page.locator(".markers-panel .marker-message")).toMatch(
@@ -105,11 +111,9 @@ test("a chosen source with another hash is in Problems after the run", async () 
   const { workbench } = context;
   await workbench.clearNotifications();
   editJson(made.selection, (selection) => void (selection.source_sha256 = "1".repeat(64)));
-  await workbench.contextMenu("seta/selection.json", "Run SETA Selection");
-  await workbench.page.locator(".quick-input-list .monaco-list-row", { hasText: "local copy" }).click();
-  await expect.poll(() => workbench.quickInput.inputValue()).toContain(context.workspace);
-  await workbench.quickInput.fill(join(context.workspace, "seta", "tasks.parquet"));
-  await workbench.quickInput.press("Enter");
+  await runEdited();
+  await workbench.pick("local copy");
+  await workbench.pick("tasks.parquet");
   await acceptInput("selected-2");
   await workbench.notification("has 3 errors").getByRole("button", { name: "Show Problems" }).click();
   await expectText(workbench.page.locator(".markers-panel .marker-message")).toContain("has the SHA-256");

@@ -46,7 +46,9 @@ export function HistoryTab({ revision, runs }: TabProps): VNode {
             <tr key={duel.id}>
               <td>{duel.time.slice(0, 10)}</td>
               <td>
-                <Link onClick={() => open(duel)}>{oneLine(duel.name, 50)}</Link>
+                <Link onClick={() => open(duel)}>
+                  {oneLine(runs.find(({ id }) => id === duel.id)?.name ?? duel.name, 60)}
+                </Link>
               </td>
               <td>{oneLine(duel.king ?? "", 40)}</td>
               <td class="number">{signed(100 * duel.margin, 2)}</td>
@@ -108,6 +110,7 @@ function configure(
       scales: {
         x: { offset: true, grid: { display: false }, ticks: { maxRotation: 0 } },
         y: {
+          beginAtZero: true,
           title: { display: true, text: "points" },
           grid: { color: ({ tick }) => (tick.value === 0 ? ink : grid) },
         },

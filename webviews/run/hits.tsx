@@ -1,7 +1,7 @@
 import { createContext, type RefObject, type VNode } from "preact";
 import { useContext, useEffect } from "preact/hooks";
 import type { Hit } from "../../src/core/rollouts/model";
-import { parseQuery } from "../../src/core/search/query";
+import { parseQuery, type Scope } from "../../src/core/search/query";
 import { Link } from "../common/controls";
 
 /** Where the filter's text is in the selected attempt. */
@@ -37,7 +37,9 @@ export function useHighlights(root: RefObject<HTMLElement | null>, filter: strin
   useEffect(() => {
     const element = root.current;
     const patterns = parseQuery(filter).flatMap((term) =>
-      term.kind === "text" && !term.isNegated ? new RegExp(term.pattern, `${term.pattern.flags}g`) : [],
+      term.kind === "text" && !term.isNegated
+        ? { pattern: new RegExp(term.pattern, `${term.pattern.flags}g`), within: placesOf(term.scope) }
+        : [],
     );
     if (!element || patterns.length === 0) return undefined;
     let hasScrolled = false;
@@ -64,10 +66,19 @@ export function useHighlights(root: RefObject<HTMLElement | null>, filter: strin
   }, [root, filter, key]);
 }
 
-function rangesOf(root: HTMLElement, patterns: RegExp[]): Range[] {
+/** A selector. Text of another kind than the one asked for is no hit. */
+function placesOf(scope: Scope | null): string {
+  if (scope === null) return "*";
+  return scope === "judge" || scope === "question"
+    ? '.hit-list, [aria-label="Checklist"]'
+    : ".hit-list, .has-hit";
+}
+
+function rangesOf(root: HTMLElement, patterns: { pattern: RegExp; within: string }[]): Range[] {
   const [ranges, walker] = [[] as Range[], document.createTreeWalker(root, NodeFilter.SHOW_TEXT)];
   for (let node = walker.nextNode(); node; node = walker.nextNode()) {
-    for (const pattern of patterns) {
+    for (const { pattern, within } of patterns) {
+      if (!node.parentElement?.closest(within)) continue;
       for (const { index, 0: found } of (node.nodeValue ?? "").matchAll(pattern)) {
         if (ranges.length === MAX_MARKED) return ranges;
         const range = new Range();

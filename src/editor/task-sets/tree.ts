@@ -41,13 +41,21 @@ function describeCard({ tasks, kept, isOutput, hasRule }: TaskSetCard): string {
 
 export class TaskSetsTree extends Store implements vscode.TreeDataProvider<Row> {
   readonly onDidChangeTreeData = this.onDidChange;
+  private drawn: string | null = null;
 
   constructor(
     private readonly sets: TaskSets,
     private readonly data: DataWorker,
   ) {
     super();
-    const redraw = new Debounce(100, () => this.changed());
+    // While a tree redraws, a command from a row's menu loses its row. So it does only when there is news.
+    const redraw = new Debounce(100, () => {
+      if (this.drawn === null) return this.changed();
+      void this.rows().then(
+        (rows) => JSON.stringify(rows) !== this.drawn && this.changed(),
+        () => this.changed(),
+      );
+    });
     this.own(
       vscode.window.createTreeView("rollscope.taskSets", { treeDataProvider: this }),
       redraw,
@@ -61,10 +69,16 @@ export class TaskSetsTree extends Store implements vscode.TreeDataProvider<Row> 
 
   async getChildren(parent?: Row): Promise<Row[]> {
     if (parent) return [];
+    const rows = await this.rows();
+    this.drawn = JSON.stringify(rows);
+    setContext("hasSearchedTaskSets", true);
+    return rows;
+  }
+
+  private async rows(): Promise<Row[]> {
     const rows = [];
     for (const { kind, path } of await this.sets.all())
       rows.push(new TaskSetRow({ kind, path }, await this.data.call("taskSetCard", { kind, path })));
-    setContext("hasSearchedTaskSets", true);
     return rows;
   }
 }

@@ -7,13 +7,17 @@ import { referenceRollouts } from "./references";
 import { generatedRowSchema, scoringRowSchema, SIDES } from "./rows";
 import { conversationOf } from "./turns";
 
+const REFERENCE_TEXT = /[{,] ?"(?:assistant|observation)": ?$/;
+
 export function textFiles(files: RunFiles): TextFile[] {
   const [generated, scoring] = [files.GENERATED_SAMPLES ?? files.EVAL_TRANSCRIPT, files.SCORING_RESULTS];
   return [
     ...(generated
       ? [{ file: generated, textsOf: generatedTexts, turnText: /[{,] ?"content": ?$/, invented: [] }]
       : []),
-    ...(scoring ? [{ file: scoring, textsOf: scoringTexts, invented: [NOT_JUDGED] }] : []),
+    ...(scoring
+      ? [{ file: scoring, textsOf: scoringTexts, turnText: REFERENCE_TEXT, invented: [NOT_JUDGED] }]
+      : []),
   ];
 }
 

@@ -1,0 +1,117 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { beforeAll, beforeEach, expect, test } from "vitest";
+import { rollscope } from "../support/cli";
+import { readJson } from "../support/files";
+import { expectText, expectTexts, useWorkbench } from "../support/use-workbench";
+
+const context = useWorkbench();
+
+beforeAll(async () => {
+  const flags = ["--out", join(context.workspace, "evals"), "--dashboard-url", context.site.dashboardUrl];
+  await rollscope("pull", "e5000001", "e5000002", "c3000001", ...flags);
+  await context.workbench.showEvalRuns();
+  await context.workbench.row("c3000001").waitFor();
+});
+beforeEach(() => context.workbench.closeEditors());
+
+async function openAllRuns(tab: string) {
+  await context.workbench.command("Rollscope: Search and Compare All Runs");
+  await context.workbench.viewer.getByRole("tab", { name: tab }).click();
+  return context.workbench.viewer;
+}
+
+test("a run is filtered, a rollout is dropped by keyboard, and the export leaves it out and opens", async () => {
+  const { workbench, workspace } = context;
+  await workbench.command("Rollscope: Open Eval Run");
+  await workbench.pick("e5000001");
+  const { viewer, page } = workbench;
+  const box = viewer.getByLabel("Filter samples");
+  await box.fill("scor<1");
+  await expectText(viewer.getByRole("alert")).toContain("Did you mean score?");
+  await box.fill("side:challenger source:sw");
+  await viewer.getByRole("option", { name: "source:swe-hero" }).waitFor();
+  await box.press("ArrowDown");
+  await box.press("Enter");
+  await expectText(viewer.getByRole("status")).toBe("2 of 10");
+  await expectText(viewer.locator('.attempt[aria-busy="false"] .attempt-bar h2')).toMatch(/^swe-hero/);
+  const dropped = await viewer.locator(".attempt-bar h2").textContent();
+
+  await viewer.getByRole("listbox", { name: "Samples" }).press("d");
+  await viewer.getByRole("img", { name: "challenger: drop" }).waitFor();
+  await viewer.getByLabel("Note on Challenger").fill("guesses");
+  await viewer.getByLabel("Note on Challenger").press("Enter");
+  await expect
+    .poll(() => readJson(join(workspace, "rollscope-marks.json")).marks)
+    .toMatchObject([{ attempt: dropped, rollout: "challenger", verdict: "drop", note: "guesses" }]);
+
+  await viewer.getByRole("button", { name: "Export the rollouts that match…" }).click();
+  await workbench.pick("a prompt and a completion");
+  await page.locator(".quick-input-message", { hasText: "least score" }).waitFor();
+  await workbench.quickInput.press("Enter");
+  await expectText(page.locator(".monaco-dialog-box")).toContain("Left out, 1: rollouts marked drop.");
+  await workbench.dialogButton("Export…").click();
+  await expect.poll(() => workbench.quickInput.inputValue()).toBe("sft.jsonl");
+  await workbench.quickInput.press("Enter");
+  await workbench.notification("sft.jsonl has").getByRole("button", { name: "Open", exact: true }).click();
+  await workbench.viewer.locator(".turn .badge", { hasText: "trained" }).waitFor();
+  await workbench.screenshot("export");
+  const rows = readFileSync(join(workspace, "sft.jsonl"), "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+  const rollouts = [...new Set(rows.map(({ rollout }) => rollout))];
+  expect(rollouts).toEqual([expect.stringMatching(/^swe-hero.*\/challenger$/)]);
+  expect(rollouts).not.toContain(`${dropped}/challenger`);
+});
+
+test("a match in any run opens at its turn, with the hit marked", async () => {
+  const page = await openAllRuns("Search");
+  await page.getByLabel("Search all runs").fill('run:e5000001 observation:"def delay"');
+  await expectText(page.locator('[role="status"][aria-busy="false"]')).toBe("2 matches in 3 runs");
+  await page.getByRole("button", { name: "mini-coder:3829 #2" }).click();
+  const { viewer } = context.workbench;
+  await expectText(viewer.locator(".attempt-bar h2")).toMatch(/3829:3#r2$/);
+  await expectText(viewer.locator(".has-hit").first()).toContain("def delay");
+  const marked = () => [...new Set([...(CSS.highlights.get("hit") ?? [])].map(String))];
+  await expect.poll(() => viewer.locator("body").evaluate(marked)).toEqual(["def delay"]);
+});
+
+test("a cell of the weak spots lists its rollouts, and the history has every duel", async () => {
+  const page = await openAllRuns("Weak spots");
+  await expectText(page.locator(".weak-spots .notice").first()).toContain("Nothing stands out");
+  await context.workbench.screenshot("weak-spots");
+  await page.getByRole("button", { name: "challenger abandoned" }).first().click();
+  await expectText(page.locator(".matches")).toContain("mini-coder:3829 #2challenger 0.00");
+  await page.getByRole("tab", { name: "History" }).click();
+  await expect.poll(() => page.locator("tbody tr").count()).toBe(3);
+  await page.locator("canvas[width]").waitFor();
+  await context.workbench.screenshot("history");
+});
+
+test("two passes are compared, and a regression opens side by side", async () => {
+  const page = await openAllRuns("Compare");
+  for (const [label, id] of [
+    ["First run", "e5000001"],
+    ["Second run", "e5000002"],
+  ]) {
+    const choice = page.getByLabel(label);
+    await choice.selectOption(await choice.locator("option", { hasText: id }).getAttribute("value"));
+  }
+  await expectText(page.getByRole("status")).toMatch(
+    /^4 tasks paired; 1 of the first run and 0 of the second/,
+  );
+  const worst = page
+    .getByRole("table", { name: /^Tasks/ })
+    .getByRole("button")
+    .first();
+  await expectText(worst).toBe("mini-coder:4966");
+  await worst.click();
+  const frames = context.workbench.page.locator("iframe.webview:visible");
+  for (const at of [0, 1]) {
+    const viewer = frames.nth(at).contentFrame().locator("#active-frame").contentFrame();
+    await expectTexts(viewer.locator(".attempt-bar h2")).toEqual([expect.stringContaining(":4966:")]);
+    await expect.poll(() => viewer.locator(".column-head").count()).toBe(1);
+  }
+  await context.workbench.screenshot("side-by-side");
+});
