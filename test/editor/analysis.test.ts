@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { rollscope } from "../support/cli";
 import { readJson } from "../support/files";
-import { expectText, expectTexts, useWorkbench } from "../support/use-workbench";
+import { choose, expectText, expectTexts, useWorkbench } from "../support/use-workbench";
 
 const context = useWorkbench();
 
@@ -91,13 +91,8 @@ test("a cell of the weak spots lists its rollouts, and the history has every due
 
 test("two passes are compared, and a regression opens side by side", async () => {
   const page = await openAllRuns("Compare");
-  for (const [label, id] of [
-    ["First run", "e5000001"],
-    ["Second run", "e5000002"],
-  ]) {
-    const choice = page.getByLabel(label);
-    await choice.selectOption(await choice.locator("option", { hasText: id }).getAttribute("value"));
-  }
+  await choose(page.getByLabel("First run"), "e5000001");
+  await choose(page.getByLabel("Second run"), "e5000002");
   await expectText(page.getByRole("status")).toMatch(
     /^4 tasks paired; 1 of the first run and 0 of the second/,
   );

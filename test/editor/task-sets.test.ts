@@ -35,9 +35,9 @@ test("a selection runs as a task, its result opens, and a task's instruction is 
     .notification(`has ${kept.length} tasks`)
     .getByRole("button", { name: "Open Result" })
     .click();
-  await workbench.command("View: Toggle Panel Visibility");
   const { viewer, page } = workbench;
   await expectText(viewer.locator(".set-header")).toContain(`${kept.length} selected tasks`);
+  await workbench.command("View: Toggle Panel Visibility");
 
   await viewer.getByLabel("Search tasks").fill(kept[5]);
   await expectText(viewer.locator('.task-pane[aria-busy="false"] h2')).toBe(kept[5]);

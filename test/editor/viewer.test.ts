@@ -4,7 +4,7 @@ import { beforeAll, beforeEach, expect, test } from "vitest";
 import { makeRun } from "../../scripts/lib/make-run";
 import { rollscope } from "../support/cli";
 import { copyRun, editJson, editRows, GENERATED, runId, SCORING, siteRun, write } from "../support/files";
-import { expectText, expectTexts, useWorkbench } from "../support/use-workbench";
+import { choose, expectText, expectTexts, useWorkbench } from "../support/use-workbench";
 
 const context = useWorkbench();
 const evals = join(context.workspace, "evals");
@@ -95,8 +95,8 @@ test("the prefix and reasoning unfold, a reference takes either column, and the 
     .click();
   await expectText(viewer.locator(".reasoning .prose")).toContain("The report points at");
 
-  await viewer.getByLabel("Rollout in the second column").selectOption("reference-2");
-  await viewer.getByLabel("Rollout in the first column").selectOption("reference-1");
+  await choose(viewer.getByLabel("Rollout in the second column"), "Reference 2");
+  await choose(viewer.getByLabel("Rollout in the first column"), "Reference 1");
   await viewer.getByLabel(/^Reference 1.*reply 1$/).waitFor();
   await viewer.getByLabel(/^Reference 2.*reply 1$/).waitFor();
   await viewer

@@ -49,3 +49,7 @@ export function expectTexts(locator: Locator) {
 export function expectText(locator: Locator) {
   return expect.poll(async () => (await locator.allTextContents()).join("\n"));
 }
+
+export async function choose(select: Locator, text: string) {
+  await select.selectOption(await select.locator("option", { hasText: text }).getAttribute("value"));
+}

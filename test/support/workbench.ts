@@ -15,7 +15,9 @@ export class Workbench {
   ) {}
 
   static async open(options: EditorOptions) {
-    const { page, close } = await launchEditor(options);
+    // A view that finishes loading takes the focus, which would close the palette under a test.
+    const settings = { "workbench.quickOpen.closeOnFocusLost": false, ...options.settings };
+    const { page, close } = await launchEditor({ ...options, settings });
     page.setDefaultTimeout(TIMEOUT_MS);
     const workbench = new Workbench(page, close);
     await workbench.ready();
