@@ -1,6 +1,7 @@
 import { locateRuns } from "../core/rollouts/sources";
 import { findPhrase } from "../core/search/phrase";
 import { parseQuery } from "../core/search/query";
+import { getOrAdd } from "../lib/collections";
 import { UsageError } from "../lib/errors";
 import { joinParts, oneLine, plural } from "../lib/text";
 import { displayPath, safeJson, type Terminal } from "./terminal";
@@ -32,6 +33,8 @@ export async function search(
     if (pending !== "") terminal.write("stdout", pending);
     pending = "";
   };
+  const shownPaths = new Map<string, string>();
+  const shown = (file: string): string => getOrAdd(shownPaths, file, () => displayPath(file));
   const report = (found: Found): void => {
     const sides = found.rollouts
       ?.map(({ side, score }) => joinParts([side, score?.toFixed(3)], " "))
@@ -39,14 +42,14 @@ export async function search(
     // Matches that come in a burst go out in one write.
     if (pending === "") setImmediate(flush);
     count++;
-    pending += `${json ? safeJson(found) : oneLine(`${displayPath(found.file)}:${found.line}: ${joinParts([found.task, sides, found.text])}`)}\n`;
+    pending += `${json ? safeJson(found) : oneLine(`${shown(found.file)}:${found.line}: ${joinParts([found.task, sides, found.text])}`)}\n`;
   };
-  for (const located of runs) {
-    if (!second && only.kind === "text" && only.scope === null && !only.isNegated) {
-      for (const source of located.texts)
-        await findPhrase(source, only, signal, (line, text) => report({ file: source.file, line, text }));
-      continue;
-    }
+  const isLonePhrase = !second && only.kind === "text" && only.scope === null && !only.isNegated;
+  if (isLonePhrase) {
+    const sources = runs.flatMap(({ texts }) => texts);
+    await findPhrase(sources, only, signal, (file, line, text) => report({ file, line, text }));
+  }
+  for (const located of isLonePhrase ? [] : runs) {
     const [{ OpenRun }, { searchRun }] = await Promise.all([
       import("../core/rollouts/open-run"),
       import("../core/search/search"),

@@ -22,3 +22,8 @@ export function isPresent<Value>(value: Value | null | undefined): value is Valu
 export function countWhere<Item>(items: readonly Item[], test: (item: Item) => boolean): number {
   return items.reduce((count, item) => count + (test(item) ? 1 : 0), 0);
 }
+
+export function getOrAdd<Key, Value>(map: Map<Key, Value>, key: Key, make: () => Value): Value {
+  if (!map.has(key)) map.set(key, make());
+  return map.get(key) as Value;
+}

@@ -43,15 +43,20 @@ export function joinParts(parts: (string | null | undefined | false)[], separato
   return parts.filter(Boolean).join(separator);
 }
 
+/** Leaves lone spaces alone, which is several times faster than replacing each. */
+export function singleSpaced(text: string): string {
+  return text.replace(/\s{2,}|[^\S ]/g, " ").trim();
+}
+
 /** Foreign text on one line, with nothing in it that a terminal would act on. */
 export function oneLine(text: string, limit: number = Infinity): string {
-  const line = printable(text.replace(/\s+/g, " ").trim());
+  const line = printable(singleSpaced(text));
   return line.length > limit ? `${line.slice(0, limit - 1)}…` : line;
 }
 
 /** Replaces control characters, other than line feeds and tabs, with visible stand-ins. */
 export function printable(text: string): string {
-  return text.replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
+  return text.replace(/[^\t\n -~\u00a0-\u2029\u202f-\u2065\u206a-\uffff]/g, (character) => {
     const code = character.charCodeAt(0);
     if (code === 0x85) return "\u2424";
     return code < 0x20 ? String.fromCharCode(0x2400 + code) : "\ufffd";

@@ -1,5 +1,5 @@
-import { Worker } from "node:worker_threads";
-import { type Methods, RpcClient, type RpcReply } from "./rpc";
+import { parentPort, Worker } from "node:worker_threads";
+import { answer, type Handlers, type Methods, RpcClient, type RpcReply, type RpcRequest } from "./rpc";
 
 export interface Thread<Api extends Methods<Api>> {
   /** From 0, for giving each thread scratch space of its own. */
@@ -17,7 +17,7 @@ export class ThreadPool<Api extends Methods<Api>> {
   constructor(
     private readonly script: URL,
     readonly size: number,
-    private readonly onEvent: (event: unknown) => void,
+    private readonly onEvent: (event: unknown) => void = () => undefined,
   ) {}
 
   async use<Result>(work: (thread: Thread<Api>) => Promise<Result>): Promise<Result> {
@@ -60,3 +60,10 @@ export class ThreadPool<Api extends Methods<Api>> {
 }
 
 const STOPPED = "The thread has been stopped.";
+
+/** The other end: all that a pool's script has to call. */
+export function answerParent<Api>(handlers: Handlers<Api>): void {
+  parentPort?.on("message", (request: RpcRequest) => {
+    void answer(handlers, request, () => undefined).then((reply) => parentPort?.postMessage(reply));
+  });
+}

@@ -24,7 +24,8 @@ export function measure(
 ): Usage {
   const { status, stdout, stderr } = spawnSync(python, ["-c", WRAPPER, ...command], {
     ...options,
-    env: { ...process.env, ...options.env },
+    // Node reads a bundle of certificates at each start if this names one, which no job here needs.
+    env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...options.env },
     encoding: "utf8",
   });
   if (status !== 0) throw new Error(`${command.join(" ")} failed:\n${stderr}`);

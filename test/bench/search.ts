@@ -46,7 +46,7 @@ for (const [kind, phrase] of Object.entries(PHRASES)) {
     throw new Error(`Rollscope found ${ours.length} lines with "${phrase}", and Python ${theirs.length}.`);
   const runs = Object.fromEntries(Object.keys(commands).map((tool) => [tool, [] as Usage[]]));
   // By turns, so that a busy spell of the machine slows all.
-  for (let round = 0; round < 3; round++)
+  for (let round = 0; round < 5; round++)
     for (const [tool, command] of Object.entries(commands))
       runs[tool].push(measure(python, command, { cwd: folder, env: {} }));
   const wall = (tool: string) => median(runs[tool].map((usage) => usage.wall))!;
@@ -61,7 +61,7 @@ for (const [kind, phrase] of Object.entries(PHRASES)) {
     });
 }
 console.log(
-  `\nSearch of ${Math.round(sum(files.map((file) => statSync(file).size)) / 1e6)} MB: the median of three. The targets are Python at 10 or more, ripgrep at 0.2 or more, and 200 MB`,
+  `\nSearch of ${Math.round(sum(files.map((file) => statSync(file).size)) / 1e6)} MB: the median of five. The targets are Python at 10 or more, ripgrep at 0.2 or more, and 200 MB`,
 );
 console.table(rows);
 rmSync(folder, { recursive: true });

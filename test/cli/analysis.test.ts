@@ -1,10 +1,10 @@
-import { existsSync } from "node:fs";
+import { appendFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { episode, readRows } from "../support/analysis";
 import { rollscope } from "../support/cli";
 import { writeEpisodes } from "../support/episodes";
-import { EXPECTED, runId, siteRun, tempFolder } from "../support/files";
+import { EXPECTED, runId, siteRun, tempFolder, write } from "../support/files";
 
 const RUN = siteRun("e5000001");
 const scored = (...scores: number[]) => writeEpisodes(scores.map((score, id) => episode(id, { score })));
@@ -26,6 +26,30 @@ test("search prints a match a line, and explains a mistake", async () => {
   });
 });
 
+test("search numbers the lines of files that are large enough for threads", async () => {
+  const row = (id: number, content: string, task = "-") =>
+    `${JSON.stringify(episode(id, { task, messages: [{ role: "assistant", content }] }))}\n`;
+  const [hay, root, expected] = ["hay ".repeat(250_000), tempFolder(), [] as object[]];
+  for (const name of ["a", "b"]) {
+    const file = join(root, name, "traces.jsonl");
+    write(file, "");
+    for (let id = 0; id < 110; id++) {
+      // A hit in a prompt is left to the first thread, which alone has the schemas. The long line spans parts.
+      const [reply, prompt] = [id % 7 === 0 ? "NEEDLE" : "needl", id % 5 === 0 ? "needle" : "-"];
+      appendFileSync(file, `${row(id, `${id === 40 ? hay.repeat(20) : hay}${reply}`, prompt)}\n`);
+      if (id % 7 === 0 || id % 5 === 0)
+        expected.push({ file, line: 2 * id + 1, text: expect.stringMatching(/needle/i) });
+    }
+  }
+  const { stdout } = await rollscope("search", "needle", root, "--json");
+  expect(
+    stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line)),
+  ).toEqual(expected);
+});
+
 test("weak-spots slices a run, and names the kings that it has", async () => {
   const { code, json } = await rollscope("weak-spots", RUN, "--json");
   const margin = expect.closeTo(EXPECTED[runId("e5000001")].win_margin, 5);
@@ -39,10 +63,12 @@ test("weak-spots slices a run, and names the kings that it has", async () => {
     },
   ]);
   expect((await rollscope("weak-spots", RUN)).stdout).toContain("Nothing stands out");
-  expect(await rollscope("weak-spots", RUN, "--king", "nobody")).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining("Their kings are"),
-  });
+  const refused = await rollscope("weak-spots", RUN, "--king", "nobody");
+  const [, king] = /Their kings are: (.+)\.$/m.exec(refused.stderr)!;
+  expect(refused.code).toBe(1);
+  expect((await rollscope("weak-spots", RUN, "--king", king, "--json")).json().groups).toMatchObject([
+    { overall: { tasks: 5, value: expect.closeTo(EXPECTED[runId("e5000001")].score_king, 5) } },
+  ]);
 });
 
 test("compare gives the first run minus the second", async () => {

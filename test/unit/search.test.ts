@@ -18,7 +18,7 @@ const quoted = (phrase: string) => `"${phrase.replace(/["\\]/g, "\\$&")}"`;
 
 async function fastLines(folder: string, query: string) {
   const [lines, { texts }] = [[] as number[], await locateRun(folder)];
-  await findPhrase(texts[0]!, parseQuery(query)[0] as TextTerm, signal, (line) => lines.push(line));
+  await findPhrase([texts[0]!], parseQuery(query)[0] as TextTerm, signal, (_, line) => lines.push(line));
   return lines;
 }
 

@@ -1,20 +1,11 @@
 import * as z from "zod";
 import { chatRowSchema } from "./chat";
-import type { Episode, LineShape } from "./episode";
+import type { Episode } from "./episode";
+import { shapeOf } from "./shape";
 import { v0RowSchema } from "./v0";
 import { anyObject, bareTraceSchema, episodeSchema } from "./v1";
 
 const SCHEMAS = { episode: episodeSchema, trace: bareTraceSchema, v0: v0RowSchema, chat: chatRowSchema };
-
-/** By the keys at the top of a line. */
-export function shapeOf(has: (key: string) => boolean): LineShape | null {
-  if (has("nodes")) return "trace";
-  if (has("traces")) return "episode";
-  if (has("reward") && (has("prompt") || has("completion"))) return "v0";
-  return has("messages") || (has("prompt") && has("completion")) || (has("chosen") && has("rejected"))
-    ? "chat"
-    : null;
-}
 
 export const lineSchema: z.ZodType<Episode> = anyObject.transform((json, context) => {
   const shape = shapeOf((key) => Object.hasOwn(json, key));

@@ -30,3 +30,6 @@ export function rankQuestions(questions: Question[], first: string, second: stri
     ...ranked.filter((item) => !item.disagrees),
   ];
 }
+
+/** The reason that a reader gives where no judge gave one. */
+export const NOT_JUDGED = "Scored 0 without judging.";

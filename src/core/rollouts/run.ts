@@ -28,10 +28,10 @@ export interface LocatedRun {
 /** How a search finds its way in a JSON-lines file without an index. */
 export interface TextFile {
   file: string;
-  /** All that a search with no scope looks at in one line. None for a line that cannot be read. */
-  textsOf(line: string): string[];
+  /** Loads what gives all the texts of a line that a search with no scope looks at, and none for a bad line. */
+  decoder(): Promise<(line: string) => string[]>;
   /** Matches the bytes before a string only if that is a turn's text, so that the rest of the line need not be decoded. */
-  turnText?: RegExp;
+  turnText: RegExp;
   /** Texts that the reader adds, which are in no line. */
   invented: string[];
 }

@@ -8,6 +8,7 @@ import { albedoSource } from "../albedo/read/source";
 import { locateDataset, verifiersSource } from "../episodes/read/source";
 import type { LocatedRun, RunSource } from "./run";
 
+// A source loads its reader and schemas only when asked, since a search for a phrase needs neither.
 const SOURCES: RunSource[] = [albedoSource, verifiersSource];
 
 export async function runsIn(listing: FolderListing): Promise<LocatedRun[]> {

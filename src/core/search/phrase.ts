@@ -1,24 +1,84 @@
+import { availableParallelism } from "node:os";
 import { decodeLine } from "../../lib/formats/json-lines";
+import { isStoredPlain, readRange } from "../../lib/io/plain-text";
+import { sum } from "../../lib/stats/basic";
 import type { TextFile } from "../rollouts/run";
-import { anchorOf, type ProbedLine, probeFile } from "./probe";
+import { anchorOf, partsOf, probeFile } from "./probe";
 import type { TextTerm } from "./query";
-import { snippetOf } from "./texts";
+import type { PartSearch } from "./search-part";
+import { shareOut } from "./share-out";
+import { firstSnippet, hitInTurn } from "./turn-hit";
 
 /** The search for one phrase, which needs no index. It finds what decoding every line would, but decodes few. */
 
-const QUOTE = 34;
-const BACKSLASH = 92;
-const CONTEXT_BYTES = 80;
+// A thread takes as long to start as about 100 MB take to search.
+const THREADS_FROM_BYTES = 200_000_000;
+const PART_BYTES = 16_000_000;
+// Reading the page cache is the limit beyond these.
+const MAX_HELPERS = 3;
 
+type OnMatch = (file: string, line: number, snippet: string) => void;
+
+/** Matches come in the order of the files and their lines. */
 export async function findPhrase(
+  sources: TextFile[],
+  term: TextTerm,
+  signal: AbortSignal,
+  onMatch: OnMatch,
+): Promise<void> {
+  const plans = [];
+  for (const source of sources) plans.push({ source, parts: await plan(source, term) });
+  const searches = plans.flatMap(({ parts }) => parts ?? []);
+  const isLarge = sum(searches.map(({ part }) => part.end - part.start)) > THREADS_FROM_BYTES;
+  const helpers = isLarge ? Math.min(availableParallelism() - 1, MAX_HELPERS) : 0;
+  const shared = shareOut(searches, helpers, signal);
+  try {
+    for (const { source, parts } of plans) {
+      if (!parts) await findInStream(source, term, signal, onMatch);
+      let linesBefore = 0;
+      for (const search of parts ?? []) {
+        const { hits, lineFeeds } = await shared.resultOf(search);
+        for (const { line, offset, length, snippet } of hits) {
+          const found = snippet ?? (await decide(source, term, offset, length));
+          if (found !== null) onMatch(source.file, linesBefore + line, found);
+          signal.throwIfAborted();
+        }
+        linesBefore += lineFeeds;
+      }
+    }
+  } finally {
+    await shared.close();
+  }
+}
+
+/** Null where the file must be read from start to end: it is packed, or each line has to be decoded. */
+async function plan(source: TextFile, term: TextTerm): Promise<PartSearch[] | null> {
+  const [{ file, turnText }, anchor] = [source, anchorFor(source, term)];
+  if (anchor === null || !(await isStoredPlain(file))) return null;
+  return partsOf(file, PART_BYTES).map((part) => ({ file, part, anchor, turnText, pattern: term.pattern }));
+}
+
+async function decide(
+  source: TextFile,
+  term: TextTerm,
+  offset: number,
+  length: number,
+): Promise<string | null> {
+  const [textsOf, bytes] = await Promise.all([source.decoder(), readRange(source.file, offset, length)]);
+  return firstSnippet(textsOf(decodeLine(bytes)), term.pattern);
+}
+
+async function findInStream(
   source: TextFile,
   term: TextTerm,
   signal: AbortSignal,
-  onMatch: (line: number, snippet: string) => void,
+  onMatch: OnMatch,
 ): Promise<void> {
-  await probeFile(source.file, anchorFor(source, term), signal, (line) => {
-    const snippet = findInLine(source, term.pattern, line);
-    if (snippet !== null) onMatch(line.number, snippet);
+  const [{ file, turnText }, { pattern }, textsOf] = [source, term, await source.decoder()];
+  await probeFile({ file, anchor: anchorFor(source, term) }, signal, (line) => {
+    const snippet =
+      hitInTurn(line, turnText, pattern) ?? firstSnippet(textsOf(decodeLine(line.bytes)), pattern);
+    if (snippet !== null) onMatch(file, line.number, snippet);
   });
 }
 
@@ -28,57 +88,11 @@ export async function linesThatMayHold(
   term: TextTerm,
   signal: AbortSignal,
 ): Promise<Set<number>> {
-  const lines = new Set<number>();
-  await probeFile(source.file, anchorFor(source, term), signal, ({ number }) => lines.add(number));
+  const [lines, anchor] = [new Set<number>(), anchorFor(source, term)];
+  await probeFile({ file: source.file, anchor }, signal, ({ number }) => lines.add(number));
   return lines;
 }
 
 function anchorFor({ invented }: TextFile, { literal, pattern }: TextTerm): string | null {
   return literal === null || invented.some((text) => pattern.test(text)) ? null : anchorOf(literal);
-}
-
-function findInLine(source: TextFile, pattern: RegExp, { bytes, next }: ProbedLine): string | null {
-  const isWhole = bytes
-    .toString("latin1", Math.max(0, bytes.length - 8))
-    .trimEnd()
-    .endsWith("}");
-  for (let at = isWhole && source.turnText ? next(0) : -1; at >= 0;) {
-    const [open, close] = [quoteFrom(bytes, at, -1), quoteFrom(bytes, at, 1)];
-    if (open < 0 || close < 0) break;
-    if (source.turnText?.test(bytes.toString("latin1", Math.max(0, open - CONTEXT_BYTES), open))) {
-      // Reasoning is cut off at such a tag and trimmed, so only what lies on one side of it is sure to stay together.
-      const sides = decodeString(bytes, open, close).split(/<\/?think>/);
-      const snippet = firstSnippet(
-        sides.map((side) => side.trim()),
-        pattern,
-      );
-      if (snippet !== null) return snippet;
-    }
-    at = next(close + 1);
-  }
-  return firstSnippet(source.textsOf(decodeLine(bytes)), pattern);
-}
-
-function firstSnippet(texts: string[], pattern: RegExp): string | null {
-  const text = texts.find((one) => pattern.test(one));
-  return text === undefined ? null : snippetOf(text, pattern);
-}
-
-/** The nearest quotation mark in that direction that is not escaped, or -1. */
-function quoteFrom(bytes: Buffer, start: number, direction: 1 | -1): number {
-  for (let at = start; at >= 0; at += direction) {
-    at = direction > 0 ? bytes.indexOf(QUOTE, at) : bytes.lastIndexOf(QUOTE, at);
-    let slashes = 0;
-    while (bytes[at - 1 - slashes] === BACKSLASH) slashes++;
-    if (slashes % 2 === 0) return at;
-  }
-  return -1;
-}
-
-function decodeString(bytes: Buffer, open: number, close: number): string {
-  try {
-    return String(JSON.parse(bytes.toString("utf8", open, close + 1)));
-  } catch {
-    return "";
-  }
 }

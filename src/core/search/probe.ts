@@ -1,26 +1,37 @@
-import { closeSync, openSync, readSync } from "node:fs";
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { MAX_LINE_BYTES } from "../../lib/formats/json-lines";
 import { isStoredPlain, plainChunks } from "../../lib/io/plain-text";
 
 /** Finds the lines of a JSON-lines file that may hold a phrase, without decoding them. It misses none. */
 
 export interface ProbedLine {
   number: number;
+  /** In the plain text. */
+  offset: number;
   /** Valid during the call only. */
   bytes: Buffer;
   /** The next offset from `from` on where the phrase may be, or -1. */
   next: (from: number) => number;
 }
 
-type NextStop = (start: number, end: number, text: number, length: number) => number;
+/** Whole lines of a file that is stored plain. */
+export interface Part {
+  start: number;
+  end: number;
+}
+
+interface Kernel {
+  memory: WebAssembly.Memory;
+  nextStop: (start: number, end: number, text: number, length: number) => number;
+}
 
 const LINE_FEED = 10;
 const PAGE_BYTES = 65_536;
 // Small enough to be in the processor's cache still when it is searched.
 const CHUNK_BYTES = 1 << 19;
 const [TEXT_AT, DATA_AT, SLACK_BYTES] = [1024, 2048, 512];
-const MAX_LINE_BYTES = 256_000_000;
 const BYTES_A_TURN = 32 << 20;
 // In the build it lies beside this code. Tests run the source.
 const KERNEL = new URL(
@@ -29,6 +40,14 @@ const KERNEL = new URL(
 );
 
 let compiled: Promise<WebAssembly.Module> | undefined;
+// Each new memory costs a garbage collection, so one is kept unless a long line has made it large.
+const spare: Kernel[] = [];
+const MAX_SPARE_BYTES = 32_000_000;
+
+async function loadKernel(): Promise<Kernel> {
+  compiled ??= readFile(KERNEL).then((bytes) => WebAssembly.compile(bytes));
+  return (await WebAssembly.instantiate(await compiled, {})).exports as unknown as Kernel;
+}
 
 /** Its longest stretch that JSON has no short escape for. Null where it has none, as in Chinese. */
 export function anchorOf(phrase: string): string | null {
@@ -42,19 +61,34 @@ export function anchorOf(phrase: string): string | null {
   );
 }
 
-/** With no anchor, every line may hold the phrase. */
+/** Cuts a file that is stored plain at the first line feed after every so many bytes. */
+export function partsOf(file: string, bytes: number): Part[] {
+  const [descriptor, piece, parts] = [openSync(file, "r"), Buffer.alloc(PAGE_BYTES), [] as Part[]];
+  try {
+    const { size } = fstatSync(descriptor);
+    for (let start = 0, at = bytes; start < size;) {
+      const count = readSync(descriptor, piece, 0, piece.length, at);
+      const feed = piece.subarray(0, count).indexOf(LINE_FEED);
+      at += feed < 0 ? count : feed + 1;
+      if (count > 0 && feed < 0) continue;
+      parts.push({ start, end: Math.min(at, size) });
+      [start, at] = [at, at + bytes];
+    }
+    return parts;
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+/** With no anchor, every line may hold the phrase. Lines count from the part's start. Gives the count of line feeds. */
 export async function probeFile(
-  file: string,
-  anchor: string | null,
+  { file, anchor, part }: { file: string; anchor: string | null; part?: Part },
   signal: AbortSignal,
   onLine: (line: ProbedLine) => void,
-): Promise<void> {
-  const { exports } = await WebAssembly.instantiate(
-    await (compiled ??= readFile(KERNEL).then((bytes) => WebAssembly.compile(bytes))),
-    {},
-  );
-  const { memory, nextStop } = exports as { memory: WebAssembly.Memory; nextStop: NextStop };
-  let heap: Buffer = Buffer.alloc(0);
+): Promise<number> {
+  const kernel = spare.pop() ?? (await loadKernel());
+  const { memory, nextStop } = kernel;
+  let heap: Buffer = Buffer.from(memory.buffer);
   const reserve = (bytes: number): void => {
     if (bytes + SLACK_BYTES <= heap.length) return;
     memory.grow(Math.ceil((2 * bytes - heap.length) / PAGE_BYTES));
@@ -64,7 +98,8 @@ export async function probeFile(
   const text = Buffer.from(anchor ?? " ").map((byte) => byte | 32);
   heap.set(text, TEXT_AT);
 
-  let number = 1;
+  // `offset` is that of the bytes at `DATA_AT`.
+  let [number, offset] = [1, part?.start ?? 0];
   const scan = (end: number): void => {
     for (let start = DATA_AT; start < end; number++) {
       const stop = anchor === null ? start : nextStop(start, end, TEXT_AT, text.length);
@@ -77,31 +112,37 @@ export async function probeFile(
             : nextStop(Math.max(stop, lineStart + from), lineEnd, TEXT_AT, text.length);
         return found < lineEnd ? found - lineStart : -1;
       };
-      if (stop < lineEnd) onLine({ number, bytes: heap.subarray(start, lineEnd), next });
+      if (stop < lineEnd)
+        onLine({ number, offset: offset + start - DATA_AT, bytes: heap.subarray(start, lineEnd), next });
       start = lineEnd + 1;
     }
   };
 
-  const chunks = (await isStoredPlain(file)) ? null : plainChunks(file, { signal });
+  const chunks = part || (await isStoredPlain(file)) ? null : plainChunks(file, { signal });
   const descriptor = openSync(file, "r");
   try {
     for (let [filled, sinceTurn] = [DATA_AT, 0]; ;) {
       const chunk = chunks && ((await chunks.next()).value as Buffer | undefined);
       reserve(filled + (chunk?.length ?? CHUNK_BYTES));
+      const position = offset + filled - DATA_AT;
+      const wanted = Math.min(CHUNK_BYTES, (part?.end ?? Infinity) - position);
       const count = chunks
         ? (chunk?.copy(heap, filled) ?? 0)
-        : readSync(descriptor, heap, filled, CHUNK_BYTES, null);
+        : readSync(descriptor, heap, filled, wanted, position);
       if (count === 0) {
+        const feeds = number - 1;
         heap[filled] = LINE_FEED;
-        return scan(filled + 1);
+        scan(filled + 1);
+        return feeds;
       }
       const feed = heap.subarray(filled, filled + count).lastIndexOf(LINE_FEED);
       const end = feed < 0 ? DATA_AT : filled + feed + 1;
       scan(end);
-      heap.copyWithin(DATA_AT, end, filled + count);
-      filled += count - (end - DATA_AT);
-      // No reader takes such a line, so its start can go.
-      if (filled > MAX_LINE_BYTES) filled = DATA_AT;
+      filled += count;
+      // No reader takes a line past the limit, so its start can go.
+      const kept = filled - end > MAX_LINE_BYTES ? filled : end;
+      if (kept > DATA_AT) heap.copyWithin(DATA_AT, kept, filled);
+      [offset, filled] = [offset + kept - DATA_AT, filled - kept + DATA_AT];
       if ((sinceTurn += count) < BYTES_A_TURN) continue;
       sinceTurn = 0;
       await nextTurn();
@@ -109,6 +150,7 @@ export async function probeFile(
     }
   } finally {
     closeSync(descriptor);
+    if (heap.length < MAX_SPARE_BYTES && spare.length < 2) spare.push(kernel);
     await chunks?.return(undefined);
   }
 }

@@ -11,7 +11,7 @@ export interface LineSpan {
 
 const LINE_FEED = 0x0a;
 // V8 holds no string much over 512 MB, and a parsed line needs several times its size.
-const MAX_LINE_BYTES = 256_000_000;
+export const MAX_LINE_BYTES = 256_000_000;
 
 /**
  * Splits on the line feed byte alone, since U+0085 and U+2028 occur raw inside JSON strings. Blank lines

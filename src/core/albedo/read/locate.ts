@@ -4,7 +4,6 @@ import { groupBy } from "../../../lib/collections";
 import { parseDocument } from "../../../lib/formats/json";
 import { readStart } from "../../../lib/io/plain-text";
 import { ARTIFACT_KEYS, type ArtifactKey, ARTIFACTS, META_FILE } from "../artifacts";
-import { publishedDigest, verdictSchema } from "../verdict";
 
 export type Role = ArtifactKey | "META";
 
@@ -88,6 +87,7 @@ async function mayBelong({ file, role }: Candidate, run: Candidate[]): Promise<b
   if (role === "META" || verdictFile === undefined) return true;
   const { name } = ARTIFACTS[role];
   if (basename(file).toLowerCase().startsWith(name.replace(/\..*/, ""))) return true;
+  const { publishedDigest, verdictSchema } = await import("../verdict");
   const verdict = parseDocument(await sniff(verdictFile, DEEP_SNIFF_BYTES), verdictSchema);
   const bytes = "value" in verdict ? publishedDigest(verdict.value, role, name)?.bytes : null;
   return bytes == null || bytes === (await stat(file).catch(() => null))?.size;

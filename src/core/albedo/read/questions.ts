@@ -1,10 +1,9 @@
 import { isPresent } from "../../../lib/collections";
 import { joinParts } from "../../../lib/text";
+import { NOT_JUDGED } from "../../rollouts/checklist";
 import type { Answer, Question } from "../../rollouts/model";
 import { isPairwise, type Judgement, type ScoringRow, type Side } from "./rows";
 import { answerValue, type Rule, weightOf } from "./scoring-rules";
-
-export const NOT_JUDGED = "Scored 0 without judging.";
 
 /** A row's checklist, with both sides' answers. `rule` is the run's, or null if it is unknown. */
 export function checklistOf(row: ScoringRow, rule: Rule | null): Question[] {

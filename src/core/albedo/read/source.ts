@@ -1,11 +1,10 @@
-import type { LocatedRun, RunSource } from "../../rollouts/run";
-import { toCard } from "../entry";
-import { passLabel } from "../passes";
-import { readDocuments } from "./documents";
-import { listFiles } from "./integrity";
-import { type FileGroup, groupRunFiles } from "./locate";
-import { AlbedoReader } from "./reader";
-import { textFiles } from "./texts";
+import { NOT_JUDGED } from "../../rollouts/checklist";
+import type { LocatedRun, RunSource, TextFile } from "../../rollouts/run";
+import { type FileGroup, groupRunFiles, type RunFiles } from "./locate";
+import type { AlbedoReader } from "./reader";
+
+const TURN_TEXT = /[{,] ?"content": ?$/;
+const REFERENCE_TEXT = /[{,] ?"(?:assistant|observation)": ?$/;
 
 export const albedoSource: RunSource = {
   async locate({ folder, files }) {
@@ -16,20 +15,14 @@ export const albedoSource: RunSource = {
 
 function locatedRun(folder: string, { files, all, ownsFolder }: FileGroup): LocatedRun {
   const path = ownsFolder ? folder : (all[0] ?? folder);
-  const open = async (signal: AbortSignal, options: { findsPasses: boolean }): Promise<AlbedoReader> => {
-    const documents = await readDocuments(path, files);
-    const listed = await listFiles(files, documents.verdict?.value ?? null);
-    return new AlbedoReader({ folder, files, documents, listed, ...options }, signal);
-  };
+  const open = async (signal: AbortSignal, options: { findsPasses: boolean }): Promise<AlbedoReader> =>
+    (await import("./open")).openReader({ path, folder, files, ...options }, signal);
   return {
     path,
     folder,
     files: all,
     texts: textFiles(files),
-    async card() {
-      const { entry, siblings } = await readDocuments(path, files);
-      return toCard(entry, passLabel(entry, siblings));
-    },
+    card: async () => (await import("./open")).readCard(path, files),
     open: (signal) => open(signal, { findsPasses: true }),
     async check(signal) {
       const reader = await open(signal, { findsPasses: false });
@@ -38,4 +31,18 @@ function locatedRun(folder: string, { files, all, ownsFolder }: FileGroup): Loca
       return { findings, isPartial: card.outcome !== "failed" && duel?.audit.status === "incomplete" };
     },
   };
+}
+
+function textFiles(files: RunFiles): TextFile[] {
+  const [generated, scoring] = [files.GENERATED_SAMPLES ?? files.EVAL_TRANSCRIPT, files.SCORING_RESULTS];
+  const texts: TextFile[] = [];
+  if (generated) {
+    const decoder: TextFile["decoder"] = async () => (await import("./texts")).generatedTexts;
+    texts.push({ file: generated, decoder, turnText: TURN_TEXT, invented: [] });
+  }
+  if (scoring) {
+    const decoder: TextFile["decoder"] = async () => (await import("./texts")).scoringTexts;
+    texts.push({ file: scoring, decoder, turnText: REFERENCE_TEXT, invented: [NOT_JUDGED] });
+  }
+  return texts;
 }

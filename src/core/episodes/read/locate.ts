@@ -5,8 +5,7 @@ import { isLfsPointer } from "../../../lib/formats/json";
 import { membersOf, type RawJson } from "../../../lib/formats/raw-json";
 import { readStart } from "../../../lib/io/plain-text";
 import type { FolderListing } from "../../../lib/io/walk";
-import { shapeOf } from "../line";
-import { readSettings } from "./settings";
+import { shapeOf } from "../shape";
 
 /** Many tools write a `traces.jsonl` or a `results.jsonl`, and people rename theirs, so content decides. */
 
@@ -85,7 +84,7 @@ async function settingsIn({ folder, files, folders }: FolderListing, isV0: boole
     .filter((path) => existsSync(path));
   const hasEpisodes = files.some((name) => USUAL_NAME.test(name));
   for (const path of paths) {
-    const { environment, model, findings } = await readSettings(path);
+    const { environment, model, findings } = await (await import("./settings")).readSettings(path);
     if ((environment !== null && model !== null) || (hasEpisodes && findings.length > 0)) return path;
   }
   return null;

@@ -2,7 +2,8 @@
 import { createHash } from "node:crypto";
 import { parentPort } from "node:worker_threads";
 import { withFile } from "../../../lib/io/range-file";
-import { answer, type Handlers, type RpcRequest } from "../../../lib/rpc";
+import type { Handlers } from "../../../lib/rpc";
+import { answerParent } from "../../../lib/thread-pool";
 import { correctBatch, packHead, scoreDrafts } from "../kl/batch";
 import { Kernel } from "../kl/kernel";
 import type { ThreadApi } from "./protocol";
@@ -32,6 +33,4 @@ const handlers: Handlers<ThreadApi> = {
   scoreDrafts: ({ space, drafts }) => scoreDrafts(new Kernel(space), drafts),
 };
 
-parentPort?.on("message", (request: RpcRequest) => {
-  void answer(handlers, request, () => undefined).then((reply) => parentPort?.postMessage(reply));
-});
+answerParent(handlers);

@@ -1,0 +1,45 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { ThreadPool } from "../../lib/thread-pool";
+import { type PartResult, type PartSearch, searchPart, type ThreadApi } from "./search-part";
+
+type Work = (search: PartSearch) => Promise<PartResult>;
+
+/** This thread and its helpers each take the next part, until none is left. Ask for the results in the parts' order. */
+export function shareOut(
+  searches: PartSearch[],
+  helpers: number,
+  signal: AbortSignal,
+): { resultOf: Work; close: () => Promise<void> } {
+  const pool = new ThreadPool<ThreadApi>(new URL("search-thread.js", import.meta.url), helpers);
+  const [waiting, taken] = [new Set(searches), new Map<PartSearch, Promise<PartResult>>()];
+  const take = (search: PartSearch, work: Work): Promise<PartResult> => {
+    const result = work(search);
+    waiting.delete(search);
+    taken.set(search, result);
+    return result;
+  };
+  const workOn = async (work: Work): Promise<void> => {
+    // Whoever asks for the result hears of a failure.
+    for (const search of waiting) await take(search, work).catch(() => waiting.clear());
+  };
+  const here: Work = async (search) => {
+    await nextTurn();
+    signal.throwIfAborted();
+    return searchPart(search);
+  };
+  const working = Array.from({ length: helpers }, () =>
+    pool.use(({ call }) => {
+      const there: Work = (search) => call("searchPart", search);
+      // A helper needs a second request in hand, for while this thread is too busy to hear of the first one's result.
+      return Promise.all([workOn(there), workOn(there)]);
+    }),
+  );
+  const own = helpers > 0 ? workOn(here) : null;
+  return {
+    resultOf: (search) => (taken.get(search) ?? take(search, here)).finally(() => taken.delete(search)),
+    async close() {
+      waiting.clear();
+      await Promise.all([pool.close(), own, ...working]);
+    },
+  };
+}
