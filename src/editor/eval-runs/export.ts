@@ -1,9 +1,16 @@
 import { existsSync } from "node:fs";
 import { extname, resolve } from "node:path";
 import * as vscode from "vscode";
-import { DEFAULT_GAP, describeExport, type ExportChoices, SUFFIXES } from "../../core/export/options";
-import { CancelledError, UserError } from "../../lib/errors";
-import { oneLine, plural } from "../../lib/text";
+import {
+  DEFAULT_GAP,
+  describeExport,
+  type ExportChoices,
+  INCLUDABLE,
+  REASONS,
+  SUFFIXES,
+} from "../../core/export/options";
+import { CancelledError } from "../../lib/errors";
+import { grouped, oneLine, plural } from "../../lib/text";
 import type { App } from "../app";
 import { assertTrusted } from "../job-runner";
 import { freePath, portablePath, shownPath, taskFolderFor } from "../places";
@@ -13,6 +20,7 @@ import { openRun, reveal } from "./actions";
 import { pickLocalRun } from "./pick";
 
 const TITLE = "Export Rollouts";
+const [EXPORT, HOLD_OUT, LET_IN] = ["Export…", "Hold Out…", "Let In…"];
 
 const SHAPES: (vscode.QuickPickItem & { choices: ExportChoices })[] = [
   { label: "SFT", description: "a prompt and a completion for each reply", choices: { as: "sft" } },
@@ -53,48 +61,83 @@ export async function exportFrom(app: App, paths: string[], shown: string): Prom
       ? `All rollouts of ${plural(paths.length, "run")}`
       : `The rollouts that match ${oneLine(shown)}`;
   const { choices: shape } = await pick(SHAPES, { title: TITLE, placeHolder });
-  const choices: ExportChoices = {
+  const choices = await review(app, paths, {
     ...shape,
     filter: `${shown} ${shape.filter ?? ""}`.trim() || undefined,
     ...(shape.as === "sft" && { minScore: await askNumber("The least score. Leave it empty for any.", "") }),
     ...(shape.as === "dpo" && {
       minGap: await askNumber("The least gap between a pair's scores", String(DEFAULT_GAP)),
     }),
-  };
-  const preview = await app.jobs.runWithProgress("Previewing the export", "export", { ...choices, paths });
-  const lines = describeExport(preview);
-  if (preview.rows === 0) throw new UserError(`There is nothing to export. ${lines.slice(1).join(" ")}`);
-  const detail = lines.join("\n");
-  if (
-    !(await vscode.window.showInformationMessage(
-      `Export ${plural(preview.rows, "row")}?`,
-      { modal: true, detail },
-      "Export…",
-    ))
-  )
-    return;
+  });
   const out = await askFile(folder, choices);
-  const { rows } = await app.jobs.runWithProgress("Exporting", "export", { ...choices, paths, out });
+  const { rows, heldOutRows, files } = await app.jobs.runWithProgress("Exporting", "export", {
+    ...choices,
+    paths,
+    out,
+  });
   const definition = {
     command: "export",
     paths: paths.map((path) => portablePath(folder, path)),
     ...choices,
     out: portablePath(folder, out),
   };
-  app.messages.inform(`${shownPath(out)} has ${plural(rows, "row")}.`, {
+  const second = files[1] === undefined ? "" : `, and ${shownPath(files[1])} has ${grouped(heldOutRows)}`;
+  app.messages.inform(`${shownPath(out)} has ${plural(rows - heldOutRows, "row")}${second}.`, {
     Open: () =>
       choices.as === "table" ? reveal(app, vscode.Uri.file(out)) : openRun(app, vscode.Uri.file(out)),
     "Save as Task": () => saveTasks(app.data, folder, [{ name: `export ${shownPath(out)}`, definition }]),
   });
 }
 
-async function askNumber(prompt: string, value: string): Promise<number | undefined> {
+/** Shows the preview again after each change, until the user takes it. */
+async function review(app: App, paths: string[], choices: ExportChoices): Promise<ExportChoices> {
+  const preview = await app.jobs.runWithProgress("Previewing the export", "export", { ...choices, paths });
+  const [lines, { include = [] }] = [describeExport(preview), choices];
+  const kinds = INCLUDABLE.filter((kind) => kind in preview.leftOut || include.includes(kind));
+  const hasRows = preview.rows > 0;
+  const answer = await vscode.window.showInformationMessage(
+    hasRows ? `Export ${plural(preview.rows, "row")}?` : "There is nothing to export.",
+    { modal: true, detail: lines.slice(hasRows ? 0 : 1).join("\n") },
+    ...(hasRows ? [EXPORT, HOLD_OUT] : []),
+    ...(kinds.length > 0 ? [LET_IN] : []),
+  );
+  if (answer === EXPORT) return choices;
+  if (answer === HOLD_OUT) {
+    const prompt = "The share of tasks that go to a second file. Leave it empty for none.";
+    const holdout = await askNumber(
+      prompt,
+      String(choices.holdout ?? 0.1),
+      (share) => share >= 0 && share < 1,
+    );
+    return review(app, paths, { ...choices, holdout });
+  }
+  const items = kinds.map((kind) => ({
+    label: kind,
+    description: REASONS[kind],
+    picked: include.includes(kind),
+  }));
+  const options = {
+    title: TITLE,
+    placeHolder: "Tick what to let in",
+    canPickMany: true,
+    ignoreFocusOut: true,
+  } as const;
+  const picked = answer === LET_IN && (await vscode.window.showQuickPick(items, options));
+  if (!picked) throw new CancelledError();
+  return review(app, paths, { ...choices, include: picked.map(({ label }) => label) });
+}
+
+async function askNumber(
+  prompt: string,
+  value: string,
+  isValid: (number: number) => boolean = Number.isFinite,
+): Promise<number | undefined> {
   const typed = await vscode.window.showInputBox({
     title: TITLE,
     prompt,
     value,
     ignoreFocusOut: true,
-    validateInput: (text) => (Number.isFinite(Number(text)) ? null : "Give a number, such as 0.5."),
+    validateInput: (text) => (isValid(Number(text)) ? null : "Give a number, such as 0.2."),
   });
   if (typed === undefined) throw new CancelledError();
   return typed.trim() === "" ? undefined : Number(typed);

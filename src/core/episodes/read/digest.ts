@@ -54,7 +54,7 @@ export type EpisodeDigest = z.infer<typeof episodeDigest>;
 
 export const EPISODE_LINES: LineFormat<Episode, EpisodeDigest> = {
   name: "verifiers",
-  version: 3,
+  version: 4,
   row: lineSchema,
   digest: episodeDigest,
   toDigest,
@@ -66,7 +66,9 @@ function toDigest(episode: Episode, line: string): EpisodeDigest {
   const { traces, shape } = episode;
   const main = traces[summaryTraceIndex(episode)];
   const task = episode.task ?? main?.task;
-  const title = task ? titleOf(task, main) : "";
+  // An exported row names the task that it is from.
+  const named = shape === "chat" && task?.key ? shortened(task.key, 80) : null;
+  const title = named ?? (task ? titleOf(task, main) : "");
   return {
     id: episode.id ?? hash(line),
     isChat: shape === "chat",
