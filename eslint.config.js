@@ -22,7 +22,7 @@ const PURE = [
   "core/albedo/(site|watch)",
   "core/episodes/push/preview",
   "core/seta/(rule|model)",
-  "core/search/(query|completion)",
+  "core/search/(query|completion|spans)",
   "core/analysis/wording",
   "core/export/options",
   "core/findings/finding",

@@ -10,7 +10,9 @@ export class CancelledError extends Error {
 }
 
 export function errorCode(error: unknown): string | undefined {
-  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+  // Not `instanceof`, since `vm` throws the errors of another realm.
+  const code = (error as { code?: unknown } | null | undefined)?.code;
+  return typeof code === "string" ? code : undefined;
 }
 
 export function isAbort(error: unknown): boolean {

@@ -2,6 +2,7 @@ import { appendFileSync, readdirSync, readFileSync, renameSync, statSync } from 
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { makeEpisode, makeEpisodes } from "../../scripts/lib/make-episodes";
+import { episode } from "../support/analysis";
 import { copyEpisodes, toLines } from "../support/episodes";
 import { editJson, tempFolder, write } from "../support/files";
 import { TestPlatform } from "../support/prime";
@@ -115,4 +116,22 @@ test("a v0 run is asked for its published environment", async () => {
   await expectText(workbench.page.locator(".monaco-dialog-box")).toContain("acme/unit-convert (published)");
   await workbench.dialogButton("Push").click();
   await workbench.notification("eval-0002").waitFor();
+});
+
+test("a hit is shown in its own branch, and far into a long text", async () => {
+  const replies = [`${"hay ".repeat(4000)}needle 42`, "the main branch"];
+  const forked = episode(1, { messages: replies.map((content) => ({ role: "assistant", content })) });
+  forked.traces[0].nodes[2].parent = 0;
+  write(join(context.workspace, "forked", "traces.jsonl"), toLines([forked]));
+  await context.workbench.closeEditors();
+  await context.workbench.clickRow("forked");
+  const { viewer } = context.workbench;
+  await expectText(conversation()).toContain("the main branch");
+  await viewer.getByLabel(/^Filter/).fill("/n..dle \\d+/");
+  const marked = () =>
+    [...(CSS.highlights.get("hit") ?? [])]
+      .filter(({ startContainer }) => startContainer.parentElement!.closest(".has-hit"))
+      .map(String);
+  await expect.poll(() => viewer.locator("body").evaluate(marked)).toEqual(["needle 42"]);
+  await context.workbench.screenshot("far-hit");
 });

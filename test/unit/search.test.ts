@@ -121,6 +121,13 @@ describe("a search", () => {
     ]);
   });
 
+  test("gives up on an expression that backtracks without end", async () => {
+    const messages = [{ role: "assistant", content: `${"a".repeat(60)}!` }];
+    await expect(searchedLines(writeEpisodes([episode(1, { messages })]), "/^(a+)+$/")).rejects.toThrow(
+      "/^(a+)+$/ took over 3 seconds on one sample",
+    );
+  });
+
   test("stops when it is cancelled", async () => {
     const search = searchRun(await openRun(siteRun("e5000001")), parseQuery("the"), AbortSignal.abort());
     await expect(search.next()).rejects.toThrow(/abort/i);

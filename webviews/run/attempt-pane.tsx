@@ -26,10 +26,11 @@ export function AttemptPane({ attempt, filter, revision, isIndexing }: AttemptPa
   const [branches, setBranches] = useSavedState<ChosenBranches>("branches", {});
   const [unfolded, setUnfolded] = useSavedState("unfolded", false);
   const [citation, setCitation] = useState<Citation | null>(null);
-  const { value, error, isStale } = useQuery([attempt, revision, choices, branches, filter], async () => ({
-    ...(await loadColumns(attempt, choices, branches)),
-    hits: filter === "" ? [] : await api.call("getHits", { attempt, filter }),
-  }));
+  const { value, error, isStale } = useQuery([attempt, revision, choices, branches, filter], async () => {
+    // The list says why a filter fails.
+    const hits = filter === "" ? [] : await api.call("getHits", { attempt, filter }).catch(() => []);
+    return { ...(await loadColumns(attempt, choices, branches, hits)), hits };
+  });
   const root = useRef<HTMLElement>(null);
   useHighlights(root, filter, JSON.stringify([value?.view.id, value?.hits]));
   // The second column's list moves when that column opens or closes, and the focus must go with it.

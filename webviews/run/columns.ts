@@ -1,4 +1,4 @@
-import type { AttemptView, RolloutView, TurnView } from "../../src/core/rollouts/viewer-api";
+import type { AttemptView, HitView, RolloutView, TurnView } from "../../src/core/rollouts/viewer-api";
 import { api } from "./api";
 
 /** Which rollouts stand side by side. */
@@ -35,6 +35,7 @@ export async function loadColumns(
   attempt: string,
   [first, second]: Choices,
   branches: ChosenBranches,
+  hits: HitView[],
 ): Promise<{ view: AttemptView; columns: Column[] }> {
   const view = await api.call("getAttempt", { attempt });
   // A policy is what one came to read, though a judge may have finished first.
@@ -43,18 +44,25 @@ export async function loadColumns(
   );
   const named = (owner: AttemptView, choice: Choice | null): RolloutView | undefined =>
     owner.rollouts.find(({ id }) => id === choice?.rollout);
-  const left = named(view, first) ?? ranked[0];
+  // What the filter found must be on show, unless the user has asked for something else there.
+  const hit = ranked.find(({ id }) => hits.some(({ rollout }) => rollout === id));
+  const left = named(view, first) ?? (second?.rollout === null ? hit : undefined) ?? ranked[0];
   const other = await otherAttempt(view, second);
   const borrowed = other && named(other, second);
   const own = second?.attempt === undefined ? named(view, second) : undefined;
   const usual = view.details ? ranked.find((rollout) => rollout !== left) : ranked[1];
-  const right = !left || second?.rollout === null ? undefined : (borrowed ?? own ?? usual);
+  const right =
+    !left || second?.rollout === null
+      ? undefined
+      : (borrowed ?? own ?? (hit === left ? undefined : hit) ?? usual);
   const shown = [
     { owner: view, rollout: left },
     { owner: borrowed ? other : view, rollout: right },
   ].flatMap(({ owner, rollout }) => (rollout ? { owner, rollout } : []));
   const columns = shown.map(async ({ owner, rollout }, position): Promise<Column> => {
-    const chosen = branches[branchKey(position, owner.id, rollout.id)] ?? Infinity;
+    const found =
+      owner === view ? hits.find((one) => one.rollout === rollout.id && one.turn !== null) : undefined;
+    const chosen = branches[branchKey(position, owner.id, rollout.id)] ?? found?.branch ?? Infinity;
     const branch = chosen < rollout.branches.length ? chosen : rollout.mainBranch;
     const turns = await api.call("getTurns", { attempt: owner.id, rollout: rollout.id, branch });
     const place = owner.task === view.task ? owner.repeat : `${owner.label} ${owner.repeat}`;

@@ -1,13 +1,15 @@
 import { createContext, type RefObject, type VNode } from "preact";
 import { useContext, useEffect } from "preact/hooks";
 import type { Hit } from "../../src/core/rollouts/model";
+import type { TurnAddress } from "../../src/core/rollouts/viewer-api";
 import { parseQuery, type Scope } from "../../src/core/search/query";
+import { spansOf } from "../../src/core/search/spans";
+import { groupBy } from "../../src/lib/collections";
 import { Link } from "../common/controls";
+import { api } from "./api";
 
 /** Where the filter's text is in the selected attempt. */
 export const Hits = createContext<{ attempt: string; hits: Hit[] }>({ attempt: "", hits: [] });
-
-const MAX_MARKED = 1000;
 
 export function useIsHit(): (attempt: string, rollout: string, turn: number) => boolean {
   const found = useContext(Hits);
@@ -15,7 +17,16 @@ export function useIsHit(): (attempt: string, rollout: string, turn: number) => 
     attempt === found.attempt && found.hits.some((hit) => hit.rollout === rollout && hit.turn === turn);
 }
 
-/** A hit may lie in a rollout, a branch or a part of a text that is not on show. */
+/** How far into that turn's texts its hits lie. */
+export function useHitOffset({ attempt, rollout, turn }: TurnAddress): number {
+  const found = useContext(Hits);
+  const own = found.hits.filter(
+    (hit) => attempt === found.attempt && hit.rollout === rollout && hit.turn === turn,
+  );
+  return Math.max(0, ...own.map(({ offset }) => offset));
+}
+
+/** There may be hits in more rollouts than are on show. */
 export function HitList({ hits, onShow }: { hits: Hit[]; onShow: (rollout: string) => void }): VNode | null {
   if (hits.length === 0) return null;
   return (
@@ -36,30 +47,27 @@ export function HitList({ hits, onShow }: { hits: Hit[]; onShow: (rollout: strin
 export function useHighlights(root: RefObject<HTMLElement | null>, filter: string, key: string): void {
   useEffect(() => {
     const element = root.current;
-    const patterns = parseQuery(filter).flatMap((term) =>
-      term.kind === "text" && !term.isNegated
-        ? { pattern: new RegExp(term.pattern, `${term.pattern.flags}g`), within: placesOf(term.scope) }
-        : [],
-    );
-    if (!element || patterns.length === 0) return undefined;
-    let hasScrolled = false;
-    const mark = (): void => {
-      const ranges = rangesOf(element, patterns);
+    if (!element || filter === "") return undefined;
+    let [hasScrolled, round] = [false, 0];
+    const mark = async (): Promise<void> => {
+      const own = ++round;
+      const ranges = await rangesOf(element, filter).catch(() => []);
+      if (own !== round) return;
       CSS.highlights.set("hit", new Highlight(...ranges));
       const turn = element.querySelector(".has-hit");
       const pane = turn?.closest(".scroll");
       if (hasScrolled || !turn || !pane) return;
-      hasScrolled = true;
-      const target = ranges.find(({ startContainer }) => turn.contains(startContainer)) ?? turn;
-      pane.scrollBy(
-        0,
-        target.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientHeight / 3,
-      );
+      const target = ranges.find(({ startContainer }) => turn.contains(startContainer));
+      // The part of a long text that has the hit may be on its way.
+      hasScrolled = target !== undefined || !turn.querySelector('[aria-busy="true"]');
+      const top = (target ?? turn).getBoundingClientRect().top - pane.getBoundingClientRect().top;
+      pane.scrollBy(0, top - pane.clientHeight / 3);
     };
-    const observer = new MutationObserver(mark);
+    const observer = new MutationObserver(() => void mark());
     observer.observe(element, { childList: true, characterData: true, subtree: true });
-    mark();
+    void mark();
     return () => {
+      round++;
       observer.disconnect();
       CSS.highlights.delete("hit");
     };
@@ -74,19 +82,39 @@ function placesOf(scope: Scope | null): string {
     : ".hit-list, .has-hit";
 }
 
-function rangesOf(root: HTMLElement, patterns: { pattern: RegExp; within: string }[]): Range[] {
-  const [ranges, walker] = [[] as Range[], document.createTreeWalker(root, NodeFilter.SHOW_TEXT)];
-  for (let node = walker.nextNode(); node; node = walker.nextNode()) {
-    for (const { pattern, within } of patterns) {
-      if (!node.parentElement?.closest(within)) continue;
-      for (const { index, 0: found } of (node.nodeValue ?? "").matchAll(pattern)) {
-        if (ranges.length === MAX_MARKED) return ranges;
-        const range = new Range();
-        range.setStart(node, index);
-        range.setEnd(node, index + found.length);
-        ranges.push(range);
-      }
+async function rangesOf(root: HTMLElement, filter: string): Promise<Range[]> {
+  const ranges: Range[] = [];
+  for (const [index, term] of parseQuery(filter).entries()) {
+    if (term.kind !== "text" || term.isNegated) continue;
+    const blocks = textBlocks(root, placesOf(term.scope));
+    const texts = blocks.map((nodes) => nodes.map(({ data }) => data).join(""));
+    const spans =
+      term.literal === null
+        ? await api.call("findSpans", { filter, term: index, texts })
+        : spansOf(term.pattern, texts);
+    for (const [block, start, end] of spans) {
+      const range = new Range();
+      range.setStart(...pointIn(blocks[block] ?? [], start));
+      range.setEnd(...pointIn(blocks[block] ?? [], end));
+      ranges.push(range);
     }
   }
   return ranges;
+}
+
+/** Colouring cuts code into many nodes, and a hit may span them. */
+function textBlocks(root: HTMLElement, within: string): Text[][] {
+  const [nodes, walker] = [[] as Text[], document.createTreeWalker(root, NodeFilter.SHOW_TEXT)];
+  for (let node = walker.nextNode(); node; node = walker.nextNode())
+    if (node.parentElement?.closest(within)) nodes.push(node as Text);
+  return [...groupBy(nodes, (node) => node.parentElement?.closest("pre") ?? node).values()];
+}
+
+function pointIn(nodes: Text[], offset: number): [Node, number] {
+  let left = offset;
+  for (const node of nodes) {
+    if (left <= node.length) return [node, left];
+    left -= node.length;
+  }
+  return [nodes[0] ?? document, 0];
 }

@@ -1,14 +1,18 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import type { Excerpt, TextAddress } from "../../src/core/rollouts/viewer-api";
 import { describeError } from "../../src/lib/errors";
 import { plural } from "../../src/lib/text";
 import { Link, Notice } from "../common/controls";
 import { PlainText, RichText } from "../common/text";
 import { api } from "./api";
+import { useHitOffset } from "./hits";
 
 const REPLY_LINES = 40;
 const REPLY_LENGTH = 3000;
+const HIT_LENGTH = 1000;
+// A hit further in than this is only quoted, since so much text is slow to lay out.
+const MAX_UNASKED = 2_000_000;
 
 interface LongTextProps {
   address: TextAddress;
@@ -29,11 +33,18 @@ export function LongText({ address, excerpt, isRich, isClamped }: LongTextProps)
       (piece) => setFetched(text + piece),
       (failure: unknown) => setError(describeError(failure)),
     );
+  const offset = useHitOffset(address);
+  const lacksHit =
+    offset > 0 && error === null && text.length < Math.min(offset + HIT_LENGTH, excerpt.length, MAX_UNASKED);
+  // eslint-disable-next-line react-hooks/exhaustive-deps -- Once for each piece.
+  useEffect(() => void (lacksHit && showMore()), [lacksHit, text.length]);
   return (
     <>
       {isRich ? <RichText text={text} /> : <PlainText text={text} />}
       {text.length < excerpt.length && (
-        <Link onClick={showMore}>Show more ({plural(excerpt.length - text.length, "character")} left)</Link>
+        <span aria-busy={lacksHit}>
+          <Link onClick={showMore}>Show more ({plural(excerpt.length - text.length, "character")} left)</Link>
+        </span>
       )}
       {error !== null && <Notice tone="bad">{error}</Notice>}
     </>

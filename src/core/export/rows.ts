@@ -1,6 +1,6 @@
 import { groupBy } from "../../lib/collections";
 import { rawArray, type RawJson } from "../../lib/formats/raw-json";
-import { branches } from "../rollouts/branches";
+import { branches, branchThrough } from "../rollouts/branches";
 import type { Attempt, Rollout, Turn } from "../rollouts/model";
 import { contentOf, faultIn, lengthOf, pathTo, toMessages, toolsMember } from "./messages";
 import { DEFAULT_GAP, type ExportChoices, type Includable, type Reason } from "./options";
@@ -159,11 +159,7 @@ export function dpoRows(
 
 function pairRow(chosen: Candidate, rejected: Candidate, include: Includable[]): TrainingRow | Reason {
   const [better = [], worse = []] = [chosen, rejected].map(({ rollout: { turns } }) => {
-    const longest = branches(turns).reduce<number[]>(
-      (most, path) => (path.length >= most.length ? path : most),
-      [],
-    );
-    return pathTo(turns, longest.at(-1) ?? -1);
+    return pathTo(turns, branches(turns)[branchThrough(turns, null)]?.at(-1) ?? -1);
   });
   const fork = better.findIndex((turn, at) => !worse[at] || contentOf(turn) !== contentOf(worse[at]));
   const [good, bad] = [better[fork], worse[fork]];

@@ -19,6 +19,12 @@ export function branches(turns: readonly Pick<Turn, "parent">[]): number[][] {
     });
 }
 
+/** The last of the longest branches that have that turn, or of all. */
+export function branchThrough(turns: readonly Pick<Turn, "parent">[], turn: number | null): number {
+  const lengths = branches(turns).map((path) => (turn === null || path.includes(turn) ? path.length : 0));
+  return lengths.reduce((best, length, at) => (length >= (lengths[best] ?? 0) ? at : best), 0);
+}
+
 /** Makes one unbranched conversation. */
 export function chain(turns: Omit<Turn, "parent">[]): Turn[] {
   return turns.map((turn, index) => ({ ...turn, parent: index === 0 ? null : index - 1 }));

@@ -143,4 +143,6 @@ export interface Hit {
   turn: number | null;
   place: keyof AttemptSummary["places"];
   snippet: string;
+  /** How far into its text. */
+  offset: number;
 }

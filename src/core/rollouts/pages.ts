@@ -7,7 +7,10 @@ import { findWeakSpots } from "../analysis/weak-spots";
 import { vocabularyOf } from "../search/match";
 import { parseQuery } from "../search/query";
 import { matchAttempt } from "../search/search";
+import { spansOf } from "../search/spans";
+import { withinTimeLimit } from "../search/time-limit";
 import { difference, type ListQuery, sortAttempts } from "./attempt-list";
+import { branchThrough } from "./branches";
 import { Filtering } from "./filtering";
 import type { Attempt, AttemptSummary, Rollout } from "./model";
 import type { OpenRun } from "./open-run";
@@ -100,7 +103,17 @@ export function servePages(
     findAttempt: async ({ attempt, ...query }) =>
       (await rowsFor(query)).rows.findIndex(({ id }) => id === attempt),
     getVocabulary: () => vocabularyOf(run.attempts()),
-    getHits: async ({ attempt, filter }) => matchAttempt(parseQuery(filter), await attemptFor(attempt)).hits,
+    async getHits({ attempt, filter }) {
+      const { rollouts, hits } = matchAttempt(parseQuery(filter), await attemptFor(attempt));
+      return hits.map((hit) => ({
+        ...hit,
+        branch: branchThrough(rollouts.find(({ id }) => id === hit.rollout)?.turns ?? [], hit.turn),
+      }));
+    },
+    findSpans({ filter, term: index, texts }) {
+      const term = parseQuery(filter)[index];
+      return term?.kind === "text" ? withinTimeLimit([term], () => spansOf(term.pattern, texts)) : [];
+    },
     getWeakSpots: () => indexing.then(() => findWeakSpots([run], null, signal)),
     async getAttempt({ attempt: id }) {
       const attempt = await attemptFor(id);

@@ -1,7 +1,7 @@
 import { countWhere, groupBy } from "../../lib/collections";
 import { membersOf } from "../../lib/formats/raw-json";
 import { oneLine } from "../../lib/text";
-import { branches } from "./branches";
+import { branches, branchThrough } from "./branches";
 import type { Rollout, ToolCall, Turn } from "./model";
 import type { Excerpt, RolloutView, TextAddress, TurnView } from "./viewer-api";
 
@@ -11,7 +11,6 @@ const EXCERPT_CHARACTERS = 12_000;
 
 export function viewRollout({ turns, ...rollout }: Rollout): RolloutView {
   const paths = branches(turns);
-  const longest = paths.reduce((most, { length }) => Math.max(most, length), 0);
   const describe = (path: number[]): RolloutView["branches"][number] => {
     const last = turns[path.at(-1) ?? -1];
     const ending = last?.text.slice(0, 200).trim() ?? "";
@@ -24,10 +23,7 @@ export function viewRollout({ turns, ...rollout }: Rollout): RolloutView {
     ...rollout,
     replyCount: countWhere(turns, (turn) => turn.reply !== null),
     branches: paths.map(describe),
-    mainBranch: Math.max(
-      0,
-      paths.findLastIndex(({ length }) => length === longest),
-    ),
+    mainBranch: branchThrough(turns, null),
   };
 }
 

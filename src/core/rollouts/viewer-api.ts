@@ -2,6 +2,7 @@ import type { ShowRequest } from "../analysis/api";
 import type { WeakSpots } from "../analysis/views";
 import type { Place } from "../findings/finding";
 import type { Vocabulary } from "../search/completion";
+import type { Span } from "../search/spans";
 import type { ListQuery } from "./attempt-list";
 import type { Attempt, AttemptSummary, Hit, Mark, Rollout, Turn } from "./model";
 import type { Report } from "./report";
@@ -22,7 +23,9 @@ export interface RunPages {
   getText(parameters: TextAddress & { from: number }): string;
   getDifferences(parameters: null): TaskDifference[];
   getVocabulary(parameters: null): Vocabulary;
-  getHits(parameters: { attempt: string; filter: string }): Hit[];
+  getHits(parameters: { attempt: string; filter: string }): HitView[];
+  /** Of the filter's term of that index. A view cannot stop an expression that takes too long, so it runs none. */
+  findSpans(parameters: { filter: string; term: number; texts: string[] }): Span[];
   getWeakSpots(parameters: null): WeakSpots[];
   getReports(parameters: null): Report[];
 }
@@ -47,6 +50,11 @@ export interface MarkChange {
   attempt: string;
   rollout: string;
   mark: Mark | null;
+}
+
+export interface HitView extends Hit {
+  /** One that has its turn. */
+  branch: number;
 }
 
 export interface AttemptPage {

@@ -55,7 +55,13 @@ export function matchText(terms: TextTerm[], attempt: Attempt, rollout: Rollout)
     );
     if (found.length > 0 === isNegated) return null;
     for (const { turn, place, text } of found)
-      hits.push({ rollout: rollout.id, turn, place, snippet: snippetOf(text, pattern) ?? "" });
+      hits.push({
+        rollout: rollout.id,
+        turn,
+        place,
+        snippet: snippetOf(text, pattern) ?? "",
+        offset: text.search(pattern),
+      });
   }
   return hits;
 }

@@ -7,6 +7,7 @@ import { anchorOf, partsOf, probeFile } from "./probe";
 import type { TextTerm } from "./query";
 import type { PartSearch } from "./search-part";
 import { shareOut } from "./share-out";
+import { withinTimeLimit } from "./time-limit";
 import { firstSnippet, hitInTurn } from "./turn-hit";
 
 /** The search for one phrase, which needs no index. It finds what decoding every line would, but decodes few. */
@@ -76,8 +77,10 @@ async function findInStream(
 ): Promise<void> {
   const [{ file, turnText }, { pattern }, textsOf] = [source, term, await source.decoder()];
   await probeFile({ file, anchor: anchorFor(source, term) }, signal, (line) => {
-    const snippet =
-      hitInTurn(line, turnText, pattern) ?? firstSnippet(textsOf(decodeLine(line.bytes)), pattern);
+    const snippet = withinTimeLimit(
+      [term],
+      () => hitInTurn(line, turnText, pattern) ?? firstSnippet(textsOf(decodeLine(line.bytes)), pattern),
+    );
     if (snippet !== null) onMatch(file, line.number, snippet);
   });
 }

@@ -4,6 +4,7 @@ import type { OpenRun } from "../rollouts/open-run";
 import { matchText, passesFields } from "./match";
 import { linesThatMayHold } from "./phrase";
 import type { Term, TextTerm } from "./query";
+import { withinTimeLimit } from "./time-limit";
 
 export interface Match {
   attempt: AttemptSummary;
@@ -18,10 +19,13 @@ export function textTerms(terms: Term[]): TextTerm[] {
 }
 
 export function matchAttempt(terms: Term[], attempt: Attempt): { rollouts: Rollout[]; hits: Hit[] } {
-  const matched = attempt.rollouts.flatMap((rollout) => {
-    const hits = passesFields(terms, attempt, rollout) && matchText(textTerms(terms), attempt, rollout);
-    return hits ? { rollout, hits } : [];
-  });
+  const texts = textTerms(terms);
+  const matched = withinTimeLimit(texts, () =>
+    attempt.rollouts.flatMap((rollout) => {
+      const hits = passesFields(terms, attempt, rollout) && matchText(texts, attempt, rollout);
+      return hits ? { rollout, hits } : [];
+    }),
+  );
   return { rollouts: matched.map(({ rollout }) => rollout), hits: matched.flatMap(({ hits }) => hits) };
 }
 

@@ -1,0 +1,27 @@
+import { createContext, Script } from "node:vm";
+import { errorCode, UserError } from "../../lib/errors";
+import type { TextTerm } from "./query";
+
+// An expression that does not backtrack reads the longest line that we take in about a second.
+const LIMIT_SECONDS = 3;
+
+let runner: { context: { work?: () => unknown }; script: Script } | undefined;
+
+/** A user's expression can take years on one text, and only `vm` can stop it in the middle. */
+export function withinTimeLimit<Result>(terms: TextTerm[], work: () => Result): Result {
+  const expressions = terms.filter(({ literal }) => literal === null);
+  if (expressions.length === 0) return work();
+  const { context, script } = (runner ??= { context: createContext({}), script: new Script("work()") });
+  context.work = work;
+  try {
+    return script.runInContext(context, { timeout: LIMIT_SECONDS * 1000 }) as Result;
+  } catch (error) {
+    if (errorCode(error) !== "ERR_SCRIPT_EXECUTION_TIMEOUT") throw error;
+    const written = expressions.map(({ pattern }) => `/${pattern.source}/`).join(" or ");
+    throw new UserError(
+      `The search was stopped, since ${written} took over ${LIMIT_SECONDS} seconds on one sample. Avoid a repeat within a repeat, as in (a+)+, and a .* at the start.`,
+    );
+  } finally {
+    delete context.work;
+  }
+}
