@@ -1,7 +1,19 @@
 // `npm run bench`: every case beside its baseline in the same run. Arguments choose cases by name.
 import { buildVsix, run } from "./lib/project";
 
-const CASES = ["replay", "pull", "viewer", "metrics", "charts", "push", "seta", "search"];
+const CASES = [
+  "start",
+  "replay",
+  "kernel",
+  "metrics",
+  "pull",
+  "viewer",
+  "search",
+  "seta",
+  "charts",
+  "push",
+  "workspace",
+];
 const asked = process.argv.slice(2);
 const unknown = asked.find((name) => !CASES.includes(name));
 if (unknown !== undefined)

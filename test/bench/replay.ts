@@ -1,17 +1,16 @@
-// Replay scoring at real dimensions, beside the PyTorch script at each of its thread counts.
+// Replay scoring at real dimensions, beside the PyTorch script on all cores.
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { dirname, join } from "node:path";
 import { ensureCondaPrefix } from "../../scripts/lib/conda";
 import { CLI, ROOT, WORK } from "../../scripts/lib/project";
-import { measure, type Usage } from "./measure";
+import { measure, race, report } from "./measure";
 
-const REPEATS = 5;
 // The length of a request that gives about so many rounds.
 const CASES = [
+  { name: "replay-50", length: 30 },
   { name: "replay-512", length: 245 },
-  { name: "replay-50", length: 28 },
 ];
 const SCRIPTS = join(ROOT, "test", "bench", "python");
 
@@ -56,50 +55,34 @@ for (const { name, length } of CASES) {
   }
   const [{ args, out }] = JSON.parse(readFileSync(join(cwd, "commands.json"), "utf8"));
   const cache = join(cwd, "cache");
-  const score = (command: string[], env: NodeJS.ProcessEnv = {}) => {
-    for (const path of [cache, join(cwd, out)]) rmSync(path, { recursive: true, force: true });
-    const usage = measure(python, [...command, ...args], {
-      cwd,
-      env: { ...env, ROLLSCOPE_CACHE_DIR: cache },
-    });
-    return { ...usage, metrics: JSON.parse(readFileSync(join(cwd, out), "utf8")).metrics };
-  };
-  const rollscope = () => score([process.execPath, CLI, "replay"]);
-  const baseline = (threads: number) =>
-    score([python, join(SCRIPTS, "replay_baseline.py")], {
-      OMP_NUM_THREADS: String(threads),
-      MKL_NUM_THREADS: String(threads),
-    });
-
-  // One run of each brings the files that it reads into the page cache.
-  rollscope();
-  const ours = Array.from({ length: REPEATS }, rollscope).sort((one, other) => one.wall - other.wall)[
-    REPEATS >> 1
-  ];
-  const cores = availableParallelism();
-  baseline(cores);
-  const counts = [...new Set([cores, Math.ceil(cores / 2), 1])];
-  const theirs = counts.map((threads) => ({ threads, ...baseline(threads) }));
-
-  const row = (tool: string, { wall, cpu, megabytes }: Usage) => ({
-    tool,
-    "wall time (s)": Number(wall.toFixed(2)),
-    ratio: Number((wall / ours.wall).toFixed(1)),
-    "CPU time (s)": Number(cpu.toFixed(1)),
-    "peak memory (MB)": Math.round(megabytes),
+  const results: Record<string, any> = {};
+  const score =
+    (tool: string, command: string[], env: NodeJS.ProcessEnv = {}) =>
+    async () => {
+      for (const path of [cache, join(cwd, out)]) rmSync(path, { recursive: true, force: true });
+      const usage = await measure([[...command, ...args]], {
+        cwd,
+        env: { ...env, ROLLSCOPE_CACHE_DIR: cache },
+      });
+      results[tool] = JSON.parse(readFileSync(join(cwd, out), "utf8")).metrics;
+      return usage;
+    };
+  const rollscope = score("ours", [process.execPath, CLI, "replay"]);
+  const threads = String(availableParallelism());
+  const baseline = score("theirs", [python, join(SCRIPTS, "replay_baseline.py")], {
+    OMP_NUM_THREADS: threads,
+    MKL_NUM_THREADS: threads,
   });
+  // This brings the files into the page cache.
+  await rollscope();
+  const rows = await race(`${results.ours.rounds} rounds`, 3, { Rollscope: rollscope, PyTorch: baseline });
+
+  const { ours, theirs } = results;
   const gaps = ["kl_candidate", "kl_baseline"].flatMap((key) =>
-    ours.metrics[key].map((kl: number, at: number) => Math.abs(kl - theirs[0].metrics[key][at])),
+    ours[key].map((kl: number, at: number) => Math.abs(kl - theirs[key][at])),
   );
   const exact = (metrics: object) => JSON.stringify({ ...metrics, kl_candidate: null, kl_baseline: null });
-  if (Math.max(...gaps) > 2e-6 || exact(ours.metrics) !== exact(theirs[0].metrics))
-    throw new Error("The two results differ.");
-  console.log(
-    `\nReplay score: ${ours.metrics.rounds} rounds, Rollscope's median of ${REPEATS} with its cache empty`,
-  );
-  console.table([
-    row("rollscope", ours),
-    ...theirs.map((usage) => row(`PyTorch, threads: ${usage.threads}`, usage)),
-  ]);
+  if (Math.max(...gaps) > 2e-6 || exact(ours) !== exact(theirs)) throw new Error("The two results differ.");
+  report("Replay score: the median of three. The targets at 512 rounds are a ratio of 10, and 600 MB", rows);
   console.log(`The KL means agree to ${Math.max(...gaps).toExponential(1)}, and all else exactly.`);
 }

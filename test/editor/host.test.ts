@@ -1,7 +1,5 @@
 import { join } from "node:path";
-import { build } from "esbuild";
 import { expect, onTestFinished, test } from "vitest";
-import { WORK } from "../../scripts/lib/project";
 import { runInExtensionHost } from "../support/editor";
 import { readJson, tempFolder } from "../support/files";
 import { TestSite } from "../support/site";
@@ -9,17 +7,8 @@ import { TestSite } from "../support/site";
 async function runSuite(name: string) {
   const site = await new TestSite().start();
   onTestFinished(() => site.stop());
-  // Inside the extension's folder, so that the editor takes the suite for part of the extension.
-  const outfile = join(WORK, "host", `${name}.cjs`);
-  await build({
-    entryPoints: [join(import.meta.dirname, "host", `${name}.ts`)],
-    outfile,
-    bundle: true,
-    platform: "node",
-    external: ["vscode"],
-  });
   const results = join(tempFolder(), "results.json");
-  const exitCode = await runInExtensionHost(outfile, {
+  const exitCode = await runInExtensionHost(join(import.meta.dirname, "host", `${name}.ts`), {
     profile: tempFolder(),
     workspace: tempFolder(),
     settings: { "rollscope.albedo.dashboardUrls": [site.dashboardUrl] },
@@ -31,7 +20,7 @@ async function runSuite(name: string) {
 test("the extension-host suite passes", async () => {
   const { exitCode, results } = await runSuite("suite");
   expect(Object.entries(results).filter(([, result]) => result !== "passed")).toEqual([]);
-  expect([exitCode, Object.keys(results).length]).toEqual([0, 8]);
+  expect([exitCode, Object.keys(results).length]).toEqual([0, 11]);
 });
 
 test("a failing test in the extension host fails the run", async () => {

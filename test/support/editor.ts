@@ -1,9 +1,10 @@
 import { execFileSync } from "node:child_process";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { resolveCliArgsFromVSCodeExecutablePath, runTests } from "@vscode/test-electron";
+import { build } from "esbuild";
 import { _electron, chromium, type Page } from "playwright-core";
 import { prepareProfile, type ServerOptions, startCodeServer } from "../../scripts/lib/code-server";
-import { ROOT, VSIX } from "../../scripts/lib/project";
+import { ROOT, VSIX, WORK } from "../../scripts/lib/project";
 import { ensureTestEditor, type TestEditor } from "../../scripts/lib/test-editor";
 
 /** The two ways to run a real VS Code: code-server in a browser, and the desktop. */
@@ -79,7 +80,16 @@ export async function launchEditor(
 }
 
 /** Runs a module that exports `run()` inside the extension host, and gives the editor's exit code. */
-export async function runInExtensionHost(suite: string, options: EditorOptions): Promise<number> {
+export async function runInExtensionHost(source: string, options: EditorOptions): Promise<number> {
+  // Inside the extension's folder, so that the editor takes the suite for part of the extension.
+  const suite = join(WORK, "host", `${basename(source, ".ts")}.cjs`);
+  await build({
+    entryPoints: [source],
+    outfile: suite,
+    bundle: true,
+    platform: "node",
+    external: ["vscode"],
+  });
   const editor = await ensureTestEditor();
   if (editor.kind === "desktop") {
     return runTests({

@@ -1,11 +1,14 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import * as vscode from "vscode";
 import { recordUri } from "../../../src/editor/viewer/uris";
 import { runSuite, until } from "./harness";
+import { Resources } from "./resources";
 
 const { executeCommand } = vscode.commands;
+const resources = new Resources();
 const root = () => vscode.workspace.workspaceFolders![0].uri.fsPath;
 const pull = async (reference: string) => (await executeCommand<string[]>("rollscope.pullRun", reference))!;
 const configure = (key: string, value: unknown) =>
@@ -71,6 +74,32 @@ export const run = () =>
       );
       assert.equal(document.languageId, "json");
       assert.equal(JSON.parse(document.getText()).sample_id, attempt.replace("#r2", ""));
+    },
+
+    async "gets a new data worker when one dies"() {
+      const [path] = await pull("e5000001");
+      await resources.stopWorker();
+      await resources.openAndCloseViewer(path);
+    },
+
+    async "leaves no watcher, worker or process behind when a viewer closes"() {
+      const [path] = await pull("e5000001");
+      const before = resources.counts();
+      for (let time = 0; time < 2; time++) await resources.openAndCloseViewer(path);
+      await until("the counts of before", () => isDeepStrictEqual(resources.counts(), before));
+    },
+
+    async "gets a new language server when one dies"() {
+      const [folder] = await pull("e5000001");
+      const [server] = (await until(
+        "the server",
+        () => resources.languageServers().length > 0 && resources.languageServers(),
+      )) as number[];
+      process.kill(server, "SIGKILL");
+      await until("another server", () => resources.languageServers().some((id) => id !== server));
+      const scores = vscode.Uri.file(join(folder, "scoring-results.jsonl"));
+      writeFileSync(scores.fsPath, "{torn\n", { flag: "a" });
+      await until("its finding", () => vscode.languages.getDiagnostics(scores).length > 0);
     },
 
     async "pulls into the folder that the setting names"() {

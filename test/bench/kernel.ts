@@ -1,0 +1,61 @@
+// The replay kernel's matrix product on one core, beside the most that 128-bit multiplies and adds can do there.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import asc from "assemblyscript/asc";
+import { ROOT } from "../../scripts/lib/project";
+import { median } from "../../src/lib/stats/basic";
+import { report } from "./measure";
+
+const [VOCABULARY, RANK, TILES, PANELS_A_CALL] = [129_280, 256, 8, 16];
+// Six multiplies and six adds that touch no memory and wait for nothing but themselves, so that no unit is idle.
+const chains = [0, 1, 2, 3, 4, 5];
+const step = chains.map((at) => `m${at} = f32x4.mul(m${at}, x); a${at} = f32x4.add(a${at}, x);`).join("");
+const PEAK = `export function spin(count: i32, value: f32): f32 {
+  const x = f32x4.splat(value);
+  ${chains.map((at) => `let m${at} = f32x4.splat(value + ${at}), a${at} = m${at};`).join("")}
+  for (let at = 0; at < count; at++) { ${step.repeat(8)} }
+  return ${chains.map((at) => `f32x4.extract_lane(f32x4.add(m${at}, a${at}), 0)`).join(" + ")};
+}`;
+
+const { binary } = await asc.compileString(PEAK, { optimizeLevel: 3, enable: ["simd"], runtime: "stub" });
+const { spin } = (await WebAssembly.instantiate(binary!)).instance.exports as any;
+const memory = new WebAssembly.Memory({ initial: 2400, maximum: 65_536, shared: true });
+const code = readFileSync(join(ROOT, "dist", "chunks", "replay.wasm"));
+const { multiplyTile } = (await WebAssembly.instantiate(code, { env: { memory } })).instance.exports as any;
+new Float32Array(memory.buffer).fill(0.5);
+const [tiles, head, out] = [65_536, 1 << 20, (1 << 20) + VOCABULARY * RANK * 4];
+
+function gigaflops(operations: number, work: () => void) {
+  const start = performance.now();
+  work();
+  return operations / (performance.now() - start) / 1e6;
+}
+
+const rounds = Array.from({ length: 31 }, () => ({
+  peak: gigaflops(100 * 50_000 * 8 * 12 * 4, () => {
+    for (let call = 0; call < 100; call++) spin(50_000, 1);
+  }),
+  kernel: gigaflops(2 * VOCABULARY * RANK * TILES * 4, () => {
+    for (let row = 0; row < VOCABULARY; row += 8 * PANELS_A_CALL)
+      for (let tile = 0; tile < TILES; tile++) {
+        const results = out + (tile * 4 * VOCABULARY + row) * 4;
+        multiplyTile(
+          tiles + tile * RANK * 16,
+          head + row * RANK * 4,
+          PANELS_A_CALL,
+          RANK,
+          results,
+          VOCABULARY * 4,
+        );
+      }
+  }),
+}));
+const middle = (figure: (round: (typeof rounds)[0]) => number) =>
+  Number(median(rounds.map(figure))!.toPrecision(3));
+report("Replay kernel: the median of 31", [
+  {
+    "kernel (GFLOPS)": middle(({ kernel }) => kernel),
+    "peak (GFLOPS)": middle(({ peak }) => peak),
+    share: middle(({ kernel, peak }) => kernel / peak),
+  },
+]);

@@ -1,0 +1,64 @@
+import { execFileSync } from "node:child_process";
+import { Worker } from "node:worker_threads";
+import * as vscode from "vscode";
+import { until } from "./harness";
+
+/** Watches, from inside the extension host, what the extension holds. It changes no behaviour. */
+export class Resources {
+  /** The data worker, once it has been asked anything. */
+  worker: Worker | undefined;
+  /** What has been asked of it, and for a view's call, the view's method. */
+  readonly asked: string[] = [];
+  private watchers = 0;
+
+  constructor() {
+    const [{ postMessage }, { createFileSystemWatcher }] = [Worker.prototype, vscode.workspace];
+    const note = (worker: Worker, { method, parameters }: any) => {
+      if (typeof method !== "string") return;
+      this.worker = worker;
+      this.asked.push(parameters?.request?.method ?? method);
+    };
+    Worker.prototype.postMessage = function (message, ...rest) {
+      note(this, message);
+      return postMessage.call(this, message, ...rest);
+    };
+    (vscode.workspace as any).createFileSystemWatcher = (
+      ...args: Parameters<typeof createFileSystemWatcher>
+    ) => {
+      const watcher = createFileSystemWatcher(...args);
+      const dispose = watcher.dispose.bind(watcher);
+      this.watchers++;
+      return Object.assign(watcher, { dispose: () => (this.watchers--, dispose()) });
+    };
+  }
+
+  counts() {
+    const { workers } = process.report.getReport() as { workers: unknown[] };
+    return { watchers: this.watchers, workers: workers.length, processes: this.children("cli.js").length };
+  }
+
+  languageServers() {
+    return this.children("cli.js lsp");
+  }
+
+  async stopWorker() {
+    await this.worker!.terminate();
+  }
+
+  /** Closes it once it has asked for a conversation. */
+  async openAndCloseViewer(path: string) {
+    this.asked.length = 0;
+    await vscode.commands.executeCommand("rollscope.openRun", path);
+    await until("the viewer to ask for turns", () => this.asked.includes("getTurns"));
+    await vscode.commands.executeCommand("workbench.action.closeAllEditors");
+    await until("the run to be closed", () => this.asked.includes("closeRun"));
+  }
+
+  private children(command: string) {
+    return execFileSync("ps", ["-A", "-ww", "-o", "ppid=,pid=,args="], { encoding: "utf8" })
+      .split("\n")
+      .filter((line) => line.includes(command))
+      .map((line) => line.trim().split(/\s+/).map(Number))
+      .flatMap(([parent, own]) => (parent === process.pid ? own : []));
+  }
+}
