@@ -3,6 +3,7 @@ import { copyFile, rm } from "node:fs/promises";
 import process from "node:process";
 import asc from "assemblyscript/asc";
 import * as esbuild from "esbuild";
+import { writeNotices } from "./scripts/notices.mjs";
 
 const watch = process.argv.includes("--watch");
 const development = watch || process.argv.includes("--dev");
@@ -14,6 +15,7 @@ const common = {
   sourcemap: development,
   logLevel: watch ? "info" : "warning",
   outdir: "dist",
+  metafile: true,
 };
 // jsonc-parser's `main` is a UMD file whose inner requires a bundler cannot follow.
 const node = { ...common, platform: "node", target: "node20", mainFields: ["module", "main"] };
@@ -80,5 +82,6 @@ await copyFile(
 if (watch) {
   for (const build of builds) await (await esbuild.context(build)).watch();
 } else {
-  await Promise.all(builds.map((build) => esbuild.build(build)));
+  const results = await Promise.all(builds.map((build) => esbuild.build(build)));
+  await writeNotices(results.map(({ metafile }) => metafile));
 }

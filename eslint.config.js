@@ -26,6 +26,7 @@ const PURE = [
   "core/analysis/wording",
   "core/export/options",
   "core/findings/finding",
+  "core/sample/workspace",
   "core/training/(wording|health-limits)",
   "core/jobs/(protocol|progress-line)",
   "core/replay/(splits|gates/check|results/wording)",
@@ -37,7 +38,7 @@ const layer = (files, patterns) => ({
 });
 
 export default defineConfig(
-  { ignores: ["dist", ".work"] },
+  { ignores: ["dist", ".work", "sample/built"] },
   js.configs.recommended,
   { files: ["**/*.{js,mjs}"], languageOptions: { globals: { URL: "readonly" } } },
   {

@@ -2,7 +2,9 @@ import type * as vscode from "vscode";
 import { registerAnalysis } from "./editor/analysis/panel";
 import { createApp } from "./editor/app";
 import { registerCommands } from "./editor/commands";
+import { hostSample } from "./editor/sample/workspace";
 import { registerTaskSetBrowser } from "./editor/task-sets/browser";
+import { offerTerminalCommand } from "./editor/terminal-command";
 import { registerViewer } from "./editor/viewer/provider";
 
 export function activate(context: vscode.ExtensionContext): void {
@@ -12,5 +14,7 @@ export function activate(context: vscode.ExtensionContext): void {
     ...registerViewer(app),
     registerAnalysis(app),
     ...registerTaskSetBrowser(app),
+    ...hostSample(app, context.workspaceState),
+    offerTerminalCommand(context),
   );
 }

@@ -1,9 +1,9 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { applyEdits, modify } from "jsonc-parser";
 import { ensureCondaPrefix } from "./conda";
+import { updateSettings } from "./editor-settings";
 import { findOnPath } from "./project";
 
 /** code-server: VS Code's own workbench and extension host, shown in a browser. */
@@ -51,16 +51,6 @@ const QUIET_SETTINGS = {
 export function prepareProfile(profile: string, settings: Record<string, unknown> = {}): string[] {
   updateSettings(join(profile, "data", "User", "settings.json"), { ...QUIET_SETTINGS, ...settings });
   return ["--user-data-dir", join(profile, "data"), "--extensions-dir", join(profile, "extensions")];
-}
-
-/** Leaves whatever else the user has put in the file. */
-export function updateSettings(file: string, settings: Record<string, unknown>): void {
-  const options = { formattingOptions: { insertSpaces: true, tabSize: 2 } };
-  let text = existsSync(file) ? readFileSync(file, "utf8") : "{}";
-  for (const [key, value] of Object.entries(settings))
-    text = applyEdits(text, modify(text, [key], value, options));
-  mkdirSync(dirname(file), { recursive: true });
-  writeFileSync(file, text);
 }
 
 export interface ServerOptions {

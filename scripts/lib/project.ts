@@ -9,6 +9,7 @@ export const WORK = join(ROOT, ".work");
 export const VSIX = join(ROOT, "rollscope.vsix");
 /** Unpacks to `drafter/`: a small replay experiment that fails both its gates. */
 export const SAMPLE_EXPERIMENT = join(ROOT, "sample", "replay-experiment.tar.gz");
+export const SITE_FOLDER = join(ROOT, "sample", "site");
 export const CLI = join(ROOT, "dist", "cli.js");
 
 /** Runs a program in the open, and throws if it fails. */
@@ -44,6 +45,7 @@ export function isExecutable(file: string): boolean {
 
 export function build(...flags: string[]): void {
   run(process.execPath, ["esbuild.mjs", ...flags]);
+  run(process.execPath, ["--import", "tsx", "scripts/sample.ts"]);
 }
 
 export function buildVsix(): void {

@@ -24,6 +24,8 @@ import { WorkspaceFiles } from "./workspace-files";
 /** The extension's long-lived parts, which every command receives. */
 export interface App {
   extensionUri: vscode.Uri;
+  /** The extension's own folder among the user's data. */
+  storageUri: vscode.Uri;
   messages: Messages;
   jobs: JobRunner;
   data: DataWorker;
@@ -71,6 +73,7 @@ export function createApp(context: vscode.ExtensionContext): App {
   );
   const app: App = {
     extensionUri,
+    storageUri: context.globalStorageUri,
     messages,
     jobs,
     data,

@@ -20,6 +20,7 @@ import { pushRun } from "./eval-runs/push";
 import { forgetReplayAnswers, openGateReport, refreshGates, runNextStep } from "./gates/actions";
 import { runG2, runPackagingGate, selectCheckpoint } from "./gates/decide";
 import { scoreReplay } from "./gates/score";
+import { openSampleWorkspace, openWalkthrough } from "./sample/workspace";
 import { checkTaskHashes, openSelectionText, openTaskSet, refreshTaskSets } from "./task-sets/actions";
 import { runSetaSelection } from "./task-sets/select";
 import {
@@ -70,6 +71,8 @@ const COMMANDS = {
   openGateReport,
   refreshGates,
   forgetReplayAnswers,
+  openSampleWorkspace,
+  openWalkthrough,
   showLog: (app: App): void => app.messages.log.show(),
 } satisfies Record<string, Command>;
 

@@ -1,7 +1,9 @@
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { resolve } from "node:path";
+import { join, resolve } from "node:path";
 import * as vscode from "vscode";
 import { dashboardUrlsOr } from "../core/albedo/site";
+import { SAMPLE_MARKER } from "../core/sample/workspace";
 import { type HealthLimits, healthLimits } from "../core/training/health-limits";
 import type { Scope } from "../lib/scopes";
 
@@ -54,6 +56,15 @@ export function configuredHealthLimits(): HealthLimits {
   return healthLimits((name) => vscode.workspace.getConfiguration("rollscope.health").get(name));
 }
 
+export function isSampleWorkspace(): boolean {
+  const [only, other] = vscode.workspace.workspaceFolders ?? [];
+  return only !== undefined && !other && existsSync(join(only.uri.fsPath, SAMPLE_MARKER));
+}
+
+export function addsToPath(): boolean {
+  return vscode.workspace.getConfiguration("rollscope").get("terminal.addToPath") !== false;
+}
+
 export function reportsProblems(): boolean {
   return vscode.workspace.getConfiguration("rollscope").get("problems.enabled") !== false;
 }
@@ -71,7 +82,10 @@ function excludedGlobs({ uri }: vscode.WorkspaceFolder): string[] {
 /** The editor's proxy settings, as the variables that a child process reads. */
 export function proxyEnvironment(): Record<string, string> {
   const [proxy] = strings("http", "proxy");
-  const noProxy = strings("http", "noProxy").join(",");
+  const own = strings("http", "noProxy");
+  const inherited = own.length > 0 ? [] : [process.env.no_proxy ?? process.env.NO_PROXY ?? []].flat();
+  // No proxy could reach the sample site.
+  const noProxy = (isSampleWorkspace() ? [...own, ...inherited, "127.0.0.1"] : own).join(",");
   return {
     ...(proxy && { http_proxy: proxy, https_proxy: proxy }),
     ...(noProxy && { no_proxy: noProxy }),

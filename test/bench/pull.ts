@@ -4,7 +4,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CLI, ROOT, WORK } from "../../scripts/lib/project";
-import { SampleSite } from "../../scripts/lib/sample-site";
+import { GrowingSite } from "../../scripts/lib/growing-site";
 import { measure, PYTHON, race, report } from "./measure";
 
 const [RUNS, LATENCY_MS, BYTES_PER_MS, CHUNK] = [20, 50, 20_000, 200_000];
@@ -13,7 +13,7 @@ const PULLER =
 const scratch = join(WORK, "bench", "pull");
 const out = join(scratch, "out");
 
-const site = await new SampleSite(join(scratch, "site")).start();
+const site = await new GrowingSite(join(scratch, "site")).start();
 const ids = Array.from({ length: RUNS }, (_, index) => `bench-${String(index).padStart(2, "0")}`);
 for (const [seed, runId] of ids.entries())
   site.addRun({ submission_id: `s-${runId}` }, { runId, samples: 100, rowBytes: 200_000, seed });

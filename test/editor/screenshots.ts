@@ -5,7 +5,7 @@ import { makeEpisodes } from "../../scripts/lib/make-episodes";
 import { makeTaskSet } from "../../scripts/lib/make-task-set";
 import { makeExperiment } from "../../scripts/lib/make-training";
 import { CLI, ROOT, SAMPLE_EXPERIMENT, WORK } from "../../scripts/lib/project";
-import { SampleSite } from "../../scripts/lib/sample-site";
+import { GrowingSite } from "../../scripts/lib/growing-site";
 import { Workbench } from "../support/workbench";
 
 const scratch = join(WORK, "docs-screenshots");
@@ -14,7 +14,7 @@ const workspace = join(scratch, "sample-workspace");
 rmSync(scratch, { recursive: true, force: true });
 mkdirSync(workspace, { recursive: true });
 
-const site = await new SampleSite(join(scratch, "site")).start();
+const site = await new GrowingSite(join(scratch, "site")).start();
 site.finishRunningEval();
 const settings = {
   "rollscope.albedo.dashboardUrls": [site.dashboardUrl],

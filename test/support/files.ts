@@ -8,8 +8,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { ROOT } from "../../scripts/lib/project";
-import { SITE_FOLDER } from "../../scripts/lib/sample-site";
+import { ROOT, SITE_FOLDER } from "../../scripts/lib/project";
 
 export const GENERATED = "generated-samples.jsonl";
 export const SCORING = "scoring-results.jsonl";

@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { basename } from "node:path";
-import { SampleSite } from "../../scripts/lib/sample-site";
+import { GrowingSite } from "../../scripts/lib/growing-site";
 import { tempFolder } from "./files";
 
 type Fault = (reply: { request: IncomingMessage; response: ServerResponse; body: Buffer }) => unknown;
 
 /** The sample site, with a record of what was asked of it, and faults on demand. */
-export class TestSite extends SampleSite {
+export class TestSite extends GrowingSite {
   readonly requests: { name: string; url: string; headers: IncomingMessage["headers"]; time: number }[] = [];
   private readonly faults = new Map<string, { fault: Fault; times: number }>();
 

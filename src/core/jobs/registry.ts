@@ -11,6 +11,7 @@ export const JOBS = {
   "seta-select": async () => (await import("../seta/select-job")).selectJob,
   "seta-make": async () => (await import("../seta/make-job")).makeJob,
   "seta-check-archives": async () => (await import("../seta/archives")).checkArchivesJob,
+  "sample-site": async () => (await import("../sample/site-job")).siteJob,
 } satisfies Record<string, () => Promise<Job<never, unknown>>>;
 
 export type JobName = keyof typeof JOBS;

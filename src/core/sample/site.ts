@@ -4,14 +4,11 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { join, normalize } from "node:path";
 import * as z from "zod";
-import { makeRun, type RunOptions } from "./make-run";
-import { ROOT } from "./project";
 
-/** An Albedo site of invented data, on loopback. `npm start` and the tests both use it. */
+/** An Albedo site of invented data, on loopback. The sample workspace and the tests both use it. */
 
-export const SITE_FOLDER = join(ROOT, "sample", "site");
-const DASHBOARD_PATH = "/data/dashboard.json";
-const PLACEHOLDER_ORIGIN = "http://albedo.invalid";
+export const DASHBOARD_PATH = "/data/dashboard.json";
+export const PLACEHOLDER_ORIGIN = "http://albedo.invalid";
 
 const record = z.record(z.string(), z.unknown());
 const dashboardSchema = z.looseObject({
@@ -23,16 +20,18 @@ const dashboardSchema = z.looseObject({
 });
 
 /** Answers a request in the site's place, and says whether it did. */
-export type Interceptor = (request: IncomingMessage, response: ServerResponse, path: string) => boolean;
+type Interceptor = (request: IncomingMessage, response: ServerResponse, path: string) => boolean;
 
 export class SampleSite {
-  readonly dashboard = readDashboard();
+  dashboard: z.infer<typeof dashboardSchema>;
   intercept: Interceptor = () => false;
   origin = "";
   private readonly server = createServer((request, response) => this.handle(request, response));
 
-  /** `scratch` is a second web root, for the runs that are made while the site is up. */
-  constructor(private readonly scratch: string) {}
+  /** A path is looked for in each of the `roots`. */
+  constructor(private readonly roots: string[]) {
+    this.dashboard = readDashboard(this.fileAt(DASHBOARD_PATH) ?? DASHBOARD_PATH);
+  }
 
   get dashboardUrl(): string {
     return this.origin + DASHBOARD_PATH;
@@ -51,46 +50,9 @@ export class SampleSite {
     await closed;
   }
 
-  /** Makes a run, and lists it first among the finished ones. */
-  addRun(who: Record<string, unknown>, options: RunOptions): void {
-    const path = `/albedo-eval-service/submissions/${String(who.submission_id)}/eval/${options.runId}/`;
-    const result = makeRun(join(this.scratch, path), options);
-    const margin = result.score_challenger - result.score_king;
-    const address = (name: string): string => PLACEHOLDER_ORIGIN + path + name;
-    this.dashboard.eval_runs.unshift({
-      ...{
-        eval_run_id: options.runId,
-        submission_id: who.submission_id,
-        model_uri: who.model_uri,
-        hotkey: who.hotkey,
-        uid: who.uid,
-      },
-      ...{
-        ...result,
-        win_margin: margin,
-        pass_margins: [margin],
-        coronated: false,
-        finished_at: new Date().toISOString(),
-      },
-      king: { king_version: 128 },
-      artifacts: {
-        EVAL_VERDICT: address("verdict.json"),
-        GENERATED_SAMPLES: address("generated-samples.jsonl"),
-        SCORING_RESULTS: address("scoring-results.jsonl"),
-      },
-    });
-  }
-
-  /** Gives the running eval its verdict: a run of the usual 100 samples. */
-  finishRunningEval(): void {
-    const running = this.dashboard.current_eval;
-    this.dashboard.current_eval = null;
-    if (running) this.addRun(running, { runId: String(running.eval_run_id), samples: 100 });
-  }
-
   /** The file behind a path, or null. */
   fileAt(path: string): string | null {
-    const files = [this.scratch, SITE_FOLDER].map((root) => join(root, normalize(path)));
+    const files = this.roots.map((root) => join(root, normalize(path)));
     return files.find((file) => statSync(file, { throwIfNoEntry: false })?.isFile()) ?? null;
   }
 
@@ -108,8 +70,8 @@ export class SampleSite {
 }
 
 /** With its times moved up to the present, so that the running eval has not been running for months. */
-function readDashboard(): z.infer<typeof dashboardSchema> {
-  const text = readFileSync(join(SITE_FOLDER, DASHBOARD_PATH), "utf8");
+export function readDashboard(file: string): z.infer<typeof dashboardSchema> {
+  const text = readFileSync(file, "utf8");
   const shift = Date.now() - Date.parse(dashboardSchema.parse(JSON.parse(text)).updated_at);
   const moved = text.replace(/\d{4}-\d\d-\d\dT[\d:.]+\+00:00/g, (time) =>
     new Date(Date.parse(time) + shift).toISOString(),

@@ -1,0 +1,28 @@
+import { once } from "node:events";
+import { join } from "node:path";
+import type { Job } from "../jobs/job";
+import { DASHBOARD_PATH, readDashboard, SampleSite } from "./site";
+
+/** The dashboard once the running eval has its verdict. */
+export const LATER_DASHBOARD = "later-dashboard.json";
+
+// A watch polls every 5 s and `pull --wait` every 30. The verdict waits for either, however long the reader takes.
+const [POLLS_TO_VERDICT, LEAST_GAP_MS, MOST_GAP_MS] = [3, 4000, 35_000];
+
+/** Serves until it is cancelled, on another port if that one is taken. Its progress message is the dashboard's address. */
+export const siteJob: Job<{ folder: string; port: number }, void> = async ({ folder, port }, { signal, progress }) => {
+  const site = new SampleSite([folder]);
+  await site.start(port).catch(() => site.start());
+  let [polls, last] = [0, 0];
+  site.intercept = (_request, _response, path) => {
+    if (path !== DASHBOARD_PATH) return false;
+    const gap = Date.now() - last;
+    last = Date.now();
+    polls = gap >= LEAST_GAP_MS && gap <= MOST_GAP_MS ? polls + 1 : 0;
+    if (polls === POLLS_TO_VERDICT) site.dashboard = readDashboard(join(folder, LATER_DASHBOARD));
+    return false;
+  };
+  progress({ message: site.dashboardUrl, fraction: null });
+  if (!signal.aborted) await once(signal, "abort");
+  await site.stop();
+};

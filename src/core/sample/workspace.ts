@@ -1,0 +1,19 @@
+/** An empty file that marks a folder as a copy of the sample workspace. */
+export const SAMPLE_MARKER = ".rollscope-sample";
+
+/** The same port each time, where it is free, keeps the addresses in earlier pulls alive. */
+export const SAMPLE_PORT = 8797;
+
+/** Within the extension. The build writes its `workspace` and its `site`. */
+export const SAMPLE_FOLDER = "sample/built";
+
+/** The settings that point a window and its terminals at the sample site. */
+export function sampleSettings(dashboardUrl: string): Record<string, unknown> {
+  const terminal = { ROLLSCOPE_DASHBOARD_URL: dashboardUrl, no_proxy: "127.0.0.1,${env:no_proxy}" };
+  return {
+    "rollscope.albedo.dashboardUrls": [dashboardUrl],
+    ...Object.fromEntries(
+      ["linux", "osx", "windows"].map((system) => [`terminal.integrated.env.${system}`, terminal]),
+    ),
+  };
+}

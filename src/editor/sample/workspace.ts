@@ -1,0 +1,61 @@
+import { existsSync } from "node:fs";
+import { cp, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import * as vscode from "vscode";
+import { SAMPLE_FOLDER, SAMPLE_PORT, sampleSettings } from "../../core/sample/workspace";
+import type { App } from "../app";
+import { pick } from "../questions";
+import { dashboardUrls, isSampleWorkspace } from "../settings";
+import { setContext } from "../store";
+
+const WELCOMED_KEY = "sample.isWelcomed";
+
+const shipped = ({ extensionUri }: App, name: string): string => join(extensionUri.fsPath, SAMPLE_FOLDER, name);
+
+export async function openSampleWorkspace(app: App): Promise<void> {
+  const folder = join(app.storageUri.fsPath, "rollscope-sample");
+  const choices = [
+    { label: "Carry On", description: "with what you pulled, scored and marked there", isFresh: false },
+    { label: "Start Over", description: "deletes all that is in the sample workspace", isFresh: true },
+  ];
+  if (!existsSync(folder) || (await pick(choices, { title: "Open Sample Workspace" })).isFresh) {
+    const draft = `${folder}.part`;
+    for (const path of [folder, draft]) await rm(path, { recursive: true, force: true });
+    await cp(shipped(app, "workspace"), draft, { recursive: true });
+    await rename(draft, folder);
+  }
+  const open = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath) ?? [];
+  if (open.includes(folder)) return vscode.commands.executeCommand("workbench.action.reloadWindow");
+  await vscode.commands.executeCommand("vscode.openFolder", vscode.Uri.file(folder), {
+    forceNewWindow: open.length > 0,
+  });
+}
+
+export async function openWalkthrough(): Promise<void> {
+  await vscode.commands.executeCommand("workbench.action.openWalkthrough", "rollscope.rollscope#tour");
+}
+
+/** In a copy of the sample workspace: serves its site on loopback, and at first shows the walkthrough. */
+export function hostSample(app: App, state: vscode.Memento): vscode.Disposable[] {
+  if (!isSampleWorkspace()) return [];
+  setContext("isSample", true);
+  const { reportError } = app.messages;
+  if (!state.get(WELCOMED_KEY)) void state.update(WELCOMED_KEY, true).then(openWalkthrough, reportError);
+  const stop = new vscode.CancellationTokenSource();
+  const serve = (): void =>
+    void app.jobs
+      .run(
+        "sample-site",
+        { folder: shipped(app, "site"), port: SAMPLE_PORT },
+        { token: stop.token, onProgress: ({ message }) => void pointAt(message).catch(reportError) },
+      )
+      .catch(reportError);
+  if (vscode.workspace.isTrusted) serve();
+  return [vscode.workspace.onDidGrantWorkspaceTrust(serve), { dispose: () => stop.cancel() }];
+}
+
+async function pointAt(dashboardUrl: string): Promise<void> {
+  if (dashboardUrls().join() === dashboardUrl) return;
+  for (const [key, value] of Object.entries(sampleSettings(dashboardUrl)))
+    await vscode.workspace.getConfiguration().update(key, value, vscode.ConfigurationTarget.Workspace);
+}
