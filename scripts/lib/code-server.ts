@@ -1,7 +1,8 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, realpathSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { sha256Of } from "../../src/lib/io/digest";
 import { ensureCondaPrefix } from "./conda";
 import { updateSettings } from "./editor-settings";
 import { findOnPath } from "./project";
@@ -13,9 +14,10 @@ const DEFAULT_VERSION = "4.114.0";
 /** The program and its first arguments. */
 export type CodeServer = [string, ...string[]];
 
-/** An installed one, or else one that micromamba installs. ROLLSCOPE_CODE_SERVER_VERSION asks for a version. */
-export function findCodeServer(): CodeServer | null {
-  const asked = process.env.ROLLSCOPE_CODE_SERVER_VERSION;
+/** An installed one, or else one that micromamba installs, as it does any version that is asked for. */
+export function findCodeServer(
+  asked: string | undefined = process.env.ROLLSCOPE_CODE_SERVER_VERSION,
+): CodeServer | null {
   const onPath = asked ? null : findOnPath("code-server");
   if (onPath) return fromConda(dirname(dirname(realpathSync(onPath)))) ?? [onPath];
 
@@ -48,15 +50,21 @@ const QUIET_SETTINGS = {
 };
 
 /** Sets up a folder for an editor's own data, and gives the arguments that point the editor to it. */
-export function prepareProfile(profile: string, settings: Record<string, unknown> = {}): string[] {
+export function prepareProfile(
+  profile: string,
+  settings: Record<string, unknown> = {},
+  extensions: string = join(profile, "extensions"),
+): string[] {
   updateSettings(join(profile, "data", "User", "settings.json"), { ...QUIET_SETTINGS, ...settings });
-  return ["--user-data-dir", join(profile, "data"), "--extensions-dir", join(profile, "extensions")];
+  return ["--user-data-dir", join(profile, "data"), "--extensions-dir", extensions];
 }
 
 export interface ServerOptions {
   profile: string;
   settings?: Record<string, unknown>;
   vsix?: string;
+  /** A folder that several profiles share, so that the .vsix is installed once. */
+  extensions?: string;
   /** Null is for tests alone: on a shared machine, every local user can reach loopback. */
   password: string | null;
   /** Leaves Workspace Trust on, so that a new folder opens in Restricted Mode. */
@@ -75,7 +83,8 @@ export async function startCodeServer(
 ): Promise<RunningServer> {
   const { profile, settings, vsix, password, asksForTrust = false } = options;
   const config = join(profile, "config.yaml");
-  const common = [...first, ...prepareProfile(profile, settings), "--config", config];
+  const { extensions = join(profile, "extensions") } = options;
+  const common = [...first, ...prepareProfile(profile, settings, extensions), "--config", config];
   writeFileSync(config, password === null ? "auth: none\n" : `auth: password\npassword: "${password}"\n`, {
     mode: 0o600,
   });
@@ -88,8 +97,12 @@ export async function startCodeServer(
     VSCODE_IPC_HOOK_CLI: undefined,
   };
   const env = { ...process.env, ...unset, ...options.env, EXTENSIONS_GALLERY: "{}" };
-  if (vsix)
+  const stamp = join(extensions, "installed.sha256");
+  const digest = vsix && sha256Of(readFileSync(vsix));
+  if (vsix && digest && !(existsSync(stamp) && readFileSync(stamp, "utf8") === digest)) {
     execFileSync(program, [...common, "--install-extension", vsix, "--force"], { env, stdio: "pipe" });
+    writeFileSync(stamp, digest);
+  }
 
   const flags = [
     "--bind-addr",

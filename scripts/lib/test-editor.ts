@@ -7,18 +7,26 @@ import { WORK } from "./project";
 export type TestEditor =
   { kind: "code-server"; command: CodeServer; browser: string } | { kind: "desktop"; executable: string };
 
-const DESKTOP_VERSION = "1.114.0";
+/** The oldest VS Code that we support, and the newest that we test. Without a version, any code-server on PATH will do. */
+const VERSIONS = {
+  oldest: { codeServer: "4.99.4", desktop: "1.99.3" },
+  newest: { codeServer: undefined, desktop: "1.114.0" },
+};
+export type Age = keyof typeof VERSIONS;
 
 /** The editor that tests drive. It throws where there is none to be had, so that no test is skipped quietly. */
-export async function ensureTestEditor(): Promise<TestEditor> {
+export async function ensureTestEditor(age: Age = "newest"): Promise<TestEditor> {
   const executable = process.env.ROLLSCOPE_VSCODE;
   if (executable) return { kind: "desktop", executable };
-  const command = findCodeServer();
+  const command = findCodeServer(VERSIONS[age].codeServer);
   if (command) return { kind: "code-server", command, browser: ensureBrowser() };
   try {
     return {
       kind: "desktop",
-      executable: await downloadAndUnzipVSCode({ version: DESKTOP_VERSION, cachePath: join(WORK, "vscode") }),
+      executable: await downloadAndUnzipVSCode({
+        version: VERSIONS[age].desktop,
+        cachePath: join(WORK, "vscode"),
+      }),
     };
   } catch (error) {
     throw new Error(

@@ -1,6 +1,6 @@
 import { compareRuns } from "../core/analysis/compare";
 import type { Cell, Measure } from "../core/analysis/views";
-import { findWeakSpots, historyOf } from "../core/analysis/weak-spots";
+import { findWeakSpots, historyOf, namesOf } from "../core/analysis/weak-spots";
 import {
   cellColumns,
   cellTexts,
@@ -32,11 +32,13 @@ export async function weakSpots(
 ): Promise<void> {
   const context = terminal.jobContext();
   const runs = await openRuns(paths, context);
-  const tables = await findWeakSpots(runs, king ?? null, context.signal);
+  const tables = await findWeakSpots(
+    runs,
+    king === undefined ? null : { side: "king", name: king },
+    context.signal,
+  );
   if (tables.length === 0) {
-    const kings = [...new Set(runs.flatMap(({ reader }) => reader.overview().card.opponent ?? []))].join(
-      ", ",
-    );
+    const kings = [...new Set(runs.flatMap((run) => namesOf(run).king ?? []))].join(", ");
     throw new UserError(
       king === undefined
         ? "These runs have no scored rollout."
@@ -44,18 +46,28 @@ export async function weakSpots(
     );
   }
   if (json) {
-    const cellJson = ({ interval, standsOut, ...cell }: Cell): unknown => ({
-      ...cell,
-      ci95: interval,
-      stands_out: standsOut,
-    });
-    const groups = tables.map(({ overall, slices, bothFail, ...table }) => ({
-      ...table,
+    const groups = tables.map(({ title, measure, runs: count, tested, overall, slices, bothFail }) => ({
+      title,
+      measure,
+      runs: count,
+      tested,
       overall: cellJson(overall),
       slices: slices.map(({ by, cells }) => ({ by, cells: cells.map(cellJson) })),
-      both_fail: bothFail,
+      both_fail: bothFail.map(({ text, failed, asked, filter }) => ({ text, failed, asked, filter })),
     }));
-    return terminal.printJson({ groups, history: historyOf(runs) });
+    const history = historyOf(runs).map(
+      ({ id, name, king: opponent, time, margin, bar, outcome, change }) => ({
+        id,
+        name,
+        king: opponent,
+        time,
+        margin,
+        bar,
+        outcome,
+        change,
+      }),
+    );
+    return terminal.printJson({ groups, history });
   }
   for (const table of tables) {
     terminal.print(
@@ -120,16 +132,53 @@ export async function compare(terminal: Terminal, paths: string[], { json }: Ana
   );
 }
 
+function cellJson({
+  name,
+  filter,
+  attempts,
+  tasks,
+  score,
+  king,
+  value,
+  contribution,
+  interval,
+  standsOut,
+}: Cell): unknown {
+  return {
+    name,
+    filter,
+    attempts,
+    tasks,
+    score,
+    king,
+    value,
+    contribution,
+    ci95: interval,
+    stands_out: standsOut,
+  };
+}
+
 function measureJson(measure: Measure | undefined): Record<string, unknown> {
   const {
     first = null,
     second = null,
     difference = null,
     interval = null,
+    isSettled = false,
     wins = 0,
     ties = 0,
     losses = 0,
     tasksToSettle = null,
   } = measure ?? {};
-  return { first, second, difference, ci95: interval, wins, ties, losses, tasks_to_settle: tasksToSettle };
+  return {
+    first,
+    second,
+    difference,
+    ci95: interval,
+    beyond_noise: isSettled,
+    wins,
+    ties,
+    losses,
+    tasks_to_settle: tasksToSettle,
+  };
 }

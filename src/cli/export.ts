@@ -36,6 +36,8 @@ export async function exportRuns(terminal: Terminal, paths: string[], flags: Exp
       left_out: leftOut,
       notes,
     });
-  for (const line of [...describeExport(summary), ...files.map((file) => `Wrote ${file}`)])
+  const kinds = INCLUDABLE.filter((kind) => kind in leftOut);
+  const hint = kinds.length > 0 ? [`--include lets in any of: ${kinds.join(", ")}.`] : [];
+  for (const line of [...describeExport(summary), ...hint, ...files.map((file) => `Wrote ${file}`)])
     terminal.print(oneLine(line));
 }

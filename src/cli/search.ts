@@ -1,6 +1,8 @@
+import type { OpenRun } from "../core/rollouts/open-run";
+import type { LocatedRun } from "../core/rollouts/run";
 import { locateRuns } from "../core/rollouts/sources";
 import { findPhrase } from "../core/search/phrase";
-import { parseQuery } from "../core/search/query";
+import { parseQuery, type Term } from "../core/search/query";
 import { getOrAdd } from "../lib/collections";
 import { UsageError } from "../lib/errors";
 import { joinParts, oneLine, plural } from "../lib/text";
@@ -10,9 +12,11 @@ interface Found {
   file: string;
   line: number;
   text: string | null;
-  /** Not for a lone phrase, whose search reads no scores. */
+  /** These are not for a lone phrase, whose search reads no scores. */
+  run?: string;
   task?: string;
-  rollouts?: { side: string; score: number | null }[];
+  attempt?: string;
+  rollouts?: { id: string; side: string; score: number | null }[];
 }
 
 export async function search(
@@ -34,28 +38,44 @@ export async function search(
     pending = "";
   };
   const shownPaths = new Map<string, string>();
-  const shown = (file: string): string => getOrAdd(shownPaths, file, () => displayPath(file));
+  const describe = ({ file, line, task, rollouts, text }: Found): string => {
+    const sides = rollouts?.map(({ side, score }) => joinParts([side, score?.toFixed(3)], " ")).join(", ");
+    return oneLine(
+      `${getOrAdd(shownPaths, file, () => displayPath(file))}:${line}: ${joinParts([task, sides, text])}`,
+    );
+  };
   const report = (found: Found): void => {
-    const sides = found.rollouts
-      ?.map(({ side, score }) => joinParts([side, score?.toFixed(3)], " "))
-      .join(", ");
     // Matches that come in a burst go out in one write.
     if (pending === "") setImmediate(flush);
     count++;
-    pending += `${json ? safeJson(found) : oneLine(`${shown(found.file)}:${found.line}: ${joinParts([found.task, sides, found.text])}`)}\n`;
+    pending += `${json ? safeJson(found) : describe(found)}\n`;
   };
-  const isLonePhrase = !second && only.kind === "text" && only.scope === null && !only.isNegated;
-  if (isLonePhrase) {
+  const notes = [];
+  if (!second && only.kind === "text" && only.scope === null && !only.isNegated) {
     const sources = runs.flatMap(({ texts }) => texts);
     await findPhrase(sources, only, signal, (file, line, text) => report({ file, line, text }));
-  }
-  for (const located of isLonePhrase ? [] : runs) {
-    const [{ OpenRun }, { searchRun }] = await Promise.all([
-      import("../core/rollouts/open-run"),
-      import("../core/search/search"),
-    ]);
+  } else notes.push(...(await searchIndexed(runs, terms, signal, report)));
+  flush();
+  for (const note of [...notes, `${plural(count, "match", "matches")} in ${plural(runs.length, "run")}.`])
+    terminal.note(note);
+}
+
+/** Gives what the user should know of the result. */
+async function searchIndexed(
+  runs: LocatedRun[],
+  terms: Term[],
+  signal: AbortSignal,
+  report: (found: Found) => void,
+): Promise<Set<string>> {
+  const [{ OpenRun }, { caveatsOf, searchRun }] = await Promise.all([
+    import("../core/rollouts/open-run"),
+    import("../core/search/search"),
+  ]);
+  const opened: OpenRun[] = [];
+  for (const located of runs) {
     const run = await (await OpenRun.open(located, signal)).index();
-    if (run.marksProblem !== null) terminal.note(run.marksProblem);
+    const { id: runId } = run.reader.overview().card;
+    opened.push(run);
     for await (const { attempt, rollouts, hits } of searchRun(run, terms, signal)) {
       const { places, task } = attempt;
       for (const name of new Set(
@@ -63,10 +83,10 @@ export async function search(
       )) {
         const { file = "", line = 0 } = places[name] ?? places.scores ?? {};
         const text = hits.find(({ place }) => place === name)?.snippet ?? null;
-        report({ file, line, text, task, rollouts: rollouts.map(({ side, score }) => ({ side, score })) });
+        const own = rollouts.map(({ id, side, score }) => ({ id, side, score }));
+        report({ file, line, text, run: runId, task, attempt: attempt.id, rollouts: own });
       }
     }
   }
-  flush();
-  terminal.note(`${plural(count, "match", "matches")} in ${plural(runs.length, "run")}.`);
+  return new Set([...opened.flatMap(({ marks }) => marks?.problem ?? []), ...caveatsOf(opened, terms)]);
 }

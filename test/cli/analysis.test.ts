@@ -16,10 +16,17 @@ test("search prints a match a line, and explains a mistake", async () => {
   expect([phrase.code, phrase.json()]).toEqual([0, match]);
   expect((await rollscope("search", "reply score<0.5", folder, "--json")).json()).toEqual({
     ...match,
+    run: expect.any(String),
     task: expect.any(String),
-    rollouts: [{ side: "agent", score: 0 }],
+    attempt: "episode-1",
+    rollouts: [{ id: "agent", side: "agent", score: 0 }],
   });
   expect(await rollscope("search", "absent", folder)).toMatchObject({ code: 0, stdout: "" });
+  for (const [query, hint] of [
+    ["reward.corect<1", "No rollout here has reward.corect. Did you mean correct?"],
+    ["score < 0.5", "Write score<0.5, with no spaces."],
+  ])
+    expect((await rollscope("search", query, folder)).stderr).toContain(hint);
   expect(await rollscope("search", "scor<1", folder)).toMatchObject({
     code: 2,
     stderr: expect.stringContaining("Did you mean score?"),

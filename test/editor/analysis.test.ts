@@ -1,8 +1,8 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, beforeEach, expect, test } from "vitest";
+import { expectAccessible } from "../support/accessibility";
+import { readRows } from "../support/analysis";
 import { rollscope } from "../support/cli";
-import { readJson } from "../support/files";
 import { choose, expectText, expectTexts, useWorkbench } from "../support/use-workbench";
 
 const context = useWorkbench();
@@ -37,13 +37,15 @@ test("a run is filtered, a rollout is dropped by keyboard, and the export leaves
   await expectText(viewer.locator('.attempt[aria-busy="false"] .attempt-bar h2')).toMatch(/^swe-hero/);
   const dropped = await viewer.locator(".attempt-bar h2").textContent();
 
-  await viewer.getByRole("listbox", { name: "Samples" }).press("d");
+  // With no pause, so that the keys are ahead of the page. The second sample's mark is taken away again.
+  await viewer.getByRole("listbox", { name: "Samples" }).focus();
+  for (const key of ["ArrowDown", "k", "ArrowUp", "d", "n"]) await page.keyboard.press(key);
+  await page.keyboard.type("kind of guesses\n");
+  for (const key of ["ArrowDown", "k", "ArrowUp"]) await page.keyboard.press(key);
   await viewer.getByRole("img", { name: "challenger: drop" }).waitFor();
-  await viewer.getByLabel("Note on Challenger").fill("guesses");
-  await viewer.getByLabel("Note on Challenger").press("Enter");
   await expect
-    .poll(() => readJson(join(workspace, "rollscope-marks.json")).marks)
-    .toMatchObject([{ attempt: dropped, rollout: "challenger", verdict: "drop", note: "guesses" }]);
+    .poll(() => readRows(join(workspace, "rollscope-marks.jsonl")))
+    .toMatchObject([{ attempt: dropped, rollout: "challenger", verdict: "drop", note: "kind of guesses" }]);
 
   await viewer.getByRole("button", { name: "Export the rollouts that match…" }).click();
   await workbench.pick("a prompt and a completion");
@@ -61,11 +63,9 @@ test("a run is filtered, a rollout is dropped by keyboard, and the export leaves
   await workbench.notification("sft.jsonl has").getByRole("button", { name: "Open", exact: true }).click();
   await workbench.viewer.locator(".turn .badge", { hasText: "trained" }).waitFor();
   await workbench.screenshot("export");
-  const rows = readFileSync(join(workspace, "sft.jsonl"), "utf8")
-    .trim()
-    .split("\n")
-    .map((line) => JSON.parse(line));
-  const rollouts = [...new Set(rows.map(({ rollout }) => rollout))];
+  const rollouts = [
+    ...new Set(readRows(join(workspace, "sft.jsonl")).map(({ attempt, rollout }) => `${attempt}/${rollout}`)),
+  ];
   expect(rollouts).toEqual([expect.stringMatching(/^swe-hero.*\/challenger$/)]);
   expect(rollouts).not.toContain(`${dropped}/challenger`);
 });
@@ -86,12 +86,14 @@ test("a cell of the weak spots lists its rollouts, and the history has every due
   const page = await openAllRuns("Weak spots");
   await expectText(page.locator(".weak-spots .notice").first()).toContain("Nothing stands out");
   await context.workbench.screenshot("weak-spots");
+  await expectAccessible(page);
   await page.getByRole("button", { name: "challenger abandoned" }).first().click();
   await expectText(page.locator(".matches")).toContain("mini-coder:3829 #2challenger 0.00");
   await page.getByRole("tab", { name: "History" }).click();
   await expect.poll(() => page.locator("tbody tr").count()).toBe(3);
   await page.locator("canvas[width]").waitFor();
   await context.workbench.screenshot("history");
+  await expectAccessible(page);
 });
 
 test("two passes are compared, and a regression opens side by side", async () => {
@@ -106,6 +108,7 @@ test("two passes are compared, and a regression opens side by side", async () =>
     .getByRole("button")
     .first();
   await expectText(worst).toBe("mini-coder:4966");
+  await expectAccessible(page);
   await worst.click();
   const frames = context.workbench.page.locator("iframe.webview:visible");
   for (const at of [0, 1]) {

@@ -2,6 +2,7 @@ import { appendFileSync, readdirSync, readFileSync, renameSync, statSync } from 
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { makeEpisode, makeEpisodes } from "../../scripts/lib/make-episodes";
+import { expectAccessible } from "../support/accessibility";
 import { episode } from "../support/analysis";
 import { copyEpisodes, toLines } from "../support/episodes";
 import { editJson, tempFolder, write } from "../support/files";
@@ -52,6 +53,7 @@ test("an episode shows its agents, its tool's result under the call, and either 
   await viewer.getByLabel("Next path of this fork").press("Enter");
   await call.waitFor();
   await viewer.locator('[aria-label="Next path of this fork"]:focus').waitFor();
+  await expectAccessible(viewer);
 });
 
 test("a rollout stands beside another of its task, or when pinned, of any", async () => {
@@ -75,6 +77,7 @@ test("a live run grows, and shrinks on a resume", async () => {
   await expectText(count).toBe("11");
   await viewer.getByRole("tab", { name: "Summary" }).click();
   await expectText(viewer.locator(".figures")).toMatch(/Episodes11Failed0/);
+  await expectAccessible(viewer);
 });
 
 test("a push sends nothing until its preview is accepted, and its key is in no file", async () => {

@@ -3,6 +3,7 @@ import { cpSync, existsSync, readFileSync, rmSync, truncateSync } from "node:fs"
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { SAMPLE_EXPERIMENT } from "../../scripts/lib/project";
+import { expectAccessible } from "../support/accessibility";
 import { copyRun, editJson, list, readJson, tempFolder, write } from "../support/files";
 import { expectText, expectTexts, useWorkbench } from "../support/use-workbench";
 
@@ -129,6 +130,7 @@ test("G2 fails, Problems leads to the value, and the report charts it", async ()
     .getByRole("img", { name: /general: gain -0\.280 \(95%: -0\.556 to 0\.000\)/ })
     .waitFor();
   await workbench.viewer.getByRole("img", { name: /^KL on acap\. Candidate: .*4\.2097/ }).waitFor();
+  await expectAccessible(workbench.viewer);
 });
 
 test("the packaging gate reads its gains from summaries, and the report follows, through a reload too", async () => {

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { makeTaskSet } from "../../scripts/lib/make-task-set";
+import { expectAccessible } from "../support/accessibility";
 import { editJson, readJson } from "../support/files";
 import { expectText, useWorkbench } from "../support/use-workbench";
 
@@ -41,6 +42,7 @@ test("a selection runs as a task, its result opens, and a task's instruction is 
 
   await viewer.getByLabel("Search tasks").fill(kept[5]);
   await expectText(viewer.locator('.task-pane[aria-busy="false"] h2')).toBe(kept[5]);
+  await expectAccessible(viewer);
   await viewer.getByRole("button", { name: "instruction.md" }).click();
   const [firstLine] = String(made.files.get(kept[5])!.get("instruction.md")).split("\n");
   await expect

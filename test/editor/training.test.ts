@@ -2,6 +2,7 @@ import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { makeExperiment, makeLog } from "../../scripts/lib/make-training";
+import { expectAccessible } from "../support/accessibility";
 import { expectText, expectTexts, useWorkbench } from "../support/use-workbench";
 
 const context = useWorkbench({ settings: { "files.simpleDialog.enable": true } });
@@ -62,6 +63,7 @@ test("search, pinning and the mean of runs", async () => {
   await expectTexts(viewer.locator(".chart-card h2")).toEqual(["Entropy", "Gradient norm"]);
   await viewer.getByLabel("Grouping").selectOption("all");
   await expectChart("Entropy").toContain("all runs, mean of 3");
+  await expectAccessible(viewer);
   await viewer.getByLabel("Grouping").selectOption("none");
   await viewer.getByLabel("Search metrics").fill("");
 });
@@ -82,6 +84,7 @@ test("candidates are filtered, student beside teacher", async () => {
   await viewer.getByLabel("The teacher's result").selectOption("wrong");
   await expectText(viewer.locator(".tools [role=status]")).toBe("1 to 15 of 15 records");
   await expectTexts(viewer.locator(".candidate").first().locator("h3")).toEqual(["Student", "Teacher wrong"]);
+  await expectAccessible(viewer);
   await tab("Charts");
 });
 

@@ -2,6 +2,7 @@ import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, beforeEach, expect, test } from "vitest";
 import { makeRun } from "../../scripts/lib/make-run";
+import { expectAccessible } from "../support/accessibility";
 import { rollscope } from "../support/cli";
 import { copyRun, editJson, editRows, GENERATED, runId, SCORING, siteRun, write } from "../support/files";
 import { choose, expectText, expectTexts, useWorkbench } from "../support/use-workbench";
@@ -83,6 +84,7 @@ test("each rollout has its own score, and the list sorts, filters and follows th
   await viewer.getByLabel("Filter samples").fill("source:swe-hero");
   await expectText(viewer.getByRole("status")).toBe("2 of 10");
   await expectText(viewer.locator(".attempt-bar h2")).toMatch(/^swe-hero/);
+  await expectAccessible(viewer);
 });
 
 test("the prefix and reasoning unfold, a reference takes either column, and the row opens as JSON", async () => {
@@ -135,6 +137,7 @@ test("the verdict has the command line's figures, and leads to the other pass", 
   await context.workbench.clearNotifications();
 
   await viewer.getByText("behind on 1 sample, level on 1 and ahead on 3").waitFor();
+  await expectAccessible(viewer);
   await viewer.locator("canvas").click({ position: { x: 120, y: 100 } });
   await expectText(viewer.locator('.virtual-row[aria-selected="true"]')).toMatch(/halved0\.50/);
   await viewer.getByRole("tab", { name: "Logs" }).click();

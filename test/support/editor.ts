@@ -1,16 +1,19 @@
 import { execFileSync } from "node:child_process";
+import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { resolveCliArgsFromVSCodeExecutablePath, runTests } from "@vscode/test-electron";
 import { build } from "esbuild";
 import { _electron, chromium, type Page } from "playwright-core";
 import { prepareProfile, type ServerOptions, startCodeServer } from "../../scripts/lib/code-server";
 import { ROOT, VSIX, WORK } from "../../scripts/lib/project";
-import { ensureTestEditor, type TestEditor } from "../../scripts/lib/test-editor";
+import { type Age, ensureTestEditor, type TestEditor } from "../../scripts/lib/test-editor";
+import { sha256Of } from "../../src/lib/io/digest";
 
 /** The two ways to run a real VS Code: code-server in a browser, and the desktop. */
 
 export interface EditorOptions extends Pick<ServerOptions, "profile" | "settings" | "env" | "asksForTrust"> {
   workspace: string;
+  age?: Age;
 }
 
 const VIEWPORT = { width: 1440, height: 900 };
@@ -25,12 +28,22 @@ const LOOPBACK_ONLY = [
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ];
 
+/** Outside the checkout, so that the extension can lean on nothing there. */
+function extensionsFor(command: string[]) {
+  return join(tmpdir(), `rollscope-extensions-${sha256Of([ROOT, ...command].join()).slice(0, 12)}`);
+}
+
 async function openInBrowser(
   editor: TestEditor & { kind: "code-server" },
   options: EditorOptions,
   vsix?: string,
 ) {
-  const server = await startCodeServer(editor.command, { ...options, vsix, password: null });
+  const server = await startCodeServer(editor.command, {
+    ...options,
+    vsix,
+    extensions: vsix && extensionsFor(editor.command),
+    password: null,
+  });
   const browser = await chromium.launch({ executablePath: editor.browser, args: LOOPBACK_ONLY });
   const context = await browser.newContext({
     viewport: VIEWPORT,
@@ -48,7 +61,7 @@ async function openInBrowser(
 export async function launchEditor(
   options: EditorOptions,
 ): Promise<{ page: Page; close: () => Promise<void> }> {
-  const editor = await ensureTestEditor();
+  const editor = await ensureTestEditor(options.age);
   if (editor.kind === "code-server") {
     const { page, url, close } = await openInBrowser(editor, options, VSIX);
     await page.goto(url);
@@ -90,7 +103,7 @@ export async function runInExtensionHost(source: string, options: EditorOptions)
     platform: "node",
     external: ["vscode"],
   });
-  const editor = await ensureTestEditor();
+  const editor = await ensureTestEditor(options.age);
   if (editor.kind === "desktop") {
     return runTests({
       vscodeExecutablePath: editor.executable,

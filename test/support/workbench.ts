@@ -29,7 +29,11 @@ export class Workbench {
   }
 
   async reload() {
-    await Promise.all([this.page.waitForEvent("load"), this.command("Developer: Reload Window")]);
+    await this.reloadBy(() => this.command("Developer: Reload Window"));
+  }
+
+  async reloadBy(action: () => Promise<void>) {
+    await Promise.all([this.page.waitForEvent("load"), action()]);
     await this.ready();
   }
 

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { judgeSlices } from "../../src/core/analysis/cells";
-import { compareRuns } from "../../src/core/analysis/compare";
+import { compareRuns, measure } from "../../src/core/analysis/compare";
 import { findWeakSpots, historyOf } from "../../src/core/analysis/weak-spots";
 import { comparisonVerdict, weakSpotsVerdict } from "../../src/core/analysis/wording";
 import type { OpenRun } from "../../src/core/rollouts/open-run";
@@ -119,6 +119,27 @@ describe("a comparison", () => {
     expect(() => compareRuns([first, ...duels])).toThrow("no task in common");
   });
 
+  test.each([
+    [2, 0, false],
+    [4, 96, false],
+    [6, 94, true],
+  ])("with %i wins, %i ties and no loss is settled: %s", (wins, ties, isSettled) => {
+    const pairs = times<[number, number]>(wins + ties, (at) => [1, Number(at >= wins)]);
+    expect(measure("reward", pairs).isSettled).toBe(isSettled);
+  });
+
+  test("pools no duel that has no task in common with the first", async () => {
+    const [first, second] = await openDuels("e5000001", "e5000002");
+    const overview = second.reader.overview();
+    const third = (suffix: string) =>
+      ({
+        reader: { overview: () => ({ ...overview, card: { ...overview.card, id: "third" } }) },
+        attempts: () => second.attempts().map((one) => ({ ...one, taskKey: one.taskKey + suffix })),
+      }) as unknown as OpenRun;
+    expect(compareRuns([first, second, third("")]).pooled?.runs).toBe(3);
+    expect(() => compareRuns([first, second, third("+")])).toThrow("with tasks in common");
+  });
+
   describe.skipIf(!hasRealSamples)("of real replays", () => {
     const openReal = (kind: string, start: string) =>
       openRun(
@@ -202,6 +223,41 @@ describe("weak spots", () => {
     expect(alarms / 600).toBeLessThan(0.065);
   });
 
+  test("are not made by a small cell that happens to pass every task", () => {
+    const [random, trials] = [seededRandom(3), 400];
+    const tables = times(trials, () => {
+      const rows = times(200, (task) => ({
+        cluster: String(task),
+        value: Number(random() < 0.9),
+        score: 0,
+        king: 0,
+        share: 1,
+      }));
+      const cells = [rows.slice(0, 12), rows.slice(12, 24), rows.slice(24)].map((inside) => ({
+        name: "",
+        filter: "",
+        inside,
+        outside: rows.filter((row) => !inside.includes(row)),
+      }));
+      return judgeSlices(rows, [{ by: "", cells }], "").slices[0].cells;
+    });
+    const share = (holds: (cells: (typeof tables)[0]) => boolean) => tables.filter(holds).length / trials;
+    expect(share((cells) => cells.some((cell) => cell.standsOut))).toBeLessThan(0.05);
+    expect(share(([{ interval }]) => interval![0] <= 0.9 && 0.9 <= interval![1])).toBeGreaterThan(0.95);
+  });
+
+  test("never pool the environments of one file", async () => {
+    const rows = [1, 100].map((score, id) => ({
+      ...episode(id, { score }),
+      env: { id: ["math", "code"][id] },
+    }));
+    const tables = await findWeakSpots([await openEpisodes(rows)], null, signal);
+    expect(tables.map(({ overall }) => [overall.filter, overall.value])).toEqual([
+      ["env:math model:example/tiny", 1],
+      ["env:code model:example/tiny", 100],
+    ]);
+  });
+
   test("have no interval under 10 tasks, however often they are repeated", async () => {
     const { cells } = (await tableOf(56, 0.4, 3)).slices.find(({ by }) => by === "stop condition")!;
     expect(cells.map(({ tasks, attempts, interval }) => [tasks, attempts, interval !== null])).toEqual([
@@ -241,6 +297,7 @@ describe("weak spots", () => {
         for (const { side, scores, answers } of row.judge_results)
           [scores[id], answers[id]] = at === 2 && side === "challenger" ? [1, "T"] : [0, "A"];
       }
+      rows[0].questions.push(rows[0].questions[0]);
     });
     const [table] = await findWeakSpots([await openRun(folder)], null, signal);
     expect(table!.bothFail).toContainEqual(

@@ -1,17 +1,17 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { tableFromIPC } from "apache-arrow";
 import { parquetReadObjects } from "hyparquet";
 import { describe, expect, test } from "vitest";
 import { exportJob, type ExportOptions } from "../../src/core/export/export-job";
-import { MARKS_FILE, writeMark } from "../../src/core/rollouts/marks";
+import { changeMarks, MARKS_FILE } from "../../src/core/rollouts/marks";
 import { episode, openRun, readRows, signal } from "../support/analysis";
 import { EPISODE_FIXTURES, writeEpisodes } from "../support/episodes";
 import {
   copyRun,
+  editRows,
   EXPECTED,
   GENERATED,
-  readJson,
   runId,
   SCORING,
   siteRun,
@@ -22,6 +22,7 @@ import {
 const RUN = siteRun("e5000001");
 const JOIN: any[] = EXPECTED[runId("e5000001")].join;
 const STORED = readRows(join(RUN, GENERATED));
+const DROP = { verdict: "drop", note: "" } as const;
 const TOOLS = join(EPISODE_FIXTURES, "single-agent-tools");
 
 async function exported(path: string | string[], options: Partial<ExportOptions> = {}, suffix = "jsonl") {
@@ -111,6 +112,9 @@ describe("sft", () => {
     const folder = copyRun("e5000001");
     rmSync(join(folder, GENERATED));
     await expect(exported(folder, options)).rejects.toThrow(GENERATED);
+    expect((await exported(folder, { ...options, as: "table" })).written).toEqual(
+      Array(27).fill(expect.objectContaining({ role: "reference", score: expect.any(Number) })),
+    );
   });
 
   test("keeps tool calls, with arguments as objects, and the tools' definitions", async () => {
@@ -140,14 +144,30 @@ describe("sft", () => {
     expect(leftOut["bad-arguments"]).toBe(2);
   });
 
+  test("leaves out a failed episode, and splits reasoning that is still in its tags", async () => {
+    const saying = (id: number, content: string) =>
+      episode(id, { messages: [{ role: "assistant", content }] });
+    const rows = [
+      saying(1, "<think>\nwhy\n</think>\n\nso"),
+      saying(2, "<think>and on"),
+      { ...episode(3), ok: false },
+    ];
+    const { written, leftOut } = await exported(writeEpisodes(rows));
+    expect(written.map(({ completion }) => completion)).toEqual([
+      [{ role: "assistant", reasoning_content: "why", content: "so" }],
+    ]);
+    expect(leftOut).toEqual({ unclosed: 1, failed: 1 });
+  });
+
   test("takes rows that were offered different tools for no duplicates", async () => {
     const offered = (id: number, name: string) => {
       const row = episode(id, { task: "same", messages: [{ role: "assistant", content: "I cannot." }] });
       return { ...row, traces: [{ ...row.traces[0], tools: [{ name, parameters: {} }] }] };
     };
-    const { written } = await exported(
+    const { written, lengths } = await exported(
       writeEpisodes([offered(1, "add"), offered(2, "cut"), offered(3, "add")]),
     );
+    expect(lengths!.longest).toBe("sameI cannot.".length + JSON.stringify(written[0].tools).length);
     expect(written.map(({ tools }) => tools[0].function.name)).toEqual(["add", "cut"]);
   });
 });
@@ -185,6 +205,30 @@ describe("dpo", () => {
     expect(await pairs()).toEqual(["reply 1 over reply 2", "reply 0 over reply 3"]);
     expect(await pairs(0.5)).toEqual(["reply 1 over reply 2"]);
   });
+
+  test("passes over a partner that says the same, or is marked keep", async () => {
+    const folder = writeEpisodes(
+      (["same", "other", "kept", "same"] as const).map((content, id) =>
+        episode(id, {
+          task: "t",
+          index: 0,
+          score: [1, 0.2, 0.1, 0][id],
+          messages: [{ role: "assistant", content }],
+        }),
+      ),
+    );
+    await (await openRun(folder)).setMark("episode-2", "agent", { verdict: "keep", note: "" }, []);
+    const [first] = (await exported(folder, { as: "dpo" })).written;
+    expect([first.chosen[0].content, first.rejected[0].content]).toEqual(["same", "other"]);
+  });
+
+  test("pairs no rollouts that were scored under different checklists", async () => {
+    const crosses = async (folder: string) =>
+      (await exported(folder, { as: "dpo" })).written.some((row) => row.chosen_line !== row.rejected_line);
+    const folder = copyRun("e5000001");
+    editRows(join(folder, SCORING), (rows) => rows.forEach((row, at) => (row.questions[0].text += at)));
+    expect([await crosses(RUN), await crosses(folder)]).toEqual([true, false]);
+  });
 });
 
 describe("a hold-out", () => {
@@ -206,6 +250,14 @@ describe("a hold-out", () => {
     expect(await split(1)).toEqual(held);
     expect(await split(2)).not.toEqual(held);
   });
+
+  test("of an earlier export never stays beside a file that has its tasks", async () => {
+    const { out, files } = await exported(RUN, { holdout: 0.5 });
+    rmSync(out);
+    await expect(exported(RUN, { out })).rejects.toThrow("hold-out of an earlier export");
+    await exported(RUN, { out, force: true });
+    expect(files.map((file) => existsSync(file))).toEqual([true, false]);
+  });
 });
 
 describe("marks", () => {
@@ -221,43 +273,100 @@ describe("marks", () => {
     expect(rolloutsOf(written)).toEqual(expect.arrayContaining(["5 king", "1 king"]));
     expect(rolloutsOf(written)).not.toContain("1 challenger");
     expect([leftOut.dropped, leftOut.looped]).toEqual([1, undefined]);
-    await run.setMark(looped, "king", null, [root]);
-    expect(readJson(join(root, MARKS_FILE))).toEqual({
-      version: 1,
-      marks: [
-        {
-          run: runId("e5000001"),
-          attempt: first,
-          rollout: "challenger",
-          verdict: "drop",
-          note: 'a "fluke"\n',
-        },
-      ],
-    });
+    await (await openRun(folder)).setMark(looped, "king", null, [root]);
+    expect(readRows(join(root, MARKS_FILE))).toEqual([
+      {
+        version: 1,
+        run: runId("e5000001"),
+        attempt: first,
+        rollout: "challenger",
+        verdict: "drop",
+        note: 'a "fluke"\n',
+      },
+    ]);
+  });
+
+  test("that were made before a pull added the text still hold, and can be taken away", async () => {
+    const folder = copyRun("e5000001");
+    rmSync(join(folder, GENERATED));
+    const before = await openRun(folder);
+    const [, , third] = before.attempts();
+    for (const { id } of before.attempts()) if (id !== third.id) await before.setMark(id, "king", DROP, []);
+    cpSync(join(RUN, GENERATED), join(folder, GENERATED));
+    const kings = async () =>
+      rolloutsOf((await exported(folder, { filter: "side:king", include: ["duplicates"] })).written);
+    const line = JOIN.filter(({ scored }) => scored)[2].generated_line;
+    expect(await kings()).toEqual([`${line} king`]);
+    const after = await openRun(folder);
+    await after.setMark(after.attempts()[0].id, "king", null, []);
+    expect((await kings()).sort()).toEqual(["1 king", `${line} king`]);
+  });
+
+  test("on a reference hold in every attempt at its task", async () => {
+    const folder = copyRun("e5000001");
+    const run = await openRun(folder);
+    const attempts = run.attempts().filter(({ task }) => task.startsWith("swe-hero"));
+    await run.setMark(attempts[0].id, "reference-1", DROP, []);
+    const { written } = await exported(folder, { as: "table", filter: "mark:drop", include: ["references"] });
+    expect(written.map(({ attempt, rollout, file }) => [attempt, rollout, file])).toEqual(
+      attempts.map(({ id }) => [id, "reference-1", SCORING]),
+    );
+  });
+
+  test("come from every file above the run, and a drop outweighs a keep", async () => {
+    const root = tempFolder();
+    const folder = copyRun("e5000001", root);
+    const line = (attempt: string, verdict: string) =>
+      `${JSON.stringify({ version: 1, run: runId("e5000001"), attempt, rollout: "king", verdict })}\n`;
+    write(join(root, MARKS_FILE), line(STORED[0].sample_id, "drop") + line("gone", "drop"));
+    write(join(folder, MARKS_FILE), line(STORED[0].sample_id, "keep"));
+    const { leftOut, notes } = await exported(folder);
+    expect([leftOut.dropped, notes]).toEqual([1, [expect.stringContaining("1 mark of these runs")]]);
+  });
+
+  test("tell apart two duels that are known only by one folder name", async () => {
+    const root = tempFolder();
+    const folders = ["a", "b"].map((name) => join(root, name, "eval"));
+    for (const folder of folders) write(join(folder, SCORING), readFileSync(join(RUN, SCORING)));
+    editRows(join(folders[1], SCORING), (rows) => void (rows[0].king_score = 0.5));
+    const run = await openRun(folders[0]);
+    await run.setMark(run.attempts()[0].id, "king", DROP, [root]);
+    const { written } = await exported(root, { as: "table" });
+    expect([written.length, written.filter(({ mark }) => mark).length]).toEqual([36, 1]);
   });
 
   test("that are made at once are all kept, in order", async () => {
     const file = join(tempFolder(), MARKS_FILE);
-    await Promise.all(
-      ["c", "a", "b"].map((attempt) =>
-        writeMark(file, { run: "r", attempt, rollout: "king" }, { verdict: "keep", note: "" }),
-      ),
-    );
-    expect(readJson(file).marks.map(({ attempt }: any) => attempt)).toEqual(["a", "b", "c"]);
+    const entry = (attempt: string) => ({ version: 1 as const, run: "r", attempt, rollout: "king", ...DROP });
+    await Promise.all(["c", "a", "b"].map((attempt) => changeMarks(file, () => false, [entry(attempt)])));
+    expect(readRows(file).map(({ attempt }) => attempt)).toEqual(["a", "b", "c"]);
   });
 
-  test.each(["<<<<<<< HEAD", '{"version": 2, "marks": []}'])("in %s stop the export", async (content) => {
+  test.each(["<<<<<<< HEAD", '{"version": 2, "run": "r"}'])("in %s stop the export", async (content) => {
     const folder = copyRun("e5000001");
     const [file, out] = [write(join(folder, MARKS_FILE), content), join(tempFolder(), "rows.jsonl")];
-    await expect(exported(folder, { out })).rejects.toThrow(/rollscope-marks.*Nothing was exported/s);
-    await expect(writeMark(file, { run: "r", attempt: "a", rollout: "king" }, null)).rejects.toThrow(
-      MARKS_FILE,
+    await expect(exported(folder, { out })).rejects.toThrow(
+      /rollscope-marks.jsonl:1 .*Nothing was exported/s,
     );
+    await expect(changeMarks(file, () => true, [])).rejects.toThrow(MARKS_FILE);
     expect([existsSync(out), readFileSync(file, "utf8")]).toEqual([false, content]);
   });
 });
 
 describe("a table", () => {
+  test("has the same columns under a filter of text", async () => {
+    const folder = writeEpisodes([episode(1)]);
+    const { written } = await exported(folder, { as: "table", filter: "reply" });
+    expect(written).toMatchObject([{ turns: 1, "reward.correct": 1 }]);
+  });
+
+  test("counts a copy of a run once, and takes the one with the text", async () => {
+    const bare = copyRun("e5000001");
+    rmSync(join(bare, GENERATED));
+    const { written } = await exported([bare, RUN], { as: "table" });
+    expect(written.map(({ file }) => file)).toEqual(Array(20).fill(GENERATED));
+  });
+
   test("has a row for each rollout, the same in every format", async () => {
     const { written } = await exported(RUN, { as: "table" });
     expect(written).toMatchObject(

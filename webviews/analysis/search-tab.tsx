@@ -53,6 +53,11 @@ export function SearchTab({
       </div>
       <div class="scroll analysis-body">
         {error !== null && <Notice tone="bad">{error}</Notice>}
+        {value?.caveats.map((caveat) => (
+          <Notice key={caveat} tone="plain">
+            {caveat}
+          </Notice>
+        ))}
         {filter === "" && (
           <Notice tone="plain">
             Try <code>delta&lt;0 command:"sed -i"</code>, <code>flag:looped side:king</code> or{" "}

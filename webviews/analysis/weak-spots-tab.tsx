@@ -1,4 +1,5 @@
 import { Fragment, type VNode } from "preact";
+import type { Subject } from "../../src/core/analysis/views";
 import { oneLine, plural } from "../../src/lib/text";
 import { Notice } from "../common/controls";
 import { Choice } from "../common/fields";
@@ -13,23 +14,31 @@ export function WeakSpotsTab({
   runs,
   onFilter,
 }: TabProps & { onFilter: (filter: string) => void }): VNode {
-  const kings = [...new Set(runs.flatMap(({ king }) => king ?? []))];
-  const [saved, setKing] = useSavedState("king", "");
-  const king = kings.includes(saved) ? saved : null;
-  const { value, error, isStale } = useQuery([revision, king], () => api.call("getWeakSpots", { king }));
+  const subjects = new Map(
+    (["challenger", "king"] as const).flatMap((side) =>
+      runs.flatMap(({ [side]: name }): [string, Subject][] =>
+        name === null ? [] : [[`${side === "king" ? "King" : "Challenger"}: ${name}`, { side, name }]],
+      ),
+    ),
+  );
+  const [saved, setSaved] = useSavedState("subject", "");
+  const subject = subjects.get(saved) ?? null;
+  const { value, error, isStale } = useQuery([revision, subject], () =>
+    api.call("getWeakSpots", { subject }),
+  );
   return (
     <>
       <div class="analysis-tools">
         <Choice
           label="Whose weak spots"
-          value={king ?? ""}
+          value={subject ? saved : ""}
           options={[
-            ["", "Challengers and policies"],
-            ...kings.map((name): [string, string] => [name, `King: ${oneLine(name, 80)}`]),
+            ["", "All challengers and policies"],
+            ...[...subjects.keys()].map((name): [string, string] => [name, oneLine(name, 80)]),
           ]}
-          onChange={setKing}
+          onChange={setSaved}
         />
-        <span class="muted">Scores of different eras, environments or policies are never pooled.</span>
+        <span class="muted">Scores of different eras or environments are never pooled.</span>
       </div>
       <div class="scroll analysis-body" aria-busy={isStale}>
         {error !== null && <Notice tone="bad">{error}</Notice>}

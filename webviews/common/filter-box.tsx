@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { complete, type Vocabulary } from "../../src/core/search/completion";
-import { queryProblem } from "../../src/core/search/query";
+import { complete, unknownValue, type Vocabulary } from "../../src/core/search/completion";
+import { parseQuery, queryProblem } from "../../src/core/search/query";
 import { oneLine } from "../../src/lib/text";
 import { useQuery } from "./use-query";
 
@@ -17,10 +17,14 @@ interface FilterBoxProps {
 export function FilterBox({ label, getVocabulary, filter, onFilter }: FilterBoxProps): VNode {
   const [text, setText] = useState(filter);
   const [isOpen, setOpen] = useState(false);
+  const [hasFocus, setFocus] = useState(false);
   const [active, setActive] = useState(-1);
-  const { value: vocabulary } = useQuery([isOpen], async () => (isOpen ? getVocabulary() : null));
+  const { value: vocabulary } = useQuery([hasFocus], async () => (hasFocus ? getVocabulary() : null));
   const offers = isOpen && vocabulary ? complete(text, vocabulary) : [];
-  const problem = offers.length === 0 ? queryProblem(text) : null;
+  const problem =
+    offers.length > 0
+      ? null
+      : (queryProblem(text) ?? (vocabulary ? unknownValue(parseQuery(text), vocabulary) : null));
   const change = (next: string, staysOpen: boolean): void => {
     setText(next);
     setActive(-1);
@@ -55,7 +59,8 @@ export function FilterBox({ label, getVocabulary, filter, onFilter }: FilterBoxP
         value={text}
         onInput={({ currentTarget: { value } }) => change(value, /\S$/.test(value))}
         onKeyDown={onKeyDown}
-        onBlur={() => setOpen(false)}
+        onFocus={() => setFocus(true)}
+        onBlur={() => (setOpen(false), setFocus(false))}
       />
       {offers.length > 0 && (
         <div id="filter-offers" class="filter-popup" role="listbox" aria-label="Completions">

@@ -52,6 +52,16 @@ export function VirtualList({
       element.scrollTop = (rowTop + ROW_HEIGHT - element.clientHeight) / scale;
   });
 
+  // The arrow keys work as soon as the page has the focus. It must not take that from the editor.
+  useLayoutEffect(() => {
+    const take = (): void => {
+      if (document.hasFocus() && document.activeElement === document.body)
+        viewport.current?.focus({ preventScroll: true });
+    };
+    take();
+    window.addEventListener("focus", take);
+    return () => window.removeEventListener("focus", take);
+  }, []);
   const onKeyDown = (event: KeyboardEvent): void => {
     const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -total, End: total }[
       event.key

@@ -53,10 +53,11 @@ export function WeakSpotsTable({
       <ul>
         {bothFail.slice(0, listedQuestions).map(({ text, failed, asked, filter }) => (
           <li key={text}>
+            {failed} of{" "}
             <Link title="List the samples that ask it" onClick={() => onFilter(filter)}>
-              {failed} of {asked}
-            </Link>{" "}
-            {oneLine(text, 400)}
+              {asked} asked
+            </Link>
+            : {oneLine(text, 400)}
           </li>
         ))}
       </ul>

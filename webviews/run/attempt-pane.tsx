@@ -9,10 +9,18 @@ import { useQuery } from "../common/use-query";
 import { api } from "./api";
 import { Checklist } from "./checklist";
 import { ColumnHead, RolloutChoice } from "./column-head";
-import { branchKey, type Choice, type Choices, type ChosenBranches, loadColumns } from "./columns";
+import {
+  branchKey,
+  type Choice,
+  type Choices,
+  chooseRollouts,
+  type ChosenBranches,
+  loadColumns,
+} from "./columns";
 import { type Citation, Conversation } from "./conversation";
 import { Details } from "./details";
 import { HitList, Hits, useHighlights } from "./hits";
+import { useMarking } from "./marking";
 
 interface AttemptPaneProps {
   attempt: string;
@@ -26,11 +34,12 @@ export function AttemptPane({ attempt, filter, revision, isIndexing }: AttemptPa
   const [branches, setBranches] = useSavedState<ChosenBranches>("branches", {});
   const [unfolded, setUnfolded] = useSavedState("unfolded", false);
   const [citation, setCitation] = useState<Citation | null>(null);
-  const { value, error, isStale } = useQuery([attempt, revision, choices, branches, filter], async () => {
-    // The list says why a filter fails.
-    const hits = filter === "" ? [] : await api.call("getHits", { attempt, filter }).catch(() => []);
-    return { ...(await loadColumns(attempt, choices, branches, hits)), hits };
-  });
+  const { value, error, isStale } = useQuery([attempt, revision, choices, branches, filter], () =>
+    loadColumns(attempt, choices, branches, filter),
+  );
+  const { marking, noteBar } = useMarking(
+    async (position) => (await chooseRollouts(attempt, choices, filter)).shown[position],
+  );
   const root = useRef<HTMLElement>(null);
   useHighlights(root, filter, JSON.stringify([value?.view.id, value?.hits]));
   // The second column's list moves when that column opens or closes, and the focus must go with it.
@@ -92,6 +101,7 @@ export function AttemptPane({ attempt, filter, revision, isIndexing }: AttemptPa
           />
         )}
       </AttemptBar>
+      {noteBar}
       <HitList hits={hits} onShow={(rollout) => cite(rollout, [])} />
       <Split
         label="Size of the conversation"
@@ -107,6 +117,7 @@ export function AttemptPane({ attempt, filter, revision, isIndexing }: AttemptPa
                 column={column}
                 position={position}
                 isIndexing={isIndexing}
+                marking={marking}
                 onChoose={(choice) => choose(position, choice)}
                 onBranch={(branch) => chooseBranch(position, branch)}
               />

@@ -4,6 +4,7 @@ import { formatReward } from "../../src/core/rollouts/wording";
 import { joinParts, oneLine, plural } from "../../src/lib/text";
 import { Badge } from "../common/controls";
 import type { Choice, Column } from "./columns";
+import type { Marking } from "./marking";
 import { MarkButtons } from "./marks";
 import { flagTone } from "./tones";
 
@@ -13,6 +14,7 @@ interface ColumnHeadProps {
   column: Column;
   position: number;
   isIndexing: boolean;
+  marking: Marking;
   onChoose: (choice: Choice) => void;
   onBranch: (branch: number) => void;
 }
@@ -22,15 +24,17 @@ export function ColumnHead({
   column,
   position,
   isIndexing,
+  marking,
   onChoose,
   onBranch,
 }: ColumnHeadProps): VNode {
   const { score, uncountedScore, role, flags, branches } = column.rollout;
   const [isEpisode, place] = [view.details !== undefined, position === 0 ? "first" : "second"];
   const format = (value: number): string => formatReward(value, isEpisode ? 3 : 2);
-  const uncounted =
-    uncountedScore !== null &&
-    `${format(uncountedScore)} (${role === "reference" ? "self-score" : "not counted"})`;
+  // A row of training data has no mean for a score to count towards.
+  const isTrainingRow = column.turns.some((turn) => turn.flags.some(({ name }) => name === "trained"));
+  const remark = isTrainingRow ? "" : role === "reference" ? " (self-score)" : " (not counted)";
+  const uncounted = uncountedScore !== null && format(uncountedScore) + remark;
   const absent = role === "policy" ? "not scored" : "";
   return (
     <div class="column-head">
@@ -48,7 +52,7 @@ export function ColumnHead({
           {format(score)}
         </strong>
       )}
-      {isEpisode && (
+      {isEpisode && !isTrainingRow && (
         <Badge
           tone="plain"
           title={role === "policy" ? "Its reward counts towards the mean." : "It counts towards no mean."}
@@ -78,7 +82,7 @@ export function ColumnHead({
           ))}
         </select>
       )}
-      {!isIndexing && <MarkButtons column={column} position={position} />}
+      {!isIndexing && <MarkButtons column={column} position={position} marking={marking} />}
     </div>
   );
 }

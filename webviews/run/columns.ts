@@ -31,12 +31,14 @@ export function branchKey(position: number, attempt: string, rollout: string): s
   return JSON.stringify([position, attempt, rollout]);
 }
 
-export async function loadColumns(
+/** The attempt, what the filter finds in it, and the rollout of each column. */
+export async function chooseRollouts(
   attempt: string,
   [first, second]: Choices,
-  branches: ChosenBranches,
-  hits: HitView[],
-): Promise<{ view: AttemptView; columns: Column[] }> {
+  filter: string,
+): Promise<{ view: AttemptView; hits: HitView[]; shown: { owner: AttemptView; rollout: RolloutView }[] }> {
+  // The list says why a filter fails.
+  const hits = filter === "" ? [] : await api.call("getHits", { attempt, filter }).catch(() => []);
   const view = await api.call("getAttempt", { attempt });
   // A policy is what one came to read, though a judge may have finished first.
   const ranked = [...view.rollouts].sort(
@@ -59,6 +61,17 @@ export async function loadColumns(
     { owner: view, rollout: left },
     { owner: borrowed ? other : view, rollout: right },
   ].flatMap(({ owner, rollout }) => (rollout ? { owner, rollout } : []));
+  return { view, hits, shown };
+}
+
+export async function loadColumns(
+  attempt: string,
+  choices: Choices,
+  branches: ChosenBranches,
+  filter: string,
+): Promise<{ view: AttemptView; hits: HitView[]; columns: Column[] }> {
+  const { view, hits, shown } = await chooseRollouts(attempt, choices, filter);
+  const isBorrowed = shown.some(({ owner }) => owner !== view);
   const columns = shown.map(async ({ owner, rollout }, position): Promise<Column> => {
     const found =
       owner === view ? hits.find((one) => one.rollout === rollout.id && one.turn !== null) : undefined;
@@ -71,10 +84,10 @@ export async function loadColumns(
       rollout,
       branch,
       turns,
-      label: borrowed ? `${rollout.label} of ${place}` : rollout.label,
+      label: isBorrowed ? `${rollout.label} of ${place}` : rollout.label,
     };
   });
-  return { view, columns: await Promise.all(columns) };
+  return { view, hits, columns: await Promise.all(columns) };
 }
 
 async function otherAttempt(view: AttemptView, choice: Choice | null): Promise<AttemptView | null> {

@@ -76,11 +76,11 @@ function Verdicts({ attempt: { marks = {} } }: { attempt: AttemptSummary }): VNo
         <span
           key={rollout}
           role="img"
-          class={verdict === "keep" ? "good" : "bad"}
-          aria-label={`${rollout}: ${verdict}`}
+          class={verdict === null ? "muted" : verdict === "keep" ? "good" : "bad"}
+          aria-label={`${rollout}: ${verdict ?? "note"}`}
           title={joinParts([rollout, verdict, note])}
         >
-          <Icon name={verdict === "keep" ? "thumbsup" : "thumbsdown"} />
+          <Icon name={verdict === null ? "note" : verdict === "keep" ? "thumbsup" : "thumbsdown"} />
         </span>
       ))}
     </>

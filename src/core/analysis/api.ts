@@ -1,5 +1,5 @@
 import type { Vocabulary } from "../search/completion";
-import type { Comparison, HistoryPoint, WeakSpots } from "./views";
+import type { Comparison, HistoryPoint, Subject, WeakSpots } from "./views";
 
 /** What the page about many runs can ask of them. */
 export interface AnalysisPages {
@@ -7,7 +7,7 @@ export interface AnalysisPages {
   getVocabulary(parameters: null): Vocabulary;
   /** Starts a search, or says how far the same one has come. An empty filter cancels it. */
   search(parameters: { filter: string; count: number }): SearchPage;
-  getWeakSpots(parameters: { king: string | null }): WeakSpots[];
+  getWeakSpots(parameters: { subject: Subject | null }): WeakSpots[];
   getHistory(parameters: null): HistoryPoint[];
   compare(parameters: { paths: string[] }): Comparison;
 }
@@ -29,7 +29,7 @@ export interface ShowRequest {
 
 export interface AnalysedRuns {
   /** Those that have been read so far. */
-  runs: { path: string; id: string; name: string; king: string | null }[];
+  runs: { path: string; id: string; name: string; challenger: string | null; king: string | null }[];
   total: number;
   isReading: boolean;
   /** Why a run, or its marks, could not be read. */
@@ -39,6 +39,7 @@ export interface AnalysedRuns {
 export interface SearchPage {
   total: number;
   isSearching: boolean;
+  caveats: string[];
   rows: {
     path: string;
     run: string;

@@ -1,5 +1,12 @@
 import { mean, sum } from "../../lib/stats/basic";
-import { clusterCount, clusteredInterval, meansDiffer, type Observation } from "../../lib/stats/clustered";
+import type { Interval } from "../../lib/stats/bootstrap";
+import {
+  clusterCount,
+  clusteredInterval,
+  clusterSpread,
+  meansDiffer,
+  type Observation,
+} from "../../lib/stats/clustered";
 import type { Cell, WeakSpots } from "./views";
 
 /** An attempt, or its questions of one tag. The cluster is its task. */
@@ -40,7 +47,7 @@ export function judgeSlices(
       king: mean(inside.flatMap(({ king }) => king ?? [])),
       value: valueOf(inside),
       contribution: sum(inside.map(({ value, share }) => value * share)) / all.length,
-      interval: tasks >= LEAST_TASKS ? clusteredInterval(inside) : null,
+      interval: tasks >= LEAST_TASKS ? intervalOf(inside, [...inside, ...outside]) : null,
       standsOut:
         isTestable(cell) && meansDiffer(inside, outside, LEVEL / tested)
           ? valueOf(inside) < valueOf(outside)
@@ -56,4 +63,12 @@ export function judgeSlices(
       .map(({ by, cells }) => ({ by, cells: cells.map(describe) })),
     tested,
   };
+}
+
+/** Within the values that were seen, as a pass rate is. Null where nothing varies, which says nothing of what might. */
+function intervalOf(cell: Scored[], table: Scored[]): Interval | null {
+  const [low, high] = clusteredInterval(cell, clusterSpread(table));
+  const least = table.reduce((one, { value }) => Math.min(one, value), Infinity);
+  const most = table.reduce((one, { value }) => Math.max(one, value), -Infinity);
+  return least < most ? [Math.max(low, least), Math.min(high, most)] : null;
 }

@@ -1,12 +1,13 @@
 import { countWhere, groupBy, isPresent } from "../../lib/collections";
 import { UserError } from "../../lib/errors";
 import { mean } from "../../lib/stats/basic";
-import { bootstrapMean, correlation, standardDeviation } from "../../lib/stats/clustered";
+import { bootstrapMean, correlation, signsLean, standardDeviation } from "../../lib/stats/clustered";
 import { difference, reward } from "../rollouts/attempt-list";
 import type { AttemptSummary } from "../rollouts/model";
 import type { OpenRun } from "../rollouts/open-run";
 import type { RunOverview } from "../rollouts/run";
 import { runName } from "../rollouts/wording";
+import { LEAST_TASKS } from "./cells";
 import type { Comparison, Measure, PairedTask, Pooled } from "./views";
 
 type Tasks = Map<string, AttemptSummary[]>;
@@ -35,9 +36,12 @@ export function compareRuns(runs: OpenRun[]): Comparison {
   // In the order of their keys, so that the seeded interval does not depend on the order of the files.
   const shared = manifests.size > 1 ? [] : [...first.keys()].filter((key) => second.has(key)).sort();
   const eras = new Set(overviews.map(({ duel }) => duel?.era));
-  const isRepeat = isDuel && eras.size === 1 && shared.length > 0 && isOneDuel(overviews);
+  const allOverlap = byTask.every((tasks) => [...first.keys()].some((key) => tasks.has(key)));
+  const isRepeat = isDuel && eras.size === 1 && shared.length > 0 && allOverlap && isOneDuel(overviews);
   if (runs.length > 2 && !isRepeat)
-    throw new UserError("More than two runs can be given only if they are repeats of one duel, in one era.");
+    throw new UserError(
+      "More than two runs can be given only if they are repeats of one duel: in one era, with tasks in common.",
+    );
   const pairsOf = (valueOf: typeof headline): [number, number][] =>
     shared.map((key) => [meanOf(first, key, valueOf), meanOf(second, key, valueOf)]);
   return {
@@ -55,7 +59,9 @@ export function compareRuns(runs: OpenRun[]): Comparison {
       shared.length > 0 &&
         eras.size > 1 &&
         "They were scored by different rules, so the difference is not only the models'.",
-      shared.length > 0 && shared.length < 10 && "With fewer than 10 tasks, the interval cannot be trusted.",
+      shared.length > 0 &&
+        shared.length < LEAST_TASKS &&
+        "With fewer than 10 tasks, the interval cannot be trusted.",
     ].filter((note) => note !== false),
   };
 }
@@ -84,18 +90,26 @@ function meanOf(tasks: Tasks, key: string, valueOf: (attempt: AttemptSummary) =>
 export function measure(name: Measure["name"], pairs: [number, number][]): Measure {
   const gaps = pairs.map(([first, second]) => first - second);
   const gap = mean(gaps) ?? 0;
+  const interval = bootstrapMean(gaps);
   const needed = ((SETTLING_SPREADS * standardDeviation(gaps)) / gap) ** 2;
   return {
     name,
     first: mean(pairs.map(([first]) => first)) ?? 0,
     second: mean(pairs.map(([, second]) => second)) ?? 0,
     difference: gap,
-    interval: bootstrapMean(gaps),
+    interval,
+    isSettled:
+      gaps.length >= LEAST_TASKS &&
+      interval !== null &&
+      interval[0] * interval[1] > 0 &&
+      signsLean(gaps.filter((one) => Math.abs(one) > TIE)),
     wins: countWhere(gaps, (one) => one > TIE),
     ties: countWhere(gaps, (one) => Math.abs(one) <= TIE),
     losses: countWhere(gaps, (one) => one < -TIE),
     tasksToSettle:
-      Math.abs(gap) > TIE && Number.isFinite(needed) ? Number(Math.max(10, needed).toPrecision(2)) : null,
+      Math.abs(gap) > TIE && Number.isFinite(needed)
+        ? Number(Math.max(LEAST_TASKS, needed).toPrecision(2))
+        : null,
   };
 }
 
@@ -125,7 +139,7 @@ function isOneDuel(overviews: RunOverview[]): boolean {
   const known = (values: (string | null)[]): number => new Set(values.filter(isPresent)).size;
   const submissions = cards.map(({ submissionId }) => submissionId);
   const isOneChallenger =
-    known(submissions.every(isPresent) ? submissions : cards.map(({ model }) => model)) <= 1;
+    known(submissions) <= 1 && (submissions.every(isPresent) || known(cards.map(({ model }) => model)) <= 1);
   return (
     isOneChallenger &&
     known(cards.map(({ opponent }) => opponent)) <= 1 &&

@@ -8,9 +8,11 @@ import { withoutCopies } from "../rollouts/open-runs";
 import { locateRun } from "../rollouts/sources";
 import { runName } from "../rollouts/wording";
 import { vocabularyOf } from "../search/match";
+import { parseQuery } from "../search/query";
+import { caveatsOf } from "../search/search";
 import type { AnalysisPages } from "./api";
 import { compareRuns } from "./compare";
-import { findWeakSpots, historyOf } from "./weak-spots";
+import { findWeakSpots, historyOf, namesOf } from "./weak-spots";
 
 /** Reads the runs one after another, and answers questions about all of them. A run that cannot be read costs only itself. */
 export function serveAnalysis(
@@ -37,13 +39,15 @@ export function serveAnalysis(
 
   const pages: Handlers<AnalysisPages> = {
     getRuns: () => ({
-      runs: opened.map((run) => {
-        const { id, opponent } = run.reader.overview().card;
-        return { path: run.located.path, id, name: nameOf(run), king: opponent };
-      }),
+      runs: opened.map((run) => ({
+        path: run.located.path,
+        id: run.reader.overview().card.id,
+        name: nameOf(run),
+        ...namesOf(run),
+      })),
       total: paths.length,
       isReading,
-      problems: [...new Set([...problems, ...opened.map((run) => run.marksProblem).filter(isPresent)])],
+      problems: [...new Set([...problems, ...opened.map((run) => run.marks?.problem).filter(isPresent)])],
     }),
     getVocabulary: () => vocabularyOf(opened.flatMap((run) => run.attempts())),
     async search({ filter, count }) {
@@ -62,9 +66,14 @@ export function serveAnalysis(
         rollouts: rollouts.map(({ side, score }) => ({ side, score })),
         snippet: hits[0]?.snippet ?? "",
       }));
-      return { total: matches.length, isSearching, rows };
+      return {
+        total: matches.length,
+        isSearching,
+        rows,
+        caveats: isSearching ? [] : caveatsOf(opened, parseQuery(filter)),
+      };
     },
-    getWeakSpots: async ({ king }) => findWeakSpots(await ready, king, signal),
+    getWeakSpots: async ({ subject }) => findWeakSpots(await ready, subject, signal),
     getHistory: async () => historyOf(await ready),
     async compare({ paths: chosen }) {
       await ready;

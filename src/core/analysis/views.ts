@@ -16,6 +16,12 @@ export interface WeakSpots {
   bothFail: { text: string; failed: number; asked: number; filter: string }[];
 }
 
+/** A challenger's differences from its kings, or a king's own scores, in all its duels. */
+export interface Subject {
+  side: "challenger" | "king";
+  name: string;
+}
+
 export interface Cell {
   name: string;
   /** Lists the rollouts behind it. */
@@ -66,6 +72,8 @@ export interface Measure {
   /** The first minus the second, over tasks. */
   difference: number;
   interval: Interval | null;
+  /** There are enough tasks, the interval leaves out zero, and so many differ that it is no luck of a few. */
+  isSettled: boolean;
   wins: number;
   ties: number;
   losses: number;

@@ -1,15 +1,18 @@
 import { countWhere, groupBy, isPresent, uniqueBy } from "../../lib/collections";
 import { joinParts } from "../../lib/text";
-import { reward } from "../rollouts/attempt-list";
+import { difference, reward } from "../rollouts/attempt-list";
 import type { AttemptSummary } from "../rollouts/model";
 import type { OpenRun } from "../rollouts/open-run";
+import type { RunOverview } from "../rollouts/run";
 import { points, runName } from "../rollouts/wording";
 import { termFor } from "../search/query";
 import { judgeSlices, type Scored, type Slice } from "./cells";
 import { type ChecklistDigest, checklistsOf } from "./checklists";
-import type { HistoryPoint, WeakSpots } from "./views";
+import type { HistoryPoint, Subject, WeakSpots } from "./views";
 
 interface Row extends Scored {
+  run: OpenRun;
+  pool: Label;
   attempt: AttemptSummary;
   checklist: ChecklistDigest | undefined;
 }
@@ -21,54 +24,75 @@ interface Label {
 
 const LISTED_QUESTIONS = 30;
 
-/** One table for each group of runs that may be pooled. With `king`, of that king's own scores in its duels. */
+/** One table for each group of runs that may be pooled, duels first. */
 export async function findWeakSpots(
   runs: OpenRun[],
-  king: string | null,
+  subject: Subject | null,
   signal: AbortSignal,
 ): Promise<WeakSpots[]> {
+  const king = subject?.side === "king" ? subject.name : null;
   const chosen = runs.filter(
-    ({ reader }) => king === null || reader.overview().card.opponent?.toLowerCase() === king.toLowerCase(),
+    (run) => !subject || namesOf(run)[subject.side]?.toLowerCase() === subject.name.toLowerCase(),
   );
   const tables: WeakSpots[] = [];
-  for (const own of groupBy(chosen, (run) => poolOf(run).filter).values()) {
-    const [first] = own;
+  const all: Row[] = [];
+  for (const run of chosen)
+    for (const row of rowsOf(run, measureOf(run, king), await checklistsOf(run, signal))) all.push(row);
+  const pools = groupBy(all, ({ pool }) => pool.filter);
+  for (const rows of pools.values()) {
+    const [first] = rows;
     if (!first) continue;
-    const measure = first.reader.overview().card.episodes ? "reward" : king === null ? "difference" : "king";
-    const rows: Row[] = [];
-    for (const run of own) rows.push(...rowsOf(run, measure, await checklistsOf(run, signal)));
-    if (rows.length === 0) continue;
-    const { name, filter } = poolOf(first);
+    const [{ name, filter }, measure] = [first.pool, measureOf(first.run, king)];
     const scope = joinParts(
       [
-        runs.length > 1 && filter,
-        king !== null && termFor("king", king),
+        (runs.length > 1 || pools.size > 1) && filter,
+        subject && termFor(king === null ? "run" : "king", subject.name),
         measure !== "reward" && "-flag:unscored",
       ],
       " ",
     );
+    const challengers = new Set(
+      [...new Set(rows.map(({ run }) => run))].map((run) => namesOf(run).challenger),
+    ).size;
     tables.push({
-      title: joinParts([king, name]),
+      title: joinParts([
+        subject?.name,
+        name,
+        challengers > 1 && measure === "difference" && `${challengers} challengers pooled`,
+      ]),
       measure,
-      runs: own.length,
+      runs: new Set(rows.map(({ run }) => run)).size,
       ...judgeSlices(rows, slicesOf(rows, measure), scope),
       bothFail: failedByBoth(rows, scope),
     });
   }
-  return tables;
+  return tables.sort((one, other) => Number(one.measure === "reward") - Number(other.measure === "reward"));
+}
+
+/** Null for what is no scored duel. */
+export function namesOf({ reader }: OpenRun): Record<Subject["side"], string | null> {
+  const { name, opponent, episodes } = reader.overview().card;
+  const isScoredDuel = !episodes && reader.attempts().some((attempt) => difference(attempt) !== null);
+  return isScoredDuel ? { challenger: name, king: opponent } : { challenger: null, king: null };
 }
 
 /** Scores of different eras never share a table, and those of an unknown one are pooled with nothing. */
-function poolOf({ reader }: OpenRun): Label {
-  const { card, duel } = reader.overview();
+function poolOf({ card, duel }: RunOverview, { fields: { env } }: AttemptSummary): Label {
   if (duel?.era) return { name: `${duel.era} era`, filter: termFor("era", duel.era) };
-  const { environment = null } = card.episodes ?? {};
-  if (environment === null || card.model === null)
-    return { name: runName(card), filter: termFor("run", card.id) };
+  const inEnvironment = env !== undefined && termFor("env", env);
+  if (env === undefined || card.model === null)
+    return {
+      name: joinParts([runName(card), env]),
+      filter: joinParts([termFor("run", card.id), inEnvironment], " "),
+    };
   return {
-    name: joinParts([environment, card.model]),
-    filter: `${termFor("env", environment)} ${termFor("model", card.model)}`,
+    name: joinParts([env, card.model]),
+    filter: joinParts([inEnvironment, termFor("model", card.model)], " "),
   };
+}
+
+function measureOf({ reader }: OpenRun, king: string | null): WeakSpots["measure"] {
+  return reader.overview().card.episodes ? "reward" : king === null ? "difference" : "king";
 }
 
 function valueOf(measure: WeakSpots["measure"], score: number, king: number | null): number {
@@ -80,12 +104,15 @@ function rowsOf(
   measure: WeakSpots["measure"],
   checklists: Map<string, ChecklistDigest>,
 ): Row[] {
+  const overview = run.reader.overview();
   return run.attempts().flatMap((attempt) => {
     const [score = null, king = null] =
       measure === "reward" ? [reward(attempt)] : attempt.rollouts.map((rollout) => rollout.score);
     if (score === null || (measure !== "reward" && king === null)) return [];
     // A task that two runs share is one cluster.
     return {
+      run,
+      pool: poolOf(overview, attempt),
       attempt,
       checklist: checklists.get(attempt.id),
       cluster: attempt.taskKey,
@@ -175,8 +202,15 @@ function failedByBoth(rows: Row[], scope: string): WeakSpots["bothFail"] {
     attempt.rollouts.every(({ flags }) =>
       flags.every(({ name }) => !/^(looped|truncated|abandoned|corrupted)$/.test(name)),
     );
-  const asked = rows.filter(wasJudged).flatMap(({ checklist }) => checklist?.questions ?? []);
-  return [...groupBy(asked, ({ text }) => text.trim().toLowerCase()).values()]
+  const keyOf = ({ text }: { text: string }): string => text.trim().toLowerCase();
+  const asked = rows.filter(wasJudged).flatMap(({ checklist }) =>
+    // A checklist can ask one question several times, which is still one sample.
+    [...groupBy(checklist?.questions ?? [], keyOf).values()].map((own) => ({
+      text: own[0]?.text ?? "",
+      bothFail: own.every(({ bothFail }) => bothFail),
+    })),
+  );
+  return [...groupBy(asked, keyOf).values()]
     .map((own) => ({
       text: own[0]?.text.trim() ?? "",
       failed: countWhere(own, ({ bothFail }) => bothFail),

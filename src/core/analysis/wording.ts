@@ -51,7 +51,7 @@ export function weakSpotsVerdict({ slices, tested }: WeakSpots): string {
     cells.flatMap(({ name, standsOut }) => (standsOut ? `${by} "${name}" is ${standsOut}` : [])),
   );
   if (tested === 0)
-    return "Nothing stands out: no cell has 10 tasks, with 10 more outside it, so none can be told from noise.";
+    return "Nothing stands out: a cell can be told from noise only with 10 tasks inside it and 10 outside it, and none has both.";
   const basis = `after allowing for the ${plural(tested, "cell")} tested`;
   return found.length === 0
     ? `Nothing stands out, ${basis}. The differences between cells may all be noise.`
@@ -91,8 +91,7 @@ export function measureTexts({
 
 export function comparisonVerdict({ pairedTasks, unpaired, measures: [headline] }: Comparison): string {
   const left = `${grouped(unpaired[0])} of the first run and ${grouped(unpaired[1])} of the second did not pair.`;
-  const { interval = null, difference = 0, tasksToSettle = null } = headline ?? {};
-  const isSettled = interval !== null && (interval[0] > 0 || interval[1] < 0);
+  const { isSettled = false, difference = 0, tasksToSettle = null } = headline ?? {};
   return joinParts(
     [
       `${plural(pairedTasks, "task")} paired; ${left}`,
@@ -101,7 +100,9 @@ export function comparisonVerdict({ pairedTasks, unpaired, measures: [headline] 
         !isSettled &&
         (tasksToSettle === null
           ? "They are level."
-          : `The difference is within noise. One of this size takes about ${plural(tasksToSettle, "task")} to settle.`),
+          : tasksToSettle <= pairedTasks
+            ? "The difference is within noise, since too few tasks differ."
+            : `The difference is within noise. One of this size takes about ${plural(tasksToSettle, "task")} to settle.`),
     ],
     " ",
   );

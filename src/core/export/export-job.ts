@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { extname, resolve } from "node:path";
 import { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
@@ -7,14 +8,14 @@ import { groupBy } from "../../lib/collections";
 import { UsageError, UserError } from "../../lib/errors";
 import { membersOf, rawObject } from "../../lib/formats/raw-json";
 import { writeSafely } from "../../lib/io/safe-write";
-import { quantile } from "../../lib/stats/basic";
+import { quantile, sum } from "../../lib/stats/basic";
 import { plural } from "../../lib/text";
 import type { Job, JobContext } from "../jobs/job";
 import type { AttemptSummary } from "../rollouts/model";
 import type { OpenRun } from "../rollouts/open-run";
 import { openRuns } from "../rollouts/open-runs";
 import { parseQuery, type Term } from "../search/query";
-import { type Match, matchAttempt, searchRun } from "../search/search";
+import { caveatsOf, type Match, matchAttempt, searchRun } from "../search/search";
 import {
   DEFAULT_MAX_CHARACTERS,
   describeExport,
@@ -44,13 +45,27 @@ export const exportJob: Job<ExportOptions, ExportSummary> = async (options, cont
     if (existsSync(file) && !options.force)
       throw new UserError(`${file} exists already. Choose another name, or give --force to replace it.`);
   }
-  const broken = runs.find(({ marksProblem }) => marksProblem !== null);
-  if (broken)
+  const problem = runs.map(({ marks }) => marks?.problem).find(Boolean);
+  if (problem)
+    throw new UserError(`${problem} Nothing was exported, since rollouts that you dropped would get in.`);
+  // Its tasks would be in the new file too.
+  const stale = files.length === 1 ? files.map(holdoutFile).find((file) => existsSync(file)) : undefined;
+  if (stale !== undefined && !options.force)
     throw new UserError(
-      `${broken.marksProblem ?? ""} Nothing was exported, since rollouts that you dropped would get in.`,
+      `${stale} is the hold-out of an earlier export of that name. Choose another name, or give --force to remove it.`,
     );
-  return new Export(runs, terms, options, context).writeTo(files);
+  const summary = await new Export(runs, terms, options, context).writeTo(files);
+  if (stale === undefined) return summary;
+  await rm(stale, { force: true });
+  return {
+    ...summary,
+    notes: [...summary.notes, `${stale} was removed, since its tasks are no longer held out.`],
+  };
 };
+
+function holdoutFile(file: string): string {
+  return `${file.slice(0, -extname(file).length)}.holdout${extname(file)}`;
+}
 
 /** The second is for the held-out tasks. */
 function outputFiles({ as, out, holdout = 0, conversations, minGap }: ExportOptions): string[] {
@@ -64,7 +79,7 @@ function outputFiles({ as, out, holdout = 0, conversations, minGap }: ExportOpti
     throw new UsageError(
       `${out} should end in ${SUFFIXES[as].map((one) => `.${one}`).join(", ")} for ${as}.`,
     );
-  return holdout > 0 ? [out, `${out.slice(0, -suffix.length)}.holdout${suffix}`] : [out];
+  return holdout > 0 ? [out, holdoutFile(out)] : [out];
 }
 
 class Export {
@@ -92,7 +107,9 @@ class Export {
   async writeTo(files: string[]): Promise<ExportSummary> {
     for (const run of this.runs) {
       const found: Match[] = [];
-      for await (const match of searchRun(run, this.terms, this.context.signal)) found.push(match);
+      const withReferences = this.options.include?.includes("references");
+      for await (const match of searchRun(run, this.terms, this.context.signal, { withReferences }))
+        found.push(match);
       this.matches.set(run, found);
     }
     const [main, heldOut] = files;
@@ -133,13 +150,11 @@ class Export {
     const { minScore = -Infinity, out = "", include = [] } = this.options;
     const all = [];
     for (const [run, matches] of this.matches)
-      for (const { attempt, rollouts } of matches) {
-        const own = include.includes("references")
-          ? matchAttempt(this.terms, await run.readAttempt(attempt.id)).rollouts
-          : rollouts;
-        for (const rollout of own)
+      for (const { attempt, rollouts } of matches)
+        for (const rollout of rollouts.filter(
+          ({ role }) => role !== "reference" || include.includes("references"),
+        ))
           all.push({ attempt, row: tableRow(run.reader.overview().card.id, attempt, rollout) });
-      }
     const kept = all.filter(
       ({ attempt, row }) =>
         this.isHeldOut(attempt) === isHeldOut && Number(row.score ?? -Infinity) >= minScore,
@@ -175,7 +190,7 @@ class Export {
           this.count(own[0]);
           this.lengths.push(row.characters);
           yield Buffer.from(
-            `${rawObject([...row.members, ...membersOf(JSON.stringify({ run: id, task, ...row.provenance }))])}\n`,
+            `${rawObject([...row.members, ...membersOf(JSON.stringify({ run: id, task, task_key: own[0].taskKey, ...row.provenance }))])}\n`,
           );
         }
       }
@@ -196,7 +211,9 @@ class Export {
 
   private isDuplicate(content: string): boolean {
     const digest = createHash("sha256").update(content).digest("base64");
-    return !this.options.include?.includes("duplicates") && this.seen.size === this.seen.add(digest).size;
+    if (this.seen.has(digest)) return !this.options.include?.includes("duplicates");
+    this.seen.add(digest);
+    return false;
   }
 
   private leaveOut(reason: Reason): void {
@@ -211,7 +228,11 @@ class Export {
     const overviews = this.runs.map(({ reader }) => reader.overview());
     const eras = new Set(overviews.flatMap(({ duel }) => duel?.era ?? []));
     const problems = overviews.flatMap(({ findings }) => findings).length;
+    const strays = sum(this.runs.map((run) => run.marks?.countStrays(run.attempts()) ?? 0));
     const notes = [
+      ...caveatsOf(this.runs, this.terms),
+      strays > 0 &&
+        `${plural(strays, "mark")} of these runs cannot be placed: the rollout is not in this copy of the run.`,
       this.options.conversations === true &&
         "TRL ignores the `train` masks: it would train on the prefix too. Use these rows only with a trainer that reads them.",
       eras.size > 1 && `The scores are of ${eras.size} eras, and do not compare across them.`,

@@ -62,7 +62,7 @@ export const REASONS = {
   "bad-arguments": "rows with a tool call whose arguments are no JSON object",
   images: "rows with images",
   "empty-reply": "rows whose reply is empty",
-  "no-partner": "rollouts with no partner under their checklist that is the least gap away",
+  "no-partner": "rollouts that no usable rollout of their task trails by the least gap",
   "no-fork": "pairs that never differ in a reply, or whose histories differ before it",
 } as const;
 export type Reason = keyof typeof REASONS;
@@ -91,7 +91,7 @@ export function describeExport({
   notes,
 }: ExportSummary): string[] {
   return [
-    `${plural(rows, "row")} of ${plural(tasks, "task")}${heldOutRows > 0 ? `, of which ${grouped(heldOutRows)} are held out` : ""}.`,
+    `${plural(rows, "row")} of ${plural(tasks, "task")}${heldOutRows > 0 ? `. The hold-out takes ${grouped(heldOutRows)} of the rows` : ""}.`,
     ...(lengths
       ? [
           `Characters in a row: median ${grouped(lengths.median)}, 95th percentile ${grouped(lengths.p95)}, longest ${grouped(lengths.longest)}.`,

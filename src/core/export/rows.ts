@@ -1,7 +1,8 @@
+import { basename } from "node:path";
 import { groupBy } from "../../lib/collections";
 import { rawArray, type RawJson } from "../../lib/formats/raw-json";
 import { branches, branchThrough } from "../rollouts/branches";
-import type { Attempt, Rollout, Turn } from "../rollouts/model";
+import type { Attempt, AttemptSummary, Rollout, RolloutSummary, Turn } from "../rollouts/model";
 import { contentOf, faultIn, lengthOf, pathTo, toMessages, toolsMember } from "./messages";
 import { DEFAULT_GAP, type ExportChoices, type Includable, type Reason } from "./options";
 
@@ -25,7 +26,7 @@ export interface TrainingRow {
 
 const FLAWS = ["failed", "looped", "truncated", "abandoned", "corrupted", "halved"] as const;
 
-export function scoreOf({
+function scoreOf({
   role,
   score,
   uncountedScore,
@@ -39,7 +40,7 @@ function exclusionOf(
   include: Includable[],
   minScore: number = -Infinity,
 ): Reason | null {
-  const { role, flags, turns } = rollout;
+  const [{ role, turns }, flags] = [rollout, [...attempt.flags, ...rollout.flags]];
   const [verdict, score] = [attempt.marks?.[rollout.id]?.verdict, scoreOf(rollout)];
   const reasons: (Reason | false)[] = [
     role === "reference" && "references",
@@ -62,99 +63,122 @@ function replyFault(reply: Turn, include: Includable[]): Reason | null {
   return lengthOf([reply]) === 0 ? "empty-reply" : null;
 }
 
-function provenanceOf({ attempt, rollout }: Candidate): Record<string, unknown> {
+/** Where to find a rollout again. A reference's text is among the scores. */
+export function provenanceOf(
+  attempt: AttemptSummary,
+  rollout: RolloutSummary,
+): Record<string, string | number | null> {
   const place = (rollout.role === "reference" ? null : attempt.places.rollouts) ?? attempt.places.scores;
   return {
-    rollout: `${attempt.id}/${rollout.id}`,
-    line: place?.line,
+    attempt: attempt.id,
+    rollout: rollout.id,
+    file: place && basename(place.file),
+    line: place?.line ?? null,
     side: rollout.side,
     score: scoreOf(rollout),
   };
 }
 
-export function sftRows(
+/** One at a time, since each row repeats the history before it. */
+export function* sftRows(
   candidates: Candidate[],
   { include = [], minScore, conversations }: ExportChoices,
-): (TrainingRow | Reason)[] {
-  return candidates
-    .filter(({ isMatched }) => isMatched)
-    .flatMap((candidate): (TrainingRow | Reason)[] => {
-      const { rollout } = candidate;
-      const { turns } = rollout;
-      const excluded = exclusionOf(candidate, include, minScore);
-      if (excluded) return [excluded];
-      const isTrained = (turn: Turn): boolean => turn.origin === "model" && !replyFault(turn, include);
-      const ends = conversations
-        ? new Set(
-            branches(turns).flatMap(
-              (path) => path.findLast((index) => turns[index] && isTrained(turns[index])) ?? [],
-            ),
-          )
-        : [...turns.keys()].filter((index) => turns[index]?.origin === "model");
-      return [...ends].map((index) => {
-        const [path, reply] = [pathTo(turns, index), turns[index] as Turn];
-        const fault = replyFault(reply, include) ?? faultIn(path);
-        if (fault) return fault;
-        const messages = toMessages(
-          path,
-          conversations ? (turn) => [["train", String(isTrained(turn))]] : undefined,
-        );
-        const parts: [string, RawJson[]][] = conversations
-          ? [["messages", messages]]
-          : [
-              ["prompt", messages.slice(0, -1)],
-              ["completion", messages.slice(-1)],
-            ];
-        return {
+): Generator<TrainingRow | Reason> {
+  const isTrained = (turn: Turn): boolean => turn.origin === "model" && !replyFault(turn, include);
+  for (const candidate of candidates.filter(({ isMatched }) => isMatched)) {
+    const { attempt, rollout } = candidate;
+    const { turns } = rollout;
+    const excluded = exclusionOf(candidate, include, minScore);
+    if (excluded) {
+      yield excluded;
+      continue;
+    }
+    const ends = conversations
+      ? new Set(
+          branches(turns).flatMap(
+            (path) => path.findLast((index) => turns[index] && isTrained(turns[index])) ?? [],
+          ),
+        )
+      : [...turns.keys()].filter((index) => turns[index]?.origin === "model");
+    for (const index of ends) {
+      const [path, reply] = [pathTo(turns, index), turns[index] as Turn];
+      yield (
+        replyFault(reply, include) ??
+        faultIn(path) ?? {
           members: [
-            ...parts.map(([key, own]): [string, RawJson] => [key, rawArray(own)]),
+            ...(conversations ? masked(path, isTrained) : promptAndCompletion(path)),
             ...toolsMember(rollout),
           ],
           content: [...path.map(contentOf), ...toolsMember(rollout)].join(),
-          provenance: { ...provenanceOf(candidate), reply: reply.reply },
-          characters: lengthOf(path),
-        };
-      });
-    });
-}
-
-/** The best goes with the worst, the second best with the second worst, and so on, so that no rollout is used twice. */
-export function dpoRows(
-  candidates: Candidate[],
-  { include = [], minScore, minGap = DEFAULT_GAP }: ExportChoices,
-): (TrainingRow | Reason)[] {
-  const results: (TrainingRow | Reason)[] = [];
-  const usable = candidates.filter((candidate) => {
-    // A reference's score is its own, by other means than a contestant's.
-    const excluded =
-      exclusionOf(candidate, [
-        ...include.filter((one) => one !== "references" && one !== "unscored"),
-        "looped",
-      ]) ?? (scoreOf(candidate.rollout) === null ? "unscored" : null);
-    if (excluded && candidate.isMatched) results.push(excluded);
-    return !excluded;
-  });
-  const score = ({ rollout }: Candidate): number => scoreOf(rollout) ?? NaN;
-  const standard = ({ attempt, rollout }: Candidate): string =>
-    JSON.stringify(
-      attempt.details
-        ? rollout.side
-        : attempt.checklist.length === 0 || attempt.isRelative
-          ? attempt.id
-          : attempt.checklist.map(({ text, weight }) => [text, weight]),
-    );
-  for (const group of groupBy(usable, standard).values()) {
-    const left = group.sort((one, other) => score(other) - score(one));
-    for (let chosen = left.shift(); chosen; chosen = left.shift()) {
-      if (!chosen.isMatched) continue;
-      const rejected = left.at(-1);
-      const gap = rejected ? Number((score(chosen) - score(rejected)).toPrecision(12)) : 0;
-      const excluded = exclusionOf(chosen, include, minScore);
-      if (excluded || !rejected || gap <= 0 || gap < minGap) results.push(excluded ?? "no-partner");
-      else results.push((left.pop(), pairRow(chosen, rejected, include)));
+          provenance: { ...provenanceOf(attempt, rollout), reply: reply.reply },
+          characters: lengthOf(path) + toolsLength(rollout),
+        }
+      );
     }
   }
-  return results;
+}
+
+/** A chat template puts the definitions into the prompt. */
+function toolsLength(rollout: Rollout): number {
+  return toolsMember(rollout)[0]?.[1].length ?? 0;
+}
+
+function masked(path: Turn[], isTrained: (turn: Turn) => boolean): TrainingRow["members"] {
+  return [["messages", rawArray(toMessages(path, (turn) => [["train", String(isTrained(turn))]]))]];
+}
+
+function promptAndCompletion(path: Turn[]): TrainingRow["members"] {
+  const messages = toMessages(path);
+  return [
+    ["prompt", rawArray(messages.slice(0, -1))],
+    ["completion", rawArray(messages.slice(-1))],
+  ];
+}
+
+/** The best goes with the worst that makes a pair with it, then the second best, and so on. No rollout is used twice. */
+export function* dpoRows(
+  candidates: Candidate[],
+  { include = [], minScore, minGap = DEFAULT_GAP }: ExportChoices,
+): Generator<TrainingRow | Reason> {
+  // A reference's score is its own, by other means than a contestant's.
+  const allowed: Includable[] = [
+    ...include.filter((one) => one !== "references" && one !== "unscored"),
+    "looped",
+  ];
+  const usable = [];
+  for (const candidate of candidates) {
+    const excluded =
+      exclusionOf(candidate, allowed) ?? (scoreOf(candidate.rollout) === null ? "unscored" : null);
+    if (!excluded) usable.push(candidate);
+    else if (candidate.isMatched) yield excluded;
+  }
+  const score = ({ rollout }: Candidate): number => scoreOf(rollout) ?? NaN;
+  const mayLose = (chosen: Candidate, other: Candidate): boolean => {
+    const gap = Number((score(chosen) - score(other)).toPrecision(12));
+    return gap > 0 && gap >= minGap && other.attempt.marks?.[other.rollout.id]?.verdict !== "keep";
+  };
+  for (const group of groupBy(usable, standardOf).values()) {
+    const left = new Set(group.sort((one, other) => score(other) - score(one)));
+    for (const chosen of left) {
+      if (!chosen.isMatched) continue;
+      const excluded = exclusionOf(chosen, include, minScore);
+      let result: TrainingRow | Reason = excluded ?? "no-partner";
+      for (const rejected of excluded ? [] : [...left].filter((other) => mayLose(chosen, other)).reverse()) {
+        result = pairRow(chosen, rejected, include);
+        if (typeof result === "string") continue;
+        left.delete(rejected);
+        break;
+      }
+      yield result;
+    }
+  }
+}
+
+/** The same for rollouts whose scores compare: one agent's in an environment, or a duel's under one checklist. */
+function standardOf({ attempt, rollout }: Candidate): string {
+  if (attempt.details) return rollout.side;
+  if (attempt.checklist.length === 0 || attempt.isRelative) return attempt.id;
+  return JSON.stringify(attempt.checklist.map(({ text, weight }) => [text, weight]));
 }
 
 function pairRow(chosen: Candidate, rejected: Candidate, include: Includable[]): TrainingRow | Reason {
@@ -168,7 +192,7 @@ function pairRow(chosen: Candidate, rejected: Candidate, include: Includable[]):
   const fault = replyFault(good, include) ?? replyFault(bad, include) ?? faultIn([...history, good, bad]);
   if (fault) return fault;
   const named = (prefix: string, own: Candidate): [string, unknown][] =>
-    Object.entries(provenanceOf(own)).map(([key, value]) => [`${prefix}_${key}`, value]);
+    Object.entries(provenanceOf(own.attempt, own.rollout)).map(([key, value]) => [`${prefix}_${key}`, value]);
   return {
     members: [
       ["prompt", rawArray(toMessages(history))],
@@ -181,6 +205,6 @@ function pairRow(chosen: Candidate, rejected: Candidate, include: Includable[]):
       ...Object.fromEntries([...named("chosen", chosen), ...named("rejected", rejected)]),
       reply: good.reply,
     },
-    characters: lengthOf(history) + Math.max(lengthOf([good]), lengthOf([bad])),
+    characters: lengthOf(history) + Math.max(lengthOf([good]), lengthOf([bad])) + toolsLength(chosen.rollout),
   };
 }

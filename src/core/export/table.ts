@@ -1,26 +1,24 @@
 import { type Cell, toCsv } from "../../lib/formats/tables";
 import { difference } from "../rollouts/attempt-list";
 import type { AttemptSummary, RolloutSummary } from "../rollouts/model";
-import { scoreOf } from "./rows";
+import { provenanceOf } from "./rows";
 
 export type TableRow = Record<string, string | number | null>;
 
-const NUMBERS = /^(line|score|difference|replies|tokens|reward\..*)$/s;
+const NUMBERS = /^(line|score|delta|turns|tokens|reward\..*)$/s;
 
 export function tableRow(run: string, attempt: AttemptSummary, rollout: RolloutSummary): TableRow {
-  const { fields, places } = attempt;
+  const { fields } = attempt;
   const mark = attempt.marks?.[rollout.id];
   return {
     run,
     task: attempt.task,
-    rollout: `${attempt.id}/${rollout.id}`,
-    line: (places.rollouts ?? places.scores)?.line ?? null,
-    side: rollout.side,
+    task_key: attempt.taskKey,
+    ...provenanceOf(attempt, rollout),
     role: rollout.role,
-    score: scoreOf(rollout),
-    difference: difference(attempt),
+    delta: difference(attempt),
     flags: [...new Set([...attempt.flags, ...rollout.flags].map(({ name }) => name))].join(" "),
-    replies: rollout.replies ?? null,
+    turns: rollout.replies ?? null,
     tokens: attempt.size?.tokens ?? null,
     ...Object.fromEntries(
       ["source", "phase", "era", "king", "env", "model", "stop"].map((name) => [name, fields[name] || null]),
@@ -69,5 +67,5 @@ export async function encodeTable(suffix: string, names: string[], rows: TableRo
 }
 
 function isWhole(name: string): boolean {
-  return name === "line" || name === "replies";
+  return name === "line" || name === "turns";
 }

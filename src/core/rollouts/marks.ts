@@ -1,60 +1,71 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { JsonFile } from "../../lib/formats/json-file";
+import { UserError } from "../../lib/errors";
+import { parseLine, scanLines } from "../../lib/formats/json-lines";
+import { withFolderLock } from "../../lib/io/folder-lock";
+import { plainChunks } from "../../lib/io/plain-text";
 import { writeSafely } from "../../lib/io/safe-write";
-import type { Mark } from "./model";
 
-/** What a user has decided about rollouts. The file stands above the runs, so it outlives a run that is pulled again. */
+/**
+ * What a user has decided about rollouts. The file stands above the runs, so it outlives a run that is pulled again.
+ * Each line stands alone, so that Git can merge two people's marks by taking all the lines of both.
+ */
 
-export const MARKS_FILE = "rollscope-marks.json";
+export const MARKS_FILE = "rollscope-marks.jsonl";
 
-const entrySchema = z.looseObject({
-  run: z.string(),
-  attempt: z.string(),
-  rollout: z.string(),
-  verdict: z.enum(["keep", "drop"]),
-  note: z.string().default(""),
-});
-const fileSchema = z.looseObject({ version: z.literal(1), marks: z.array(entrySchema) });
+const entrySchema = z
+  .looseObject({
+    version: z.literal(1, "expected 1; a later one needs a later Rollscope"),
+    run: z.string(),
+    attempt: z.string().optional(),
+    /** In place of `attempt`, for a reference, which all the attempts at a task share. */
+    task: z.string().optional(),
+    rollout: z.string(),
+    verdict: z.enum(["keep", "drop"]).nullable(),
+    note: z.string().default(""),
+  })
+  .refine(
+    ({ attempt, task }) => (attempt === undefined) !== (task === undefined),
+    'expected an "attempt" or a "task"',
+  );
 
 export type MarkEntry = z.infer<typeof entrySchema>;
 
-/** The nearest, in the folder or above it. */
-export function findMarksFile(folder: string): string | null {
-  const file = join(folder, MARKS_FILE);
-  return existsSync(file) ? file : dirname(folder) === folder ? null : findMarksFile(dirname(folder));
+/** In the folder and above it, nearest first. */
+export function findMarksFiles(folder: string): string[] {
+  const [file, parent] = [join(folder, MARKS_FILE), dirname(folder)];
+  return [...(existsSync(file) ? [file] : []), ...(parent === folder ? [] : findMarksFiles(parent))];
 }
 
-async function readFile(file: string): Promise<z.infer<typeof fileSchema>> {
-  return existsSync(file)
-    ? (await JsonFile.read(file, fileSchema, "a list of marks, of version 1")).value
-    : { version: 1, marks: [] };
+/** `problem` is that of the first line that is no mark. */
+export async function readMarks(file: string): Promise<{ entries: MarkEntry[]; problem: string | null }> {
+  const [entries, problems] = [[] as MarkEntry[], [] as string[]];
+  if (existsSync(file))
+    await scanLines(plainChunks(file), ({ line }, text) => {
+      const parsed = parseLine(text, entrySchema);
+      if ("value" in parsed) entries.push(parsed.value);
+      else problems.push(`${file}:${line} ${parsed.problem}. Mend or remove that line.`);
+    });
+  return { entries, problem: problems[0] ?? null };
 }
 
-export async function readMarks(file: string): Promise<MarkEntry[]> {
-  return (await readFile(file)).marks;
-}
-
-let writing: Promise<unknown> = Promise.resolve();
-
-/** Null takes the mark away. One mark a line and in order, so that two people's marks merge. */
-export function writeMark(
+/** Takes some marks away and adds others, while no other window does. */
+export async function changeMarks(
   file: string,
-  address: Pick<MarkEntry, "run" | "attempt" | "rollout">,
-  mark: Mark | null,
+  isRemoved: (entry: MarkEntry) => boolean,
+  added: MarkEntry[],
 ): Promise<void> {
-  const keyOf = ({ run, attempt, rollout }: typeof address): string =>
-    JSON.stringify([run, attempt, rollout]);
-  const written = writing.then(async () => {
-    const { marks, ...rest } = await readFile(file);
-    const others = marks.filter((entry) => keyOf(entry) !== keyOf(address));
-    const all = [...others, ...(mark ? [{ ...address, ...mark }] : [])].sort((one, other) =>
-      keyOf(one) < keyOf(other) ? -1 : 1,
-    );
-    const lines = all.map((entry) => `\n    ${JSON.stringify(entry)}`).join(",");
-    await writeSafely(file, `${JSON.stringify(rest, null, 2).slice(0, -2)},\n  "marks": [${lines}\n  ]\n}\n`);
-  });
-  writing = written.catch(() => undefined);
-  return written;
+  await withFolderLock(
+    dirname(file),
+    { signal: new AbortController().signal, onWait: () => undefined },
+    async () => {
+      const { entries, problem } = await readMarks(file);
+      if (problem !== null) throw new UserError(problem);
+      const lines = [...entries.filter((entry) => !isRemoved(entry)), ...added].map(
+        (entry) => `${JSON.stringify(entry)}\n`,
+      );
+      await writeSafely(file, [...new Set(lines)].sort().join(""));
+    },
+  );
 }

@@ -10,6 +10,8 @@ import type { Report } from "./report";
 export interface AttemptSummary {
   /** Unique in its run, and the same each time that the same files are read. */
   id: string;
+  /** Its id in a copy of the run that has only the scores, where that is another. */
+  formerId?: string;
   /** Attempts with the same task are repeats, and one cluster in any statistic. */
   task: string;
   /** Names its task in any run. */
@@ -53,7 +55,8 @@ export interface RolloutSummary {
 }
 
 export interface Mark {
-  verdict: "keep" | "drop";
+  /** Null for a note alone. */
+  verdict: "keep" | "drop" | null;
   note: string;
 }
 

@@ -1,21 +1,16 @@
-import { join } from "node:path";
-import { groupBy, isPresent } from "../../lib/collections";
-import { describeError } from "../../lib/errors";
-import { filesIdentity } from "../../lib/io/cache";
-import { contains } from "../../lib/paths";
-import { findMarksFile, type MarkEntry, MARKS_FILE, readMarks, writeMark } from "./marks";
+import { isPresent } from "../../lib/collections";
+import { UserError } from "../../lib/errors";
 import type { Attempt, AttemptSummary, Mark } from "./model";
 import type { LocatedRun, RunReader } from "./run";
+import { RunMarks } from "./run-marks";
 import { shortId } from "./wording";
 
 /** A run of any source, with what is known beside its files: the user's marks, and the fields that it shares with no other. */
 export class OpenRun {
-  /** Why the marks could not be read. Nothing may be exported then, since what was dropped would get in. */
-  marksProblem: string | null = null;
+  /** Null until it is indexed. */
+  marks: RunMarks | null = null;
   /** Counts the readings of the marks, so that what rests on an earlier one can be dropped. */
   marksRead = 0;
-  private marksIdentity = "";
-  private marks = new Map<string, MarkEntry[]>();
   private listed: { from: readonly AttemptSummary[]; count: number; attempts: AttemptSummary[] } | null =
     null;
   private fields: Record<string, string> = {};
@@ -57,44 +52,30 @@ export class OpenRun {
     return this.enrich(await this.reader.readAttempt(id));
   }
 
-  /** Where there is no file of marks yet, it goes into the one of `roots` that holds the run, or else beside the run. */
-  async setMark(attempt: string, rollout: string, mark: Mark | null, roots: string[]): Promise<void> {
-    const { folder } = this.located;
-    const file =
-      findMarksFile(folder) ?? join(roots.find((root) => contains(root, folder)) ?? folder, MARKS_FILE);
-    await writeMark(file, { run: this.reader.overview().card.id, attempt, rollout }, mark);
+  /** `roots` are the workspace's folders. Null takes the mark away. */
+  async setMark(attemptId: string, rolloutId: string, mark: Mark | null, roots: string[]): Promise<void> {
+    const attempt = await this.reader.readAttempt(attemptId);
+    const rollout = attempt.rollouts.find(({ id }) => id === rolloutId);
+    if (!rollout) throw new UserError(`${attemptId} has no rollout "${rolloutId}".`);
+    await (await this.loadMarks()).write(attempt, rollout, mark, roots);
     await this.loadMarks();
   }
 
-  /** Whether someone else has changed them, such as another viewer or a merge. */
+  /** Whether they had changed. */
   async refreshMarks(): Promise<boolean> {
-    const file = findMarksFile(this.located.folder);
-    if ((await filesIdentity(file === null ? [] : [file])) === this.marksIdentity) return false;
+    if (!(await this.marks?.isStale())) return false;
     await this.loadMarks();
     return true;
   }
 
-  private async loadMarks(): Promise<void> {
-    const [file, { id }] = [findMarksFile(this.located.folder), this.reader.overview().card];
-    this.marksIdentity = await filesIdentity(file === null ? [] : [file]);
-    try {
-      const own = (file === null ? [] : await readMarks(file)).filter(({ run }) => run === id);
-      [this.marks, this.marksProblem] = [groupBy(own, ({ attempt }) => attempt), null];
-    } catch (error) {
-      this.marksProblem = describeError(error);
-    }
-    this.listed = null;
-    this.marksRead++;
+  enrich<Own extends AttemptSummary>(attempt: Own): Own {
+    return { ...attempt, fields: { ...this.fields, ...attempt.fields }, marks: this.marks?.of(attempt) };
   }
 
-  enrich<Own extends AttemptSummary>(attempt: Own): Own {
-    const marks = this.marks
-      .get(attempt.id)
-      ?.map(({ rollout, verdict, note }): [string, Mark] => [rollout, { verdict, note }]);
-    return {
-      ...attempt,
-      fields: { ...attempt.fields, ...this.fields },
-      marks: marks && Object.fromEntries(marks),
-    };
+  private async loadMarks(): Promise<RunMarks> {
+    this.marks = await RunMarks.read(this.located, this.reader.overview().card);
+    this.listed = null;
+    this.marksRead++;
+    return this.marks;
   }
 }

@@ -1,6 +1,6 @@
 import { difference } from "../rollouts/attempt-list";
 import type { Attempt, AttemptSummary, Hit, Rollout, RolloutSummary } from "../rollouts/model";
-import type { Vocabulary } from "./completion";
+import { MAX_VALUES, type Vocabulary, wordFits } from "./completion";
 import { PART_PREFIX, type Term, type TextTerm, WORD_FIELDS, type WordField } from "./query";
 import { checklistTexts, isIn, snippetOf, turnTexts } from "./texts";
 
@@ -11,13 +11,9 @@ export function passesFields(terms: Term[], attempt: AttemptSummary, rollout: Ro
     if (term.kind === "text") return true;
     if (term.kind === "word") {
       const own = wordsOf(term.field, attempt, rollout).map((word) => word.toLowerCase());
-      const fits = (word: string, value: string): boolean =>
-        term.field === "task"
-          ? word.includes(value)
-          : term.field === "run"
-            ? word.startsWith(value)
-            : word === value;
-      return term.isNegated !== term.values.some((value) => own.some((word) => fits(word, value)));
+      return (
+        term.isNegated !== term.values.some((value) => own.some((word) => wordFits(term.field, word, value)))
+      );
     }
     const number = numberOf(term.field, attempt, rollout);
     // Sums of weights differ in their last bits, and 0.3 must equal 0.1 + 0.2.
@@ -70,13 +66,17 @@ export function vocabularyOf(attempts: readonly AttemptSummary[]): Vocabulary {
   const rollouts = attempts.flatMap((attempt) =>
     attempt.rollouts.map((rollout) => [attempt, rollout] as const),
   );
-  const distinct = (words: string[]): string[] => [...new Set(words)].sort().slice(0, 200);
+  const distinct = (words: string[]): string[] => [...new Set(words)].sort().slice(0, MAX_VALUES);
   const fields = (Object.keys(WORD_FIELDS) as WordField[]).filter((field) => field !== "task");
   const values = Object.fromEntries(
     fields.map((field) => [field, distinct(rollouts.flatMap((pair) => wordsOf(field, ...pair)))]),
   );
   return {
-    values: { ...values, mark: ["keep", "drop", "none"] },
+    values: {
+      ...values,
+      side: [...(values.side ?? []), ...(attempts.some(({ places }) => places.scores) ? ["reference"] : [])],
+      mark: ["keep", "drop", "none"],
+    },
     parts: distinct(rollouts.flatMap(([, { parts = {} }]) => Object.keys(parts))),
   };
 }

@@ -75,6 +75,10 @@ export function parseQuery(text: string): Term[] {
     return quoted.replace(/\\(["\\])/g, "$1");
   };
   for (take(/\s*/y); at < text.length; take(/\s*/y)) {
+    const spaced = take(/([a-z]+|reward\.\S+)\s+([<>]=?|!?=)\s*(-?[\d.]+)/iy);
+    if (spaced && isNumberField(spaced[1] ?? ""))
+      throw new QueryError(`Write ${spaced.slice(1).join("")}, with no spaces.`);
+    if (spaced) at = spaced.index;
     // `--force` is a word.
     const isMinus = take(/-(?=[^\s-])/y) !== null;
     const [, written, operator = ""] = take(NAME) ?? [];
@@ -129,6 +133,10 @@ function compile([whole, source = "", flags = ""]: RegExpExecArray): Pick<TextTe
   }
 }
 
+function isNumberField(name: string): boolean {
+  return Object.hasOwn(NUMBER_FIELDS, name) || name.startsWith(PART_PREFIX);
+}
+
 function fieldTerm(
   name: string,
   operator: string,
@@ -136,7 +144,7 @@ function fieldTerm(
   { isNegated, isQuoted }: { isNegated: boolean; isQuoted: boolean },
 ): Term {
   const comparison = (/[<>]=?/.exec(operator)?.[0] ?? "=") as Comparison;
-  if (Object.hasOwn(NUMBER_FIELDS, name) || name.startsWith(PART_PREFIX)) {
+  if (isNumberField(name)) {
     if (value === "" || !Number.isFinite(Number(value)))
       throw new QueryError(`${name} takes a number, as in ${name}<0.5.`);
     return { isNegated, kind: "number", field: name, comparison, value: Number(value) };

@@ -1,7 +1,10 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { countWhere } from "../../lib/collections";
+import { plural } from "../../lib/text";
 import type { Attempt, AttemptSummary, Hit, Rollout, RolloutSummary } from "../rollouts/model";
 import type { OpenRun } from "../rollouts/open-run";
-import { matchText, passesFields } from "./match";
+import { unknownValue } from "./completion";
+import { matchText, passesFields, vocabularyOf } from "./match";
 import { linesThatMayHold } from "./phrase";
 import type { Term, TextTerm } from "./query";
 import { withinTimeLimit } from "./time-limit";
@@ -30,7 +33,12 @@ export function matchAttempt(terms: Term[], attempt: Attempt): { rollouts: Rollo
 }
 
 /** In file order. An attempt is read only if its fields pass and its bytes may hold each phrase. */
-export async function* searchRun(run: OpenRun, terms: Term[], signal: AbortSignal): AsyncGenerator<Match> {
+export async function* searchRun(
+  run: OpenRun,
+  terms: Term[],
+  signal: AbortSignal,
+  { withReferences = false } = {},
+): AsyncGenerator<Match> {
   const phrases = textTerms(terms).filter(({ isNegated, literal }) => !isNegated && literal !== null);
   const possible = [];
   for (const phrase of phrases) {
@@ -40,20 +48,29 @@ export async function* searchRun(run: OpenRun, terms: Term[], signal: AbortSigna
     possible.push(byFile);
   }
   // References are known only once their attempt is read.
-  const asksForReferences = terms.some(
-    (term) =>
-      term.kind === "word" && term.field === "side" && !term.isNegated && term.values.includes("reference"),
-  );
+  const asksForReferences =
+    withReferences ||
+    terms.some(
+      (term) =>
+        term.kind === "word" && term.field === "side" && !term.isNegated && term.values.includes("reference"),
+    );
   const ofAttempt = terms.filter(
     (term) => term.kind === "word" && !["side", "flag", "mark"].includes(term.field),
   );
   const readsText = textTerms(terms).length > 0 || asksForReferences;
+  const asksForMarks = terms.some(
+    (term) =>
+      term.kind === "word" && term.field === "mark" && !term.isNegated && !term.values.includes("none"),
+  );
   let rested = performance.now();
   for (const attempt of run.attempts()) {
     if (performance.now() - rested > BUSY_MS) rested = (await nextTurn(), performance.now());
     signal.throwIfAborted();
     const [first = NOBODY] = attempt.rollouts;
-    if (!readsText) {
+    const hasMarkedReference =
+      asksForMarks &&
+      Object.keys(attempt.marks ?? {}).some((id) => attempt.rollouts.every((one) => one.id !== id));
+    if (!readsText && !hasMarkedReference) {
       const rollouts = attempt.rollouts.filter((rollout) => passesFields(terms, attempt, rollout));
       if (rollouts.length > 0 || (first === NOBODY && passesFields(terms, attempt, first)))
         yield { attempt, rollouts, hits: [] };
@@ -65,16 +82,33 @@ export async function* searchRun(run: OpenRun, terms: Term[], signal: AbortSigna
     if (!passesFields(ofAttempt, attempt, first)) continue;
     const { rollouts, hits } = matchAttempt(terms, await run.readAttempt(attempt.id));
     // Without their text, which a long list of matches could not hold.
-    const light = rollouts.map(({ id, side, role, score, uncountedScore, flags }) => ({
+    const light = rollouts.map(({ id, side, role, score, uncountedScore, flags, replies, parts }) => ({
       id,
       side,
       role,
       score,
       uncountedScore,
       flags,
+      replies,
+      parts,
     }));
     if (light.length > 0) yield { attempt, rollouts: light, hits };
   }
+}
+
+/** Why a query may find less than its writer expects. */
+export function caveatsOf(runs: OpenRun[], terms: Term[]): string[] {
+  const hasFields = terms.some(({ kind }) => kind !== "text");
+  const textless = countWhere(
+    runs,
+    ({ reader }) => reader.attempts().length > 0 && reader.attempts().every(({ places }) => !places.rollouts),
+  );
+  return [
+    hasFields && unknownValue(terms, vocabularyOf(runs.flatMap((run) => run.attempts()))),
+    textless > 0 &&
+      textTerms(terms).length > 0 &&
+      `The contestants' text is not here in ${plural(textless, "run")}, so only references and checklists were searched there. Pull generated-samples.jsonl for the rest.`,
+  ].filter((caveat) => typeof caveat === "string");
 }
 
 /** Stands in where no agent ran, so that `flag:traceless` finds the episode. */

@@ -43,13 +43,20 @@ export function clusterCount(observations: Observation[]): number {
   return new Set(observations.map(({ cluster }) => cluster)).size;
 }
 
-/** A 95% interval on the mean, from its cluster-robust standard error. */
-export function clusteredInterval(observations: Observation[]): Interval {
-  const [centre, own] = [
-    mean(observations.map(({ value }) => value)) ?? NaN,
-    [...pulls(observations).values()],
-  ];
-  const reach = studentQuantile(0.975, own.length - 1) * Math.sqrt(sum(own.map((pull) => pull ** 2)));
+/** The standard deviation of one cluster's mean. */
+export function clusterSpread(observations: Observation[]): number {
+  const own = [...pulls(observations).values()];
+  return Math.sqrt(own.length * sum(own.map((pull) => pull ** 2)));
+}
+
+/**
+ * A 95% interval on the mean, from its cluster-robust standard error. Ten passes in a row have no spread of their own,
+ * so the clusters count as varying by `leastSpread` at least.
+ */
+export function clusteredInterval(observations: Observation[], leastSpread: number = 0): Interval {
+  const [centre, count] = [mean(observations.map(({ value }) => value)) ?? NaN, clusterCount(observations)];
+  const error = Math.max(clusterSpread(observations), leastSpread) / Math.sqrt(count);
+  const reach = studentQuantile(0.975, count - 1) * error;
   return [centre - reach, centre + reach];
 }
 
@@ -57,9 +64,22 @@ export function clusteredInterval(observations: Observation[]): Interval {
 export function meansDiffer(one: Observation[], other: Observation[], level: number): boolean {
   const [first, second] = [pulls(one), pulls(other)];
   const names = [...new Set([...first.keys(), ...second.keys()])];
-  const error = Math.sqrt(sum(names.map((name) => ((first.get(name) ?? 0) - (second.get(name) ?? 0)) ** 2)));
+  const robust = Math.sqrt(sum(names.map((name) => ((first.get(name) ?? 0) - (second.get(name) ?? 0)) ** 2)));
+  // If the groups are alike, they vary alike, though a small one may happen not to vary at all.
+  const shared = first.size + second.size - names.length;
+  const unshared = sum([first, second].map(({ size }) => (size - shared) / size ** 2));
+  const error = Math.max(robust, clusterSpread([...one, ...other]) * Math.sqrt(unshared));
   const gap = (mean(one.map(({ value }) => value)) ?? 0) - (mean(other.map(({ value }) => value)) ?? 0);
   return Math.abs(gap) > 1e-9 + error * studentQuantile(1 - level / 2, Math.min(first.size, second.size) - 1);
+}
+
+/** Whether chance alone would seldom give these paired differences their signs: under 5% of the time. */
+export function signsLean(gaps: number[]): boolean {
+  // Five signs all agree one time in sixteen.
+  return (
+    gaps.length > 5 &&
+    Math.abs(sum(gaps)) > normalQuantile(0.975) * Math.sqrt(sum(gaps.map((gap) => gap ** 2)))
+  );
 }
 
 /** A 95% bootstrap interval on the mean of one value for each cluster. Percentiles are too narrow for few, so it is widened as a t interval is. */

@@ -29,12 +29,20 @@ export class AttemptTable {
 
   add(pair: Pair, context: AttemptContext): void {
     const sampleId = pair.generated?.digest.sampleId ?? pair.scoring?.digest.sampleId ?? "";
-    const occurrence = (this.occurrences.get(sampleId) ?? 0) + 1;
-    this.occurrences.set(sampleId, occurrence);
-    const summary = summarize(pair, context, sampleId, occurrence);
+    const summary = summarize(pair, context, sampleId, this.count(sampleId));
+    const scoredAs = pair.scoring?.digest.sampleId ?? sampleId;
+    if (scoredAs !== sampleId) summary.formerId = numbered(scoredAs, this.count(`scored as ${scoredAs}`));
     this.summaries.push(summary);
     this.byId.set(summary.id, { summary, pair });
   }
+
+  private count(key: string): number {
+    return this.occurrences.set(key, (this.occurrences.get(key) ?? 0) + 1).get(key) ?? 1;
+  }
+}
+
+function numbered(sampleId: string, occurrence: number): string {
+  return occurrence === 1 ? sampleId : `${sampleId}~${occurrence}`;
 }
 
 function summarize(
@@ -48,7 +56,7 @@ function summarize(
   const counts = context.scoresCount && (scoring?.digest.scored ?? false);
   const phase = scoring?.digest.phase;
   return {
-    id: occurrence === 1 ? sampleId : `${sampleId}~${occurrence}`,
+    id: numbered(sampleId, occurrence),
     task: bare,
     taskKey: bare,
     label,

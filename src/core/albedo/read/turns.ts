@@ -1,13 +1,10 @@
 import type { Flag, Turn } from "../../rollouts/model";
+import { splitReasoning, UNCLOSED } from "../../rollouts/reasoning";
 import { ABANDONED, TRUNCATED } from "./digests";
 import type { GeneratedRow, Side, StoredTurn } from "./rows";
 
 export type LooseTurn = Omit<Turn, "parent">;
 
-const UNCLOSED: Flag = {
-  name: "unclosed",
-  detail: "The reply never closes its reasoning, so the two cannot be told apart.",
-};
 const RETRY: Flag = {
   name: "retry",
   detail: "The reply before this was unusable and was discarded. The judge sees neither.",
@@ -93,16 +90,6 @@ function modelTurn(content: string, reply: number): LooseTurn {
 
 function prefixTurn(role: Turn["role"], content: string): LooseTurn {
   return { ...plainTurn(role, "prefix", content), ...(role === "assistant" && splitReasoning(content)) };
-}
-
-function splitReasoning(content: string): Pick<Turn, "reasoning" | "text"> | null {
-  const end = content.indexOf("</think>");
-  if (end < 0) return null;
-  const reasoning = content
-    .slice(0, end)
-    .replace(/^\s*<think>/, "")
-    .trim();
-  return { reasoning, text: content.slice(end + "</think>".length).trimStart() };
 }
 
 /** ChatML. The last turn is open, and is where the reply goes. */

@@ -28,6 +28,8 @@ export function listEpisodes(
 ): ListedEpisode[] {
   const counts = countsRule(lines.flatMap(({ digest }) => digest.traces));
   const taskOf = taskFinder(lines.map(({ digest }) => digest));
+  const hasSeveralEnvironments =
+    new Set(lines.map(({ digest }) => taskSetOf(digest.environment)).filter(isPresent)).size > 1;
   const [idNumber, repeatNumber] = [counter(), counter()];
   return lines.map((line) => {
     const { digest } = line;
@@ -42,6 +44,7 @@ export function listEpisodes(
       label: task.label,
       repeat: `#${repeatNumber(task.id)}`,
       fields: {
+        ...(hasSeveralEnvironments && { env: taskSetOf(digest.environment) ?? "unknown" }),
         stop: (policies[0] ?? traces[0])?.stop ?? "",
         error: joinParts(
           [digest, ...traces].map(({ error }) => error?.type),

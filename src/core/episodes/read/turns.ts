@@ -1,5 +1,6 @@
 import { figure, grouped, joinParts } from "../../../lib/text";
 import type { Origin, Turn } from "../../rollouts/model";
+import { splitReasoning, UNCLOSED } from "../../rollouts/reasoning";
 import type { Call, Trace, TraceNode } from "../episode";
 import { callsByNode, inputTokens } from "../figures";
 
@@ -19,17 +20,21 @@ export function turnsOf(trace: Trace): Turn[] {
         : { ...before, replies, results: before.results + Number(role === "tool") },
     );
     const call = calls.get(index);
+    // A server without a reasoning parser leaves the tags in the text.
+    const mayHaveTags = role === "assistant" && !reasoning;
+    const split = mayHaveTags ? splitReasoning(text) : null;
     return {
       parent,
       role,
       origin: originOf(node, before.replies),
       text,
       reasoning,
+      ...split,
       reply: isSampled ? replies : null,
-      flags:
-        call?.finishReason === "length"
-          ? [{ name: "truncated", detail: "It ran into the token limit." }]
-          : [],
+      flags: [
+        call?.finishReason === "length" && { name: "truncated", detail: "It ran into the token limit." },
+        mayHaveTags && !split && /^\s*<think>/.test(text) && UNCLOSED,
+      ].filter((flag) => flag !== false),
       speaker: role,
       images,
       toolCalls,

@@ -56,7 +56,6 @@ export const detailsSchema = identitySchema.omit({ target_manifest_sha256: true 
   format_version: z.literal(DETAILS_HEADER.format_version, "this Rollscope reads version 1: update it"),
   requests: z.array(z.object({ request: z.string(), rounds: finite, gain: finite })),
 });
-export type Details = z.infer<typeof detailsSchema>;
 
 const checksSchema = z.record(z.string(), z.boolean());
 
@@ -79,7 +78,6 @@ export const packagingResultSchema = z.object({
   gain_after: finite,
   thresholds: thresholdsFileSchema.optional(),
 });
-export type PackagingResult = z.infer<typeof packagingResultSchema>;
 
 const byName = z.record(z.string(), finite);
 

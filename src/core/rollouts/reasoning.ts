@@ -1,0 +1,17 @@
+import type { Flag, Turn } from "./model";
+
+export const UNCLOSED: Flag = {
+  name: "unclosed",
+  detail: "The reply never closes its reasoning, so the two cannot be told apart.",
+};
+
+/** The opening tag may have been the prompt's. Null without a closing one. */
+export function splitReasoning(content: string): Pick<Turn, "reasoning" | "text"> | null {
+  const end = content.indexOf("</think>");
+  if (end < 0) return null;
+  const reasoning = content
+    .slice(0, end)
+    .replace(/^\s*<think>/, "")
+    .trim();
+  return { reasoning, text: content.slice(end + "</think>".length).trimStart() };
+}

@@ -1,0 +1,71 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, expect, test } from "vitest";
+import { readJson, tempFolder, write } from "../support/files";
+import { TestPlatform } from "../support/prime";
+import { expectText, useWorkbench } from "../support/use-workbench";
+
+// A newcomer's first minutes, on the oldest VS Code that we support.
+const platform = await new TestPlatform().start();
+const context = useWorkbench({
+  age: "oldest",
+  settings: { "window.openFoldersInNewWindow": "off" },
+  env: { PRIME_API_BASE_URL: platform.origin, PRIME_API_KEY: "key", ROLLSCOPE_STATE_DIR: tempFolder() },
+});
+const sample = join(
+  context.profile,
+  "data",
+  "User",
+  "globalStorage",
+  "rollscope.rollscope",
+  "rollscope-sample",
+);
+afterAll(() => platform.stop());
+
+test("the sample workspace opens on the walkthrough, whose button pulls a run from the sample site", async () => {
+  const { workbench } = context;
+  await workbench.reloadBy(() => workbench.command("Workspaces: Close Workspace"));
+  await workbench.reloadBy(() => workbench.command("Rollscope: Open Sample Workspace"));
+  await workbench.page
+    .locator(".getting-started-step")
+    .getByRole("button", { name: "Pull Eval Run" })
+    .click();
+  await workbench.pick("e5000002");
+  await workbench.notification("Pulled").getByRole("button", { name: "Open Run" }).click();
+  await expectText(workbench.viewer.locator("header")).toContain("audit: matches");
+  expect(context.site.requests).toEqual([]);
+});
+
+test("its logs are charted", async () => {
+  const { workbench } = context;
+  await workbench.closeEditors();
+  await workbench.showOnly("Training Runs");
+  await workbench.clickRow("run_manifest.csv");
+  await workbench.viewer.getByRole("img", { name: /^Reward\. baseline: .* step 300/ }).waitFor();
+});
+
+test("every job runs in the terminal, with no Node on PATH", async () => {
+  const { workbench } = context;
+  const replay = readJson(join(sample, "drafter", "commands.json"))[0];
+  const jobs = [
+    "pull d4",
+    "export evals --as sft --out sft.jsonl",
+    "seta select --selection tasks/selection.json --source tasks/tasks.parquet --out selected",
+    "push outputs/sample-run --yes",
+  ];
+  const script = [
+    "set -e",
+    "mkdir shadow; printf '#!/bin/sh\\nexit 9' > shadow/node; chmod +x shadow/node; PATH=$PWD/shadow:$PATH",
+    ...jobs.map((job) => `rollscope ${job}`),
+    `cd drafter; rollscope replay ${replay.args.join(" ")}`,
+  ];
+  write(join(sample, "jobs.sh"), script.join("\n"));
+  await workbench.command("Terminal: Create New Terminal");
+  await workbench.page.locator(".terminal.xterm.focus").waitFor();
+  await workbench.page.keyboard.type("sh jobs.sh > log 2>&1; echo $? > part; mv part status\n");
+  await expect.poll(() => existsSync(join(sample, "status"))).toBe(true);
+  expect(readFileSync(join(sample, "status"), "utf8"), readFileSync(join(sample, "log"), "utf8")).toBe("0\n");
+  for (const made of ["sft.jsonl", "selected/tasks.parquet", `drafter/${replay.out}`])
+    expect(existsSync(join(sample, made)), made).toBe(true);
+  expect(platform.evaluations[0].samples).toHaveLength(48);
+});
