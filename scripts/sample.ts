@@ -26,6 +26,8 @@ writeFileSync(
 cpSync(join(ROOT, "sample", "workspace"), workspace, { recursive: true });
 writeFileSync(join(workspace, SAMPLE_MARKER), "");
 run("tar", ["-xzf", SAMPLE_EXPERIMENT, "-C", workspace]);
+// A .vsix holds no empty folder.
+writeFileSync(join(workspace, "drafter", "out", ".keep"), "");
 makeExperiment(join(workspace, "training"));
 makeEpisodes(join(workspace, "outputs", "sample-run"));
 await makeTaskSet(join(workspace, "tasks"), { seed: 1, tasks: 400 });

@@ -1,6 +1,7 @@
 import { compareRuns } from "../core/analysis/compare";
+import { historyOf } from "../core/analysis/history";
 import type { Cell, Measure } from "../core/analysis/views";
-import { findWeakSpots, historyOf, namesOf } from "../core/analysis/weak-spots";
+import { findWeakSpots, namesOf } from "../core/analysis/weak-spots";
 import {
   cellColumns,
   cellTexts,

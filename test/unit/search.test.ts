@@ -77,7 +77,7 @@ describe("a query", () => {
     expect(offers("delta<0 sc")).toEqual(["delta<0 score<"]);
     expect(offers("-source:sw")).toEqual(["-source:swe-hero "]);
     expect(offers("source:mini-")).toEqual(["source:mini-coder "]);
-    expect(offers("side:")).toEqual(["side:challenger ", "side:king "]);
+    expect(offers("side:")).toEqual(["side:challenger ", "side:king ", "side:reference "]);
     expect([offers('"an open sc'), offers("env")]).toEqual([[], []]);
   });
 });

@@ -12,7 +12,8 @@ import { parseQuery } from "../search/query";
 import { caveatsOf } from "../search/search";
 import type { AnalysisPages } from "./api";
 import { compareRuns } from "./compare";
-import { findWeakSpots, historyOf, namesOf } from "./weak-spots";
+import { historyOf } from "./history";
+import { findWeakSpots, namesOf } from "./weak-spots";
 
 /** Reads the runs one after another, and answers questions about all of them. A run that cannot be read costs only itself. */
 export function serveAnalysis(

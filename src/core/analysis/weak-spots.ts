@@ -1,14 +1,15 @@
-import { countWhere, groupBy, isPresent, uniqueBy } from "../../lib/collections";
+import { groupBy, uniqueBy } from "../../lib/collections";
 import { joinParts } from "../../lib/text";
 import { difference, reward } from "../rollouts/attempt-list";
 import type { AttemptSummary } from "../rollouts/model";
 import type { OpenRun } from "../rollouts/open-run";
 import type { RunOverview } from "../rollouts/run";
-import { points, runName } from "../rollouts/wording";
+import { runName } from "../rollouts/wording";
 import { termFor } from "../search/query";
+import { failedByBoth } from "./both-fail";
 import { judgeSlices, type Scored, type Slice } from "./cells";
 import { type ChecklistDigest, checklistsOf } from "./checklists";
-import type { HistoryPoint, Subject, WeakSpots } from "./views";
+import type { Subject, WeakSpots } from "./views";
 
 interface Row extends Scored {
   run: OpenRun;
@@ -21,8 +22,6 @@ interface Label {
   name: string;
   filter: string;
 }
-
-const LISTED_QUESTIONS = 30;
 
 /** One table for each group of runs that may be pooled, duels first. */
 export async function findWeakSpots(
@@ -194,56 +193,4 @@ function tagSlice(rows: Row[], measure: WeakSpots["measure"]): Slice {
     outside: parts.filter(({ tag }) => tag !== name),
   }));
   return { by: "question tag", cells: cells.sort((one, other) => one.name.localeCompare(other.name)) };
-}
-
-/** By their text, since q_01 is another question in every checklist. A rollout that was not judged failed none. */
-function failedByBoth(rows: Row[], scope: string): WeakSpots["bothFail"] {
-  const wasJudged = ({ attempt }: Row): boolean =>
-    attempt.rollouts.every(({ flags }) =>
-      flags.every(({ name }) => !/^(looped|truncated|abandoned|corrupted)$/.test(name)),
-    );
-  const keyOf = ({ text }: { text: string }): string => text.trim().toLowerCase();
-  const asked = rows.filter(wasJudged).flatMap(({ checklist }) =>
-    // A checklist can ask one question several times, which is still one sample.
-    [...groupBy(checklist?.questions ?? [], keyOf).values()].map((own) => ({
-      text: own[0]?.text ?? "",
-      bothFail: own.every(({ bothFail }) => bothFail),
-    })),
-  );
-  return [...groupBy(asked, keyOf).values()]
-    .map((own) => ({
-      text: own[0]?.text.trim() ?? "",
-      failed: countWhere(own, ({ bothFail }) => bothFail),
-      asked: own.length,
-    }))
-    .filter(({ failed, text }) => failed > 0 && text !== "")
-    .sort((one, other) => other.failed - one.failed || one.asked - other.asked)
-    .slice(0, LISTED_QUESTIONS)
-    .map((question) => ({ ...question, filter: `${scope} ${termFor("question", question.text)}` }));
-}
-
-/** The duels that have a time and a margin, oldest first. */
-export function historyOf(runs: OpenRun[]): HistoryPoint[] {
-  const duels = runs
-    .map(({ reader }) => reader.overview())
-    .flatMap(({ card: { time, margin, ...card }, duel }) =>
-      time === null || margin === null ? [] : { ...card, time, margin, era: duel?.era },
-    )
-    .sort((one, other) => Date.parse(one.time) - Date.parse(other.time));
-  return duels.map(({ id, name, opponent: king, time, margin, bar, outcome, era }, at) => {
-    const before = duels.slice(0, at);
-    const isNew = <Value>(now: Value | null | undefined, earlier: (Value | null | undefined)[]): boolean =>
-      isPresent(now) && (earlier.findLast(isPresent) ?? now) !== now;
-    const changes = [
-      isNew(
-        era,
-        before.map((one) => one.era),
-      ) && `${era ?? ""} era`,
-      isNew(
-        bar,
-        before.map((one) => one.bar),
-      ) && `bar ${points(bar)}`,
-    ];
-    return { id, name, king, time, margin, bar, outcome, change: joinParts(changes, ", ") || null };
-  });
 }

@@ -1,46 +1,33 @@
 import * as vscode from "vscode";
 import { Debounce } from "../../lib/debounce";
 import type { App } from "../app";
+import { RowTree } from "../row-tree";
 import { group, type Row } from "../rows";
-import { setContext, Store } from "../store";
+import { setContext } from "../store";
 import { dashboardRow } from "./dashboard-rows";
 import { localRows } from "./rows";
 
 const AGE_REFRESH_MS = 60_000;
 
-export class EvalRunsTree extends Store implements vscode.TreeDataProvider<Row> {
-  readonly onDidChangeTreeData = this.onDidChange;
-  private readonly view = vscode.window.createTreeView("rollscope.evalRuns", {
-    treeDataProvider: this,
-    showCollapseAll: true,
-  });
-
+export class EvalRunsTree extends RowTree {
   constructor(private readonly app: App) {
-    super();
+    super("evalRuns", "hasSearched", { showCollapseAll: true });
     const redraw = new Debounce(30, () => this.changed());
     const ages = setInterval(() => this.view.visible && redraw.request(), AGE_REFRESH_MS);
     const stores = [app.files, app.dashboard, app.watches, app.filter];
     this.own(
-      this.view,
       redraw,
       { dispose: () => clearInterval(ages) },
       ...stores.map((store) => store.onDidChange(redraw.request)),
     );
   }
 
-  getTreeItem(row: Row): Row {
-    return row;
-  }
-
-  async getChildren(parent?: Row): Promise<Row[]> {
-    if (parent) return parent.children;
+  protected async topRows(): Promise<Row[]> {
     const { files, dashboard, filter } = this.app;
     const runs = files.runs ?? (await files.allRuns());
     const isFiltered = filter.description !== "";
     this.view.message = isFiltered ? `Filter: ${filter.description}` : "";
     setContext("isFiltered", isFiltered);
-    setContext("hasSearched", true);
-    // With no rows, the editor shows the welcome view.
     if (runs.length === 0 && !dashboard.listing && !dashboard.isLoading && dashboard.failure === null)
       return [];
 

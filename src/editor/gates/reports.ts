@@ -26,9 +26,6 @@ export class Reports extends Store {
         deserializeWebviewPanel: (panel, state: { experiment?: unknown } | undefined) =>
           Promise.resolve(this.attach(panel, String(state?.experiment))),
       }),
-      experiments.onDidChange(() => {
-        for (const { webview } of this.panels.values()) void webview.postMessage({ event: "changed" });
-      }),
     );
   }
 
@@ -53,8 +50,9 @@ export class Reports extends Store {
       openPlace: (place) => openPlace(place).catch(this.messages.reportError),
       runNextStep: () => void vscode.commands.executeCommand("rollscope.runNextStep", id),
     };
-    connectView(panel, this.messages, handlers);
+    const listener = this.experiments.onDidChange(connectView(panel, this.messages, handlers));
     panel.onDidDispose(() => {
+      listener.dispose();
       if (this.panels.get(id) === panel) this.panels.delete(id);
     });
     this.panels.set(id, panel);

@@ -1,8 +1,8 @@
 import * as vscode from "vscode";
 import type { TaskSetActions } from "../../core/seta/views";
-import { Debounce } from "../../lib/debounce";
 import type { Handlers } from "../../lib/rpc";
 import type { App } from "../app";
+import { Poll } from "../poll";
 import { connectView, loadView } from "../webview-page";
 import { archivesOf, checkTaskHashes, showSelectionProblems, TASK_SET_VIEW_TYPES } from "./actions";
 import { runSetaSelection, saveSelection } from "./select";
@@ -46,13 +46,10 @@ function attach(app: App, panel: vscode.WebviewPanel, path: string): void {
     if (now !== (identity ?? now)) announce();
     identity = now;
   };
-  const due = new Debounce(100, () => void check().catch(messages.logError));
-  const poll = setInterval(() => panel.visible && due.request(), POLL_MS);
-  const owned = vscode.Disposable.from(due, taskSets.onDidChange(due.request), {
-    dispose: () => clearInterval(poll),
-  });
+  const poll = new Poll({ everyMs: POLL_MS, view: panel, onError: messages.logError }, check);
+  const owned = vscode.Disposable.from(poll, taskSets.onDidChange(poll.request));
   panel.onDidDispose(() => void owned.dispose());
-  due.request();
+  poll.request();
   loadView(panel.webview, app.extensionUri, "tasks", "Task set");
 }
 

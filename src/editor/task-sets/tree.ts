@@ -5,8 +5,8 @@ import { Debounce } from "../../lib/debounce";
 import { grouped, joinParts, oneLine, plural, printable } from "../../lib/text";
 import type { DataWorker } from "../data-worker";
 import { shownPath } from "../places";
+import { RowTree } from "../row-tree";
 import { Row } from "../rows";
-import { setContext, Store } from "../store";
 import type { TaskSets } from "./sets";
 
 export class TaskSetRow extends Row {
@@ -39,15 +39,14 @@ function describeCard({ tasks, kept, isOutput, hasRule }: TaskSetCard): string {
   return joinParts([`keeps ${grouped(kept)} of ${grouped(tasks)}`, hasRule && "by rule"]);
 }
 
-export class TaskSetsTree extends Store implements vscode.TreeDataProvider<Row> {
-  readonly onDidChangeTreeData = this.onDidChange;
+export class TaskSetsTree extends RowTree {
   private drawn: string | null = null;
 
   constructor(
     private readonly sets: TaskSets,
     private readonly data: DataWorker,
   ) {
-    super();
+    super("taskSets", "hasSearchedTaskSets");
     // While a tree redraws, a command from a row's menu loses its row. So it does only when there is news.
     const redraw = new Debounce(100, () => {
       if (this.drawn === null) return this.changed();
@@ -56,22 +55,12 @@ export class TaskSetsTree extends Store implements vscode.TreeDataProvider<Row> 
         () => this.changed(),
       );
     });
-    this.own(
-      vscode.window.createTreeView("rollscope.taskSets", { treeDataProvider: this }),
-      redraw,
-      sets.onDidChange(redraw.request),
-    );
+    this.own(redraw, sets.onDidChange(redraw.request));
   }
 
-  getTreeItem(row: Row): Row {
-    return row;
-  }
-
-  async getChildren(parent?: Row): Promise<Row[]> {
-    if (parent) return [];
+  protected async topRows(): Promise<Row[]> {
     const rows = await this.rows();
     this.drawn = JSON.stringify(rows);
-    setContext("hasSearchedTaskSets", true);
     return rows;
   }
 

@@ -5,6 +5,7 @@ import type { DataWorker } from "../data-worker";
 import { copyText } from "../eval-runs/actions";
 import type { Messages } from "../messages";
 import { openPlace } from "../places";
+import { Poll } from "../poll";
 import { configuredHealthLimits } from "../settings";
 import { Store } from "../store";
 import { connectView, loadView } from "../webview-page";
@@ -13,7 +14,7 @@ import type { TrainingRuns } from "./runs";
 const VIEW_TYPE = "rollscope.trainingCharts";
 const POLL_MS = 1000;
 
-/** The one panel of charts, which shows the ticked runs. It looks at their files itself, since events can go missing. */
+/** The one panel of charts, which shows the ticked runs. */
 export class TrainingCharts extends Store {
   private panel: vscode.WebviewPanel | null = null;
 
@@ -51,25 +52,17 @@ export class TrainingCharts extends Store {
         request,
       }),
     );
-    let [identity, isChecking] = ["", false];
-    const check = async (): Promise<void> => {
-      if (isChecking || this.panel !== panel || !panel.visible) return;
-      isChecking = true;
-      try {
-        await this.runs.follow();
-        const files = await this.data.call("trainingIdentity", { runs: await this.runs.ticked() });
-        const now = JSON.stringify([files, this.runs.colours, configuredHealthLimits()]);
-        if (now !== identity) announce();
-        identity = now;
-      } catch (error) {
-        this.messages.logError(error);
-      }
-      isChecking = false;
-    };
-    const timer = setInterval(() => void check(), POLL_MS);
-    const listener = this.runs.onDidChange(check);
+    let identity = "";
+    const poll = new Poll({ everyMs: POLL_MS, view: panel, onError: this.messages.logError }, async () => {
+      await this.runs.follow();
+      const files = await this.data.call("trainingIdentity", { runs: await this.runs.ticked() });
+      const now = JSON.stringify([files, this.runs.colours, configuredHealthLimits()]);
+      if (now !== identity) announce();
+      identity = now;
+    });
+    const listener = this.runs.onDidChange(poll.request);
     panel.onDidDispose(() => {
-      clearInterval(timer);
+      poll.dispose();
       listener.dispose();
       if (this.panel === panel) this.panel = null;
     });

@@ -8,11 +8,12 @@ import { joinParts, oneLine, plural, printable } from "../../lib/text";
 import type { DataWorker } from "../data-worker";
 import type { Messages } from "../messages";
 import { shownPath } from "../places";
+import { Poll } from "../poll";
+import { RowTree } from "../row-tree";
 import { Row } from "../rows";
-import { setContext, Store } from "../store";
 import type { TrainingRuns } from "./runs";
 
-// File events can go missing, and a run also stops being live with no event at all.
+// A run also stops being live with no event at all.
 const POLL_MS = 2000;
 
 export class TrainingRow extends Row {
@@ -29,15 +30,9 @@ export class TrainingRow extends Row {
 }
 
 /** Lists the runs at once, and fills in their figures as their logs are read. */
-export class TrainingTree extends Store implements vscode.TreeDataProvider<Row> {
-  readonly onDidChangeTreeData = this.onDidChange;
-  private readonly view = vscode.window.createTreeView("rollscope.trainingRuns", {
-    treeDataProvider: this,
-    manageCheckboxStateManually: true,
-  });
+export class TrainingTree extends RowTree {
   private readonly statuses = new Map<string, RunStatus>();
   private readonly redraw = new Debounce(100, () => this.changed());
-  private isPolling = false;
 
   constructor(
     private readonly runs: TrainingRuns,
@@ -45,15 +40,16 @@ export class TrainingTree extends Store implements vscode.TreeDataProvider<Row> 
     messages: Messages,
     onTicked: () => void,
   ) {
-    super();
-    const poll = (): void => void this.poll().catch(messages.logError);
-    const timer = setInterval(poll, POLL_MS);
+    super("trainingRuns", "hasSearchedTraining", { manageCheckboxStateManually: true });
+    const poll = new Poll({ everyMs: POLL_MS, view: this.view, onError: messages.logError }, () =>
+      this.readStatuses(),
+    );
     this.own(
-      this.view,
       this.redraw,
-      { dispose: () => clearInterval(timer) },
-      runs.onDidChange(() => [this.redraw.request(), poll()]),
-      this.view.onDidChangeVisibility(poll),
+      poll,
+      runs.onDidChange(this.redraw.request),
+      runs.onDidChange(poll.request),
+      this.view.onDidChangeVisibility(poll.request),
       this.view.onDidChangeCheckboxState(async ({ items }) => {
         const ticked = new Set(Object.keys(runs.colours));
         for (const [row, state] of items)
@@ -65,14 +61,8 @@ export class TrainingTree extends Store implements vscode.TreeDataProvider<Row> 
     );
   }
 
-  getTreeItem(row: Row): Row {
-    return row;
-  }
-
-  async getChildren(parent?: Row): Promise<Row[]> {
-    if (parent) return parent.children;
+  protected async topRows(): Promise<Row[]> {
     const entries = await this.runs.entries();
-    setContext("hasSearchedTraining", true);
     return entries.flatMap(({ manifest, runs }) => {
       const rows = runs.map((run) => this.runRow(run));
       if (manifest === null) return rows;
@@ -116,18 +106,12 @@ export class TrainingTree extends Store implements vscode.TreeDataProvider<Row> 
     return row;
   }
 
-  private async poll(): Promise<void> {
-    if (this.isPolling || !this.view.visible) return;
-    this.isPolling = true;
-    try {
-      await this.runs.follow();
-      for (const run of await this.runs.all()) {
-        const status = await this.data.call("trainingStatus", run);
-        if (JSON.stringify(status) !== JSON.stringify(this.statuses.get(run.id))) this.redraw.request();
-        this.statuses.set(run.id, status);
-      }
-    } finally {
-      this.isPolling = false;
+  private async readStatuses(): Promise<void> {
+    await this.runs.follow();
+    for (const run of await this.runs.all()) {
+      const status = await this.data.call("trainingStatus", run);
+      if (JSON.stringify(status) !== JSON.stringify(this.statuses.get(run.id))) this.redraw.request();
+      this.statuses.set(run.id, status);
     }
   }
 }

@@ -1,5 +1,4 @@
 import * as vscode from "vscode";
-import { Debounce } from "../../lib/debounce";
 import type { ViewerActions } from "../../core/rollouts/viewer-api";
 import type { Handlers, RpcReply, RpcRequest } from "../../lib/rpc";
 import type { Session } from "../../worker/protocol";
@@ -10,12 +9,12 @@ import { pullBeside } from "../eval-runs/pull";
 import { pushRun } from "../eval-runs/push";
 import { assertTrusted } from "../job-runner";
 import { openPlace } from "../places";
+import { Poll } from "../poll";
 import type { Resource } from "../store";
 import { connectView, loadView } from "../webview-page";
 import { onShowRequest, takeShowRequest } from "./requests";
 import { recordUri } from "./uris";
 
-// File events can go missing on remote and network disks.
 const POLL_MS = 2000;
 
 let nextSession = 1;
@@ -24,10 +23,9 @@ let nextSession = 1;
 export class RunPanel implements vscode.Disposable {
   private readonly session: Session;
   private readonly owned: Resource[] = [];
-  private readonly check = new Debounce(500, () => void this.refresh().catch(this.app.messages.logError));
+  private readonly poll: Poll;
   private readonly announce: () => void;
   private isDisposed = false;
-  private isRefreshing = false;
 
   constructor(
     private readonly app: App,
@@ -38,12 +36,16 @@ export class RunPanel implements vscode.Disposable {
     const ask = (request: RpcRequest): Promise<RpcReply> =>
       app.data.call("askRun", { ...this.session, request });
     this.announce = connectView(panel, app.messages, this.actions(), ask);
-    const poll = setInterval(() => panel.visible && this.check.request(), POLL_MS);
+    this.poll = new Poll(
+      { everyMs: POLL_MS, settleMs: 500, view: panel, onError: app.messages.logError },
+      async () => {
+        if (await app.data.call("refreshRun", this.session)) this.announce();
+      },
+    );
     this.owned.push(
-      this.check,
+      this.poll,
       onShowRequest((requested) => requested === path && this.announce()),
-      { dispose: () => clearInterval(poll) },
-      panel.onDidChangeViewState(() => panel.visible && this.check.request()),
+      panel.onDidChangeViewState(this.poll.request),
     );
     // The run is opened and indexed while the page is still loading.
     ask({ id: 0, method: "getOverview", parameters: null }).catch(app.messages.logError);
@@ -57,16 +59,6 @@ export class RunPanel implements vscode.Disposable {
     this.app.data.call("closeRun", this.session).catch(this.app.messages.logError);
   }
 
-  private async refresh(): Promise<void> {
-    if (this.isRefreshing) return;
-    this.isRefreshing = true;
-    try {
-      if (await this.app.data.call("refreshRun", this.session)) this.announce();
-    } finally {
-      this.isRefreshing = false;
-    }
-  }
-
   private async watchFolder(): Promise<void> {
     // If this is no run, the view says so.
     const run = await this.app.data.call("describeRun", this.session).catch(() => null);
@@ -74,7 +66,7 @@ export class RunPanel implements vscode.Disposable {
     const watcher = vscode.workspace.createFileSystemWatcher(
       new vscode.RelativePattern(vscode.Uri.file(run.folder), "*"),
     );
-    const { request } = this.check;
+    const { request } = this.poll;
     this.owned.push(
       watcher,
       watcher.onDidCreate(request),
