@@ -26,6 +26,8 @@ const FILE_FAULTS: Record<string, string> = {
   EROFS: "is on a read-only file system. Choose another place",
   ENOSPC: "cannot be written: the disk is full. Free some space and run again",
   EDQUOT: "cannot be written: the disk quota is used up. Free some space and run again",
+  EFBIG: "cannot be written: it is larger than this disk or `ulimit -f` allows. Choose another place",
+  ELOOP: "lies behind links that lead in a circle. Mend them or choose another place",
   EISDIR: "is a folder where a file is needed. Move it away or choose another place",
   ENAMETOOLONG: "is too long a name. Choose a shorter one",
   ENOTDIR: "lies under a file, not a folder. Choose another place",
@@ -38,6 +40,15 @@ export function describeError(error: unknown, file?: string): string {
   const fault = FILE_FAULTS[errorCode(error) ?? ""];
   const path = "path" in error && typeof error.path === "string" ? error.path : file;
   return fault && path ? `${path} ${fault}.` : error.message;
+}
+
+/** A failed write names no file, or else the stand-in that the user has never heard of. This makes it name `file`. */
+export function blameFile(error: unknown, file: string, standIn?: string): unknown {
+  if (!(error instanceof Error) || !("syscall" in error) || error.syscall === "read") return error;
+  if ("path" in error && error.path !== standIn) return error;
+  // For the faults that have no sentence of their own.
+  if (!("path" in error)) error.message += ` '${file}'`;
+  return Object.assign(error, { path: file });
 }
 
 /** For `.catch()`: a file that is not there gives null, and any other failure stays one. */

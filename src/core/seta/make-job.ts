@@ -1,7 +1,7 @@
-import { mkdir } from "node:fs/promises";
 import { dirname } from "node:path";
 import { UsageError, UserError } from "../../lib/errors";
 import { type ExactJson, type ExactObject, JsonTree, pythonJson } from "../../lib/formats/json-tree";
+import { makeFolder } from "../../lib/io/make-folder";
 import { createSafely } from "../../lib/io/safe-write";
 import { plural } from "../../lib/text";
 import type { Finding } from "../findings/finding";
@@ -64,7 +64,7 @@ export const makeJob: Job<MakeOptions, MakeResult> = async (options, { signal })
     return [task.path, entry];
   });
   signal.throwIfAborted();
-  await mkdir(dirname(options.out), { recursive: true });
+  await makeFolder(dirname(options.out));
   await createSafely(options.out, layOut(headerFor(selection, rule), new Map(entries)));
   return { findings, outcome: { ...totals, file: options.out, rule } };
 };

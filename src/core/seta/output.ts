@@ -1,8 +1,10 @@
 import { writeFileSync } from "node:fs";
-import { type FileHandle, mkdir, readdir, rm, rmdir } from "node:fs/promises";
-import { basename, dirname, resolve } from "node:path";
+import { type FileHandle, rmdir } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
 import { withFolderLock } from "../../lib/io/folder-lock";
+import { makeFolder } from "../../lib/io/make-folder";
 import { createSafely } from "../../lib/io/safe-write";
+import { removeTemporariesOf } from "../../lib/io/temporary";
 import { contains } from "../../lib/paths";
 import type { JobContext } from "../jobs/job";
 
@@ -18,11 +20,12 @@ export async function writeOutput(
   context: JobContext,
 ): Promise<void> {
   const folder = resolve(dirname(file));
-  const firstMade = await mkdir(folder, { recursive: true });
+  const firstMade = await makeFolder(folder);
   const onWait = (): void => context.log(`Waiting for another process that writes in ${dirname(file)}.`);
   try {
     await withFolderLock(folder, { signal: context.signal, onWait }, async () => {
-      await removeLeftovers(file);
+      // Under the lock, a temporary file can only be that of a run that crashed, and it may be large.
+      await removeTemporariesOf(file);
       await createSafely(file, (handle) => writeAndFlush(handle, content));
     });
   } catch (error) {
@@ -47,11 +50,4 @@ async function writeAndFlush(handle: FileHandle, content: AsyncIterable<Buffer>)
     flushing.catch(() => undefined);
   }
   await flushing;
-}
-
-/** Under the lock, a temporary file can only be that of a run that crashed, and it may be large. */
-async function removeLeftovers(file: string): Promise<void> {
-  for (const name of await readdir(dirname(file)))
-    if (/^(.*)\.[0-9a-f]{8}\.tmp$/.exec(name)?.[1] === basename(file))
-      await rm(resolve(dirname(file), name), { force: true });
 }

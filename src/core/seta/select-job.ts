@@ -1,11 +1,10 @@
-import { lstat } from "node:fs/promises";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { describeError, errorCode, UsageError, UserError } from "../../lib/errors";
 import { withParquet } from "../../lib/formats/parquet/reader";
 import { type HashedFile, hashFile } from "../../lib/io/file-hash";
-import { ExistsError } from "../../lib/io/safe-write";
+import { assertAbsent } from "../../lib/io/safe-write";
 import type { Finding } from "../findings/finding";
 import type { Job, JobContext } from "../jobs/job";
 import { checkRecords, checkRetained } from "./check-records";
@@ -85,10 +84,7 @@ async function outputFile({ out, verify }: SelectOptions): Promise<string | null
   if (verify) return null;
   if (!out) throw new UsageError("Give --out with the folder to write to, or --verify to only check.");
   const file = join(out, TASKS_FILE);
-  const existing = await lstat(file).catch((error: unknown) => {
-    if (errorCode(error) !== "ENOENT") throw error;
-  });
-  if (existing) throw new ExistsError(file);
+  await assertAbsent(file);
   return file;
 }
 

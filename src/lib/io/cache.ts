@@ -12,7 +12,7 @@ import { writeSafely } from "./safe-write";
  */
 
 const MAX_CACHE_BYTES = 2_000_000_000;
-const ENTRY_NAME = /^[a-z-]+-[0-9a-f]{32}(\.[0-9a-f]{8}\.tmp)?$/;
+const ENTRY_NAME = /^[a-z-]+-[0-9a-f]{32}(\.[\w-]+\.tmp)?$/;
 
 function cacheFolder(): string {
   const { ROLLSCOPE_CACHE_DIR, XDG_CACHE_HOME, LOCALAPPDATA } = process.env;

@@ -1,8 +1,9 @@
+import { blameFile } from "../errors";
 import { plural } from "../text";
 import { displayUrl } from "../urls";
 import type { Digest } from "./digest";
 import { type HttpClient, type HttpResponse, HttpStatusError } from "./http";
-import { PartFile } from "./part-file";
+import { PartFile, partOf } from "./part-file";
 import { type RetryOptions, TransientError, withRetries } from "./retry";
 
 export interface DownloadRequest {
@@ -38,6 +39,14 @@ export async function download(
   request: DownloadRequest,
   retry: RetryOptions,
 ): Promise<Digest> {
+  try {
+    return await fillPart(http, request, retry);
+  } catch (error) {
+    throw blameFile(error, request.file, partOf(request.file));
+  }
+}
+
+async function fillPart(http: HttpClient, request: DownloadRequest, retry: RetryOptions): Promise<Digest> {
   const resumes = request.expected !== null;
   const part = await PartFile.open(request.file, { resumes });
   let furthest = 0;

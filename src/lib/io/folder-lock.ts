@@ -1,8 +1,10 @@
-import { mkdir, readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { open, readFile, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { errorCode, nullIfMissing } from "../errors";
+import { blameFile, errorCode, nullIfMissing } from "../errors";
+import { makeFolder } from "./make-folder";
+import { isRunning, removeAbandonedTemporaries, removeQuietly } from "./temporary";
 
 export const LOCK_FILE = ".rollscope-lock";
 
@@ -18,16 +20,21 @@ const POLL_MS = 100;
  */
 export async function withFolderLock<Result>(
   folder: string,
-  { signal, onWait }: { signal: AbortSignal; onWait: () => void },
+  { signal, onWait }: { signal: AbortSignal; onWait?: () => void },
   work: () => Promise<Result>,
 ): Promise<Result> {
   const lock = join(folder, LOCK_FILE);
-  await mkdir(folder, { recursive: true });
-  for (let tries = 0; !(await tryToTake(lock)); tries++) {
-    if (await removeIfAbandoned(lock)) continue;
-    if (tries === 0) onWait();
-    await sleep(POLL_MS, undefined, { signal });
+  await makeFolder(folder);
+  try {
+    for (let tries = 0; !(await tryToTake(lock)); tries++) {
+      if (await removeIfAbandoned(lock)) continue;
+      if (tries === 0) onWait?.();
+      await sleep(POLL_MS, undefined, { signal });
+    }
+  } catch (error) {
+    throw blameFile(error, folder, lock);
   }
+  await removeAbandonedTakeover(lock).catch(() => undefined);
   const heartbeat = setInterval(() => {
     utimes(lock, new Date(), new Date()).catch(() => undefined);
   }, HEARTBEAT_MS);
@@ -36,16 +43,30 @@ export async function withFolderLock<Result>(
   } finally {
     clearInterval(heartbeat);
     // After a long suspension, the lock may be another's by now.
-    if ((await readFile(lock, "utf8").catch(nullIfMissing)) === HOLDER) await rm(lock, { force: true });
+    if ((await readFile(lock, "utf8").catch(() => null)) === HOLDER) await removeQuietly(lock);
   }
 }
 
+/** Removes the lock and the temporary files of processes that are gone, for a job that finds nothing left to write. */
+export async function removeLeftovers(folder: string): Promise<void> {
+  const lock = join(folder, LOCK_FILE);
+  await removeAbandonedTemporaries(folder);
+  await removeAbandonedTakeover(lock)
+    .then(() => removeIfAbandoned(lock))
+    .catch(() => undefined);
+}
+
 async function tryToTake(lock: string): Promise<boolean> {
+  const handle = await open(lock, "wx").catch((error: unknown) => {
+    if (errorCode(error) !== "EEXIST") throw error;
+  });
+  if (!handle) return false;
   try {
-    await writeFile(lock, HOLDER, { flag: "wx" });
+    await writeFile(handle, HOLDER).finally(() => handle.close());
     return true;
   } catch (error) {
-    if (errorCode(error) === "EEXIST") return false;
+    // A full disk still has room for an empty file.
+    await removeQuietly(lock);
     throw error;
   }
 }
@@ -54,9 +75,9 @@ async function removeIfAbandoned(lock: string): Promise<boolean> {
   if (!(await isAbandoned(lock))) return false;
   // Two waiters can both see a dead holder. Without this second lock, the slower one would remove
   // the lock that the faster one has just taken.
-  const takeover = `${lock}.takeover`;
+  const takeover = takeoverOf(lock);
   if (!(await tryToTake(takeover))) {
-    if (await isAbandoned(takeover)) await rm(takeover, { force: true });
+    await removeAbandonedTakeover(lock);
     return false;
   }
   try {
@@ -67,6 +88,14 @@ async function removeIfAbandoned(lock: string): Promise<boolean> {
   }
 }
 
+function takeoverOf(lock: string): string {
+  return `${lock}.takeover`;
+}
+
+async function removeAbandonedTakeover(lock: string): Promise<void> {
+  if (await isAbandoned(takeoverOf(lock))) await rm(takeoverOf(lock), { force: true });
+}
+
 async function isAbandoned(lock: string): Promise<boolean> {
   const holder = await readFile(lock, "utf8").catch(nullIfMissing);
   const stats = await stat(lock).catch(nullIfMissing);
@@ -75,12 +104,4 @@ async function isAbandoned(lock: string): Promise<boolean> {
   if (holder === "") return age > HEARTBEAT_MS;
   const [pid, host] = holder.split("@");
   return age > STALE_MS || (host === hostname() && !isRunning(Number(pid)));
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return errorCode(error) === "EPERM";
-  }
 }

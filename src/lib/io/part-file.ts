@@ -3,6 +3,11 @@ import { type FileHandle, lstat, open, rename, rm } from "node:fs/promises";
 import { nullIfMissing, UserError } from "../errors";
 import { Digester } from "./digest";
 import { writeSafely } from "./safe-write";
+import { removeQuietly } from "./temporary";
+
+export function partOf(file: string): string {
+  return `${file}.part`;
+}
 
 /**
  * `<file>.part`, on its way to being the file. It is always an inode of our own making, so that a process
@@ -18,7 +23,7 @@ export class PartFile {
 
   /** With `resumes`, it starts with the bytes that an earlier download left. */
   static async open(file: string, { resumes }: { resumes: boolean }): Promise<PartFile> {
-    const path = `${file}.part`;
+    const path = partOf(file);
     const digester = new Digester();
     const isKept = resumes && ((await lstat(path).catch(nullIfMissing))?.isFile() ?? false);
     if (isKept) await writeSafely(path, digester.through(createReadStream(path)));
@@ -51,7 +56,7 @@ export class PartFile {
   async close(): Promise<void> {
     const isJunk = this.bytes === 0 && (await this.isOurs());
     await this.handle.close();
-    if (isJunk) await rm(this.path, { force: true });
+    if (isJunk) await removeQuietly(this.path);
   }
 
   private async isOurs(): Promise<boolean> {

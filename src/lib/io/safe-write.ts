@@ -1,69 +1,93 @@
-import { randomBytes } from "node:crypto";
-import { type FileHandle, link, lstat, mkdir, open, rename, rm, writeFile } from "node:fs/promises";
+import { type FileHandle, link, lstat, open, rename, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
-import { describeError, errorCode, nullIfMissing, UserError } from "../errors";
+import { blameFile, describeError, errorCode, UserError } from "../errors";
+import { removeLeftovers } from "./folder-lock";
+import { makeFolder } from "./make-folder";
+import { removeAbandonedTemporaries, removeQuietly, temporaryFor } from "./temporary";
 
-type Content = string | Buffer | AsyncIterable<Buffer> | ((handle: FileHandle) => Promise<void>);
+export type Content = string | Buffer | AsyncIterable<Buffer> | ((handle: FileHandle) => Promise<void>);
 
 /** Writes beside the file and then renames, so that a reader sees the old content or the new, whole. */
 export async function writeSafely(file: string, content: Content): Promise<void> {
-  await mkdir(dirname(file), { recursive: true });
+  await makeFolder(dirname(file));
   await withTemporary(file, content, (temporary) => rename(temporary, file));
 }
 
 export class ExistsError extends UserError {
-  constructor(file: string) {
+  constructor(readonly file: string) {
     super(`${file} exists already, and is never overwritten. Choose another name, or move it away.`);
   }
 }
 
 /** Makes a new file appear whole. Of two processes that try the same name at once, one gets an `ExistsError`. */
 export async function createSafely(file: string, content: Content): Promise<void> {
-  await withTemporary(file, content, async (temporary) => {
-    try {
-      await link(temporary, file);
-    } catch (error) {
-      if (errorCode(error) === "EEXIST") throw error;
-      // Some file systems have no hard links. There an empty file holds the name for a moment.
-      await writeFile(file, "", { flag: "wx" });
-      await rename(temporary, file);
-    }
-  }).catch((error: unknown) => explainCreation(error, file));
+  await withTemporary(file, content, (temporary) => nameAnew(temporary, file)).catch((error: unknown) =>
+    explainCreation(error, file),
+  );
 }
 
 /** Tries what `createSafely` will need, before long work depends on it, and leaves nothing behind. */
 export async function assertCreatable(file: string): Promise<void> {
-  if (await lstat(file).catch(nullIfMissing)) throw new ExistsError(file);
+  await assertAbsent(file);
   if (/(^|[\\/])$/.test(file)) throw new UserError(`"${file}" names no file. Give a file's name.`);
   await withTemporary(file, " ".repeat(4096), () => Promise.resolve()).catch((error: unknown) =>
     explainCreation(error, file),
   );
 }
 
-function explainCreation(error: unknown, file: string): never {
-  if (errorCode(error) === "EEXIST") throw new ExistsError(file);
-  if (errorCode(error) === "ENOENT")
-    throw new UserError(
-      `${file} cannot be written: the folder ${dirname(file)} does not exist. Create it, or check the path.`,
-    );
-  // The system's error names the temporary file.
-  throw new UserError(describeError(error instanceof Error ? Object.assign(error, { path: file }) : error));
+/** It also tidies the folder, since no write will follow a run that was killed just after its file got its name. */
+export async function assertAbsent(file: string): Promise<void> {
+  await removeLeftovers(dirname(file));
+  const existing = await lstat(file).catch((error: unknown) => {
+    if (errorCode(error) !== "ENOENT") throw error;
+  });
+  if (existing) throw new ExistsError(file);
 }
 
-async function withTemporary(
+/** Gives `use` a file beside `file` that holds the content, whole and flushed. */
+export async function withTemporary(
   file: string,
   content: Content,
   use: (temporary: string) => Promise<void>,
 ): Promise<void> {
-  const temporary = `${file}.${randomBytes(4).toString("hex")}.tmp`;
-  const handle = await open(temporary, "wx");
+  await removeAbandonedTemporaries(dirname(file));
+  const temporary = temporaryFor(file);
   try {
+    const handle = await open(temporary, "wx");
     // Flushing first keeps a power cut from leaving an empty file under the final name.
     await (typeof content === "function" ? content(handle) : writeFile(handle, content))
       .then(() => handle.datasync())
       .finally(() => handle.close());
     await use(temporary);
+  } catch (error) {
+    throw blameFile(error, file, temporary);
   } finally {
-    await rm(temporary, { force: true });
+    await removeQuietly(temporary);
   }
+}
+
+/** Gives a temporary file a name that must be free. */
+export async function nameAnew(temporary: string, file: string): Promise<void> {
+  try {
+    await link(temporary, file).catch(async (error: unknown) => {
+      if (/^(EEXIST|ENOENT|ENOSPC|EDQUOT|EROFS)$/.test(errorCode(error) ?? "")) throw error;
+      // Some file systems have no hard links. There an empty file holds the name for a moment.
+      await (await open(file, "wx")).close();
+      await rename(temporary, file).catch(async (failure: unknown) => {
+        await removeQuietly(file);
+        throw failure;
+      });
+    });
+  } catch (error) {
+    throw errorCode(error) === "EEXIST" ? new ExistsError(file) : error;
+  }
+}
+
+function explainCreation(error: unknown, file: string): never {
+  if (error instanceof UserError) throw error;
+  if (errorCode(error) === "ENOENT" && (error as NodeJS.ErrnoException).path === file)
+    throw new UserError(
+      `${file} cannot be written: the folder ${dirname(file)} does not exist. Create it, or check the path.`,
+    );
+  throw new UserError(describeError(error), { cause: error });
 }

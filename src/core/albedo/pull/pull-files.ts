@@ -4,9 +4,11 @@ import { describeError, nullIfMissing, UserError } from "../../../lib/errors";
 import { type Digest, digestBytes, digestFile } from "../../../lib/io/digest";
 import { download } from "../../../lib/io/download";
 import { type HttpClient, HttpStatusError } from "../../../lib/io/http";
+import { partOf } from "../../../lib/io/part-file";
 import { DamagedArchiveError, readText } from "../../../lib/io/plain-text";
 import { type RetryOptions, TransientError, withRetries } from "../../../lib/io/retry";
 import { writeSafely } from "../../../lib/io/safe-write";
+import { removeQuietly } from "../../../lib/io/temporary";
 import { displayUrl } from "../../../lib/urls";
 import type { Entry } from "../entry";
 import type { Downloaded } from "../meta";
@@ -136,6 +138,8 @@ async function pullFile(
   const verified = expected !== null;
   const copy = await findCopy(context, file);
   if (copy && !context.force && copy.digest.sha256 === (expected?.sha256 ?? recordedHash(context, file))) {
+    // An interrupted --force leaves one, which nothing would ever resume.
+    await removeQuietly(partOf(target));
     context.onBytes(name, copy.digest.bytes, copy.digest.bytes);
     return { ...blank(file, "kept"), ...copy, verified };
   }

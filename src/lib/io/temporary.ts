@@ -1,0 +1,63 @@
+import { createHash, randomBytes } from "node:crypto";
+import { readlinkSync } from "node:fs";
+import { lstat, readdir, rm } from "node:fs/promises";
+import { hostname } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { errorCode } from "../errors";
+
+/** A temporary file's name says which process writes it, so that the next one can clear up after a crash. */
+
+const TEMPORARY = /^(.*)\.rollscope-([0-9a-f]{8})-(\d+)-[0-9a-f]{8}\.tmp$/s;
+// For a writer on another machine of a shared file system, whose process cannot be asked.
+const STALE_MS = 24 * 3600_000;
+const MACHINE = createHash("sha256").update(`${hostname()} ${processNamespace()}`).digest("hex").slice(0, 8);
+
+export function temporaryFor(file: string): string {
+  const owner = `${MACHINE}-${process.pid}-${randomBytes(4).toString("hex")}`;
+  return `${file.slice(0, file.lastIndexOf(basename(file)))}${stemOf(file)}.rollscope-${owner}.tmp`;
+}
+
+/** Removes those whose writers are gone. It never fails, since the caller's own work does not depend on it. */
+export async function removeAbandonedTemporaries(folder: string): Promise<void> {
+  for (const name of await readdir(folder).catch(() => [])) {
+    const [, , machine, pid] = TEMPORARY.exec(name) ?? [];
+    if (machine === undefined) continue;
+    const path = join(folder, name);
+    const stats = await lstat(path).catch(() => null);
+    const isStale = stats !== null && Date.now() - stats.mtimeMs > STALE_MS;
+    if (isStale || (machine === MACHINE && !isRunning(Number(pid)))) await removeQuietly(path);
+  }
+}
+
+/** For a caller whose lock shows that nobody else is writing the file, on any machine. */
+export async function removeTemporariesOf(file: string): Promise<void> {
+  for (const name of await readdir(dirname(file)))
+    if (TEMPORARY.exec(name)?.[1] === stemOf(file)) await removeQuietly(join(dirname(file), name));
+}
+
+/** A failure to tidy up must neither hide the failure before it, nor undo a success. */
+export function removeQuietly(file: string): Promise<void> {
+  return rm(file, { force: true }).catch(() => undefined);
+}
+
+export function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return errorCode(error) === "EPERM";
+  }
+}
+
+/** Short enough that the temporary name fits in 255 bytes wherever the file's own does. */
+function stemOf(file: string): string {
+  return Array.from(basename(file)).slice(0, 50).join("");
+}
+
+/** Containers can share a host's name and its folders without seeing each other's processes. */
+function processNamespace(): string {
+  try {
+    return readlinkSync("/proc/self/ns/pid");
+  } catch {
+    return "";
+  }
+}
