@@ -1,8 +1,12 @@
-import { randomBytes } from "node:crypto";
-import { copyFile, mkdir, readFile, rename, rm, stat, symlink } from "node:fs/promises";
+import { copyFile, readFile, rename, stat, symlink } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join, relative } from "node:path";
+import { blameFile } from "../errors";
+import { isPlainName } from "./file-names";
+import { removeLeftovers } from "./folder-lock";
+import { makeFolder } from "./make-folder";
 import { writeSafely } from "./safe-write";
+import { removeQuietly, temporaryFor } from "./temporary";
 
 /** The cache that Hugging Face's own tools keep, in their layout, so that a file is downloaded once for all. */
 
@@ -22,7 +26,7 @@ export function isRepoId(text: string): boolean {
 
 /** Revisions and paths become places in the cache, which they must not lead out of. */
 export function isHubPath(text: string): boolean {
-  return text.split("/").every((step) => !/^\.{0,2}$|[\\:\p{Cc}]/u.test(step));
+  return text.split("/").every(isPlainName);
 }
 
 export function hubHome(): string {
@@ -69,18 +73,27 @@ export class RepoCache {
   /** Lists a downloaded blob under its commit and its name. */
   async publish(commit: string, etag: string): Promise<void> {
     const snapshot = this.snapshot(commit);
-    await mkdir(dirname(snapshot), { recursive: true });
-    const temporary = `${snapshot}.${randomBytes(4).toString("hex")}.tmp`;
+    await makeFolder(dirname(snapshot));
+    // Among the blobs, `tidy` finds it without knowing the commit.
+    const temporary = temporaryFor(this.blob(etag));
     try {
       // Windows lets few users make links.
       await symlink(relative(dirname(snapshot), this.blob(etag)), temporary).catch(() =>
         copyFile(this.blob(etag), temporary),
       );
       await rename(temporary, snapshot);
+    } catch (error) {
+      throw blameFile(error, snapshot, temporary);
     } finally {
-      await rm(temporary, { force: true });
+      await removeQuietly(temporary);
     }
     if (this.file.revision !== commit) await writeSafely(this.ref(), commit);
+  }
+
+  /** Clears up after a download that was killed once its blob was whole. */
+  async tidy(): Promise<void> {
+    for (const folder of [this.lockFolder, dirname(this.blob(this.file.sha256)), dirname(this.ref())])
+      await removeLeftovers(folder);
   }
 
   private snapshot(commit: string): string {

@@ -1,15 +1,17 @@
-import { mkdir, readFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { nullIfMissing, UserError } from "../errors";
 import { formatBytes, formatDuration } from "../text";
 import { displayUrl, parseWebUrl } from "../urls";
 import { CorruptDownloadError, download, type DownloadRequest } from "./download";
 import { type HashedFile, hashFile } from "./file-hash";
+import { isPlainName } from "./file-names";
 import { withFolderLock } from "./folder-lock";
 import { headersAfterRedirect, HttpClient, type HttpResponse, redirectTarget, statusError } from "./http";
 import { COMMIT, type HubFile, hubHome, pathSetting, RepoCache } from "./hub-cache";
+import { makeFolder } from "./make-folder";
 import { currentVersion } from "./range-file";
-import { type RetryOptions, withRetries } from "./retry";
+import { type RetryOptions, TransientError, withRetries } from "./retry";
 
 export interface HubOptions {
   signal: AbortSignal;
@@ -41,6 +43,7 @@ const MAX_REDIRECTS = 20;
 export async function fetchFromHub(file: HubFile, options: HubOptions): Promise<HashedFile> {
   const { signal, log, timeoutMs = TIMEOUT_MS } = options;
   const cache = new RepoCache(file);
+  await cache.tidy();
   const present = await cache.candidates();
   const cached = await firstMatch(present, file, options);
   if (cached) return cached;
@@ -64,6 +67,9 @@ export async function fetchFromHub(file: HubFile, options: HubOptions): Promise<
       await cache.publish(located.commit, located.etag);
       return fetched;
     });
+  } catch (error) {
+    if (!(error instanceof TransientError)) throw error;
+    throw new UserError(`${error.message} Run again to carry on with ${nameOf(file)}, or give a local copy.`);
   } finally {
     await http.close();
   }
@@ -85,7 +91,7 @@ async function fetchBlob(
     inspect: () => Promise.resolve(null),
     onProgress: (done) => options.onProgress(message, bytes ? done / bytes : null),
   };
-  await mkdir(dirname(blob), { recursive: true });
+  await makeFolder(dirname(blob));
   try {
     const { sha256 } = await download(http, request, retryOptions(options));
     return { version: currentVersion(blob), sha256 };
@@ -144,7 +150,7 @@ function readMetadata(url: URL, response: HttpResponse, file: HubFile): Omit<Loc
   const linkedEtag = response.header("x-linked-etag");
   const etag = (linkedEtag ?? response.header("etag") ?? "").replace(/^W\//, "").replaceAll('"', "");
   // Both become file names.
-  if (!COMMIT.test(commit) || !/^[\w-]{1,128}$/.test(etag))
+  if (!COMMIT.test(commit) || !/^[\w-]{1,128}$/.test(etag) || !isPlainName(etag))
     throw new UserError(
       `${displayUrl(url)} answered without a commit and an ETag, unlike the Hub. Check HF_ENDPOINT and any proxy.`,
     );

@@ -1,4 +1,5 @@
 import { UsageError, UserError } from "../../../lib/errors";
+import { isPlainName } from "../../../lib/io/file-names";
 import { parseWebUrl } from "../../../lib/urls";
 import { ARTIFACT_KEYS, type ArtifactKey, ARTIFACTS, isArtifactKey, META_FILE } from "../artifacts";
 import { type Entry, entryId } from "../entry";
@@ -14,12 +15,13 @@ export interface PlannedFile {
   url: URL | null;
 }
 
-// No separators, no leading or trailing dot, and none of the names that Windows reserves.
-const SAFE_NAME = /^(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w([\w.-]{0,126}\w)?$/i;
+function isSafeName(name: string): boolean {
+  return /^\w([\w.-]{0,126}\w)?$/.test(name) && isPlainName(name);
+}
 
 export function folderName(entry: Entry): string {
   const id = entryId(entry);
-  if (SAFE_NAME.test(id)) return id;
+  if (isSafeName(id)) return id;
   throw new UserError(
     `The dashboard gives the id ${JSON.stringify(id)}, which is not safe as a folder name. It was not pulled.`,
   );
@@ -46,10 +48,10 @@ export function planFiles({ artifacts }: Entry): PlannedFile[] {
     const offered = [url?.pathname.split("/").at(-1) ?? "", key.toLowerCase()];
     const isFree = (name: string): boolean =>
       !taken.has(name.toLowerCase().replace(/\.gz$/, "")) && !/\.part$/i.test(name);
-    const name =
-      offered.find((candidate) => SAFE_NAME.test(candidate) && isFree(candidate)) ??
-      `artifact-${files.length}`;
-    taken.add(name.toLowerCase());
+    let name = offered.find((candidate) => isSafeName(candidate) && isFree(candidate));
+    for (let number = files.length; name === undefined || !isFree(name); number++)
+      name = `artifact-${number}`;
+    taken.add(name.toLowerCase().replace(/\.gz$/, ""));
     files.push({ key, kind: null, name, url });
   }
   return files;

@@ -1,7 +1,7 @@
-import { readdir } from "node:fs/promises";
-import { join } from "node:path";
+import { lstat, readdir } from "node:fs/promises";
+import { basename, join } from "node:path";
 import { uniqueBy } from "../../../lib/collections";
-import { describeError, UserError } from "../../../lib/errors";
+import { describeError, nullIfMissing, UserError } from "../../../lib/errors";
 import { withFolderLock } from "../../../lib/io/folder-lock";
 import { displayUrl } from "../../../lib/urls";
 import type { RunCard } from "../../rollouts/run";
@@ -41,6 +41,7 @@ export async function pullRun(context: RunContext): Promise<PulledRun> {
   const card = toCard(entry, passLabel(entry, siblings));
   try {
     const folder = join(context.out, folderName(entry));
+    await assertNoStrayLink(folder);
     const plan = planFiles(entry);
     const wanted = plan.filter(({ key }) => only.length === 0 || only.includes(key));
     const lacking = only.filter((key) => !plan.some((file) => file.key === key));
@@ -62,6 +63,15 @@ export async function pullRun(context: RunContext): Promise<PulledRun> {
   } catch (error) {
     return { card, folder: null, files: [], rows: null, errors: [describeError(error, context.out)] };
   }
+}
+
+/** A link that is named by a UUID was made for that run. By any other id, the dashboard could pick one of the user's. */
+async function assertNoStrayLink(folder: string): Promise<void> {
+  if (/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(basename(folder))) return;
+  if ((await lstat(folder).catch(nullIfMissing))?.isSymbolicLink())
+    throw new UserError(
+      `The dashboard gives an id that names the link ${folder}, so it was not pulled. Choose another --out.`,
+    );
 }
 
 async function updateFolder(
