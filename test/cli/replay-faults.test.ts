@@ -351,10 +351,11 @@ describe("the one held-out attempt", () => {
 
   test("is given back if the result cannot be written after all", async () => {
     const ledger = path("data", "ledger.json");
+    const { signal } = new AbortController();
     const publish = async () => Promise.reject(new Error(readFileSync(ledger, "utf8")));
-    await expect(spendOn(ledger, { checkpoint: "a", output: "b" }, publish)).rejects.toThrow(
-      "test-scoring-started",
-    );
+    await expect(
+      spendOn(ledger, { checkpoint: "a", output: "b", result: "c", signal }, publish),
+    ).rejects.toThrow("test-scoring-started");
     expect(existsSync(ledger)).toBe(false);
   });
 

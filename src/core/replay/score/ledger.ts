@@ -1,12 +1,15 @@
 import { existsSync } from "node:fs";
-import { rm } from "node:fs/promises";
+import { readdir, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { UserError } from "../../../lib/errors";
+import { blameFile, describeError, UserError } from "../../../lib/errors";
 import { shownText } from "../../../lib/formats/fields";
 import { escapeBeyondAscii, parseDocument } from "../../../lib/formats/json";
+import { sha256Of } from "../../../lib/io/digest";
+import { removeLeftovers, withFolderLock } from "../../../lib/io/folder-lock";
 import { readText } from "../../../lib/io/plain-text";
-import { assertCreatable, createSafely, ExistsError } from "../../../lib/io/safe-write";
+import { assertCreatable, createSafely, ExistsError, writeSafely } from "../../../lib/io/safe-write";
+import { removeQuietly } from "../../../lib/io/temporary";
 import { joinParts, shortHash } from "../../../lib/text";
 import { HELD_OUT_SPLITS, type HeldOutSplit } from "../splits";
 
@@ -21,6 +24,11 @@ export interface Attempt {
 export class SpentError extends UserError {}
 
 const STATE = "test-scoring-started; do not retune or rerun";
+/**
+ * Beside a ledger whose result is still to be written, a file with this suffix holds the hash of both. After a crash
+ * it lets that very result be written and no other, so it gives no second attempt.
+ */
+const PENDING = ".pending";
 const ledgerSchema = z.object({ checkpoint_sha256: shownText, output: shownText });
 
 export function ledgerPath(manifest: string, { split, packageIdentity }: Attempt): string {
@@ -45,7 +53,9 @@ export async function readLedger(path: string): Promise<z.infer<typeof ledgerSch
   return "value" in parsed ? parsed.value : { checkpoint_sha256: null, output: null };
 }
 
-export async function assertUnspent(path: string): Promise<void> {
+/** An attempt that stopped before it could write `output` may be finished. */
+export async function assertUnspent(path: string, output: string | null): Promise<void> {
+  if (output !== null && existsSync(path + PENDING) && (await readLedger(path)).output === output) return;
   await assertCreatable(path).catch((error: unknown) => explainSpent(error, path));
 }
 
@@ -61,10 +71,22 @@ export async function assertSameCheckpoint(manifest: string, checkpoint: string)
   }
 }
 
+/** Clears up after a run that was killed just after it wrote its result. */
+export async function tidyLedgers(manifest: string): Promise<void> {
+  const folder = dirname(manifest);
+  await removeLeftovers(folder);
+  for (const name of await readdir(folder).catch(() => [])) {
+    const ledger = name.slice(0, -PENDING.length);
+    if (!name.endsWith(PENDING) || !attemptNamed(ledger)) continue;
+    const { output } = await readLedger(join(folder, ledger));
+    if (output !== null && existsSync(output)) await removeQuietly(join(folder, name));
+  }
+}
+
 /** Spends the attempt and then publishes the result. If that fails, no number has been seen, so the attempt is given back. */
 export async function spendOn(
   path: string,
-  record: { checkpoint: string; output: string },
+  record: { checkpoint: string; output: string; result: string; signal: AbortSignal },
   publish: () => Promise<void>,
 ): Promise<void> {
   const fields = Object.entries({
@@ -73,11 +95,34 @@ export async function spendOn(
     state: STATE,
   });
   const line = `{${fields.map(([key, value]) => `"${key}": ${JSON.stringify(value)}`).join(", ")}}`;
-  await createSafely(path, escapeBeyondAscii(line)).catch((error: unknown) => explainSpent(error, path));
-  await publish().catch(async (error: unknown) => {
-    await rm(path);
-    throw error;
+  const [pending, seal] = [path + PENDING, sha256Of(line + record.result)];
+  await withFolderLock(dirname(path), { signal: record.signal }, async () => {
+    if (existsSync(path)) {
+      if ((await readText(pending).catch(() => null)) !== seal)
+        await explainSpent(new ExistsError(path), path);
+      await publish().catch((error: unknown) => explainPending(error, path));
+    } else {
+      await writeSafely(pending, seal).catch((error: unknown) => {
+        throw blameFile(error, path, pending);
+      });
+      await createSafely(path, escapeBeyondAscii(line)).catch(async (error: unknown) => {
+        await removeQuietly(pending);
+        await explainSpent(error, path);
+      });
+      await publish().catch(async (error: unknown) => {
+        await rm(path).catch(() => explainPending(error, path));
+        await removeQuietly(pending);
+        throw error;
+      });
+    }
+    await removeQuietly(pending);
   });
+}
+
+function explainPending(error: unknown, path: string): never {
+  throw new SpentError(
+    `${describeError(error)} ${path} records the attempt, so mend that and run the same command again to get its result.`,
+  );
 }
 
 async function explainSpent(error: unknown, path: string): Promise<never> {
@@ -88,10 +133,15 @@ async function explainSpent(error: unknown, path: string): Promise<never> {
     (existsSync(output)
       ? `Its result is ${output}.`
       : `Its result, ${output}, is not there: that run started in another folder or did not finish, or the file was moved.`);
+  const mend = existsSync(path + PENDING) && "Only the same command, on the same inputs, can finish it.";
   const spender = checkpoint === null ? "" : ` on the checkpoint ${shortHash(checkpoint)}`;
   throw new SpentError(
     joinParts(
-      [`The one attempt at this split was already spent${spender}, as ${path} records.`, result],
+      [
+        `The one attempt at this split was already spent${spender}, as ${path} records.`,
+        result,
+        mend || null,
+      ],
       " ",
     ),
   );

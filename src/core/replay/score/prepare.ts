@@ -5,6 +5,7 @@ import { UsageError, UserError } from "../../../lib/errors";
 import { JsonFile } from "../../../lib/formats/json-file";
 import { currentVersion, type FileVersion } from "../../../lib/io/range-file";
 import { assertCreatable } from "../../../lib/io/safe-write";
+import { tidyPath } from "../../../lib/paths";
 import { formatBytes, shortHash } from "../../../lib/text";
 import type { JobContext } from "../../jobs/job";
 import { type Dataset, readDataset } from "../inputs/dataset";
@@ -14,7 +15,7 @@ import { packageTables, RECEIPT, verifyPackage } from "../inputs/package";
 import { adapterTables, type MarkovTables, modelTables } from "../inputs/weights";
 import { type Identity, selectionSchema } from "../results/schemas";
 import type { Threads } from "../threads/threads";
-import { assertSameCheckpoint, assertUnspent, attemptNamed, ledgerPath } from "./ledger";
+import { assertSameCheckpoint, assertUnspent, attemptNamed, ledgerPath, tidyLedgers } from "./ledger";
 import type { ScoreOptions } from "./score-job";
 import { type Round, walkRounds } from "./walk";
 
@@ -42,12 +43,13 @@ export async function prepare(
   { signal, progress }: JobContext,
 ): Promise<Prepared> {
   const { split } = options;
+  await tidyLedgers(options.manifest);
   await checkPaths(options);
   const manifest = await readManifest(options.manifest);
   const selection = split === "dev" ? null : await readSelection(options, manifest);
   const ledgerOf = async (packageIdentity: string | null): Promise<string | null> => {
     const path = split === "dev" ? null : ledgerPath(options.manifest, { split, packageIdentity });
-    if (path !== null) await assertUnspent(path);
+    if (path !== null) await assertUnspent(path, options.out === undefined ? null : tidyPath(options.out));
     return path;
   };
   const adapterLedger = options.packageRoot === undefined ? await ledgerOf(null) : null;

@@ -123,12 +123,14 @@ async function score(threads: Threads, options: ScoreOptions, context: JobContex
     target_manifest_sha256: manifest.sha256,
     package_identity: prepared.packageIdentity,
   };
-  const publish = (): Promise<void> => createSafely(out, asciiJson(summary));
+  const result = asciiJson(summary);
+  const publish = (): Promise<void> => createSafely(out, result);
+  const attempt = { checkpoint, output: tidyPath(out), result, signal: context.signal };
 
   withFile(prepared.adapter, (file) => file.assertUnchanged());
   // The last moment at which a cancel counts.
   context.signal.throwIfAborted();
-  await (ledger === null ? publish() : spendOn(ledger, { checkpoint, output: tidyPath(out) }, publish));
+  await (ledger === null ? publish() : spendOn(ledger, attempt, publish));
   await remember();
   if (details === undefined) return { ...checked, summary };
   // The summary can be seen now, so nothing that fails from here on may give the attempt back.
