@@ -1,0 +1,8 @@
+import { realpath } from "node:fs/promises";
+
+/** Whether the file exists and is one of the others, by whatever links each is reached. */
+export async function isAmong(file: string, others: string[]): Promise<boolean> {
+  const real = await realpath(file).catch(() => null);
+  if (real === null) return false;
+  return (await Promise.all(others.map((other) => realpath(other).catch(() => null)))).includes(real);
+}

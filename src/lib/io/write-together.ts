@@ -1,0 +1,65 @@
+import { lstat, rename, rm } from "node:fs/promises";
+import { dirname } from "node:path";
+import { nullIfMissing } from "../errors";
+import { hashFile } from "./file-hash";
+import { withFolderLock } from "./folder-lock";
+import { makeFolder } from "./make-folder";
+import { type Content, ExistsError, nameAnew, withTemporary } from "./safe-write";
+
+interface Output {
+  file: string;
+  content: Content;
+}
+
+interface Written {
+  file: string;
+  temporary: string;
+}
+
+/**
+ * Writes a file and its companions in one folder. All are whole before any gets its name, and the main one gets its
+ * name last, so it never lies beside the companions of another run.
+ */
+export async function writeTogether(
+  main: Output,
+  companions: Output[],
+  { replaces, signal, log }: { replaces: boolean; signal: AbortSignal; log: (message: string) => void },
+): Promise<void> {
+  const folder = dirname(main.file);
+  const onWait = (): void => log(`Waiting for another process that writes in ${folder}.`);
+  await makeFolder(folder);
+  await withTemporary(main.file, main.content, (temporary) =>
+    withTemporaries(companions, (written) =>
+      withFolderLock(folder, { signal, onWait }, () =>
+        (replaces ? replace : create)({ file: main.file, temporary }, written),
+      ),
+    ),
+  );
+}
+
+function withTemporaries([first, ...rest]: Output[], use: (all: Written[]) => Promise<void>): Promise<void> {
+  if (!first) return use([]);
+  return withTemporary(first.file, first.content, (temporary) =>
+    withTemporaries(rest, (others) => use([{ file: first.file, temporary }, ...others])),
+  );
+}
+
+async function replace(main: Written, companions: Written[]): Promise<void> {
+  if (companions.length > 0) await rm(main.file, { force: true });
+  for (const { file, temporary } of [...companions, main]) await rename(temporary, file);
+}
+
+async function create(main: Written, companions: Written[]): Promise<void> {
+  if (await lstat(main.file).catch(nullIfMissing)) throw new ExistsError(main.file);
+  for (const { file, temporary } of companions)
+    await nameAnew(temporary, file).catch(async (error: unknown) => {
+      // A run that stopped before the main file has left this very content.
+      if (!(error instanceof ExistsError && (await isSame(temporary, file)))) throw error;
+    });
+  await nameAnew(main.temporary, main.file);
+}
+
+async function isSame(one: string, other: string): Promise<boolean> {
+  const [first, second] = await Promise.all([hashFile(one), hashFile(other).catch(() => null)]);
+  return first.sha256 === second?.sha256;
+}
