@@ -1,13 +1,15 @@
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { extname, resolve } from "node:path";
+import { extname } from "node:path";
 import { Readable } from "node:stream";
 import { finished } from "node:stream/promises";
 import { groupBy } from "../../lib/collections";
 import { UsageError, UserError } from "../../lib/errors";
 import { membersOf, rawObject } from "../../lib/formats/raw-json";
-import { writeSafely } from "../../lib/io/safe-write";
+import { isAmong } from "../../lib/io/same-file";
+import { assertAbsent, ExistsError } from "../../lib/io/safe-write";
+import { writeTogether } from "../../lib/io/write-together";
 import { quantile, sum } from "../../lib/stats/basic";
 import { plural } from "../../lib/text";
 import type { Job, JobContext } from "../jobs/job";
@@ -39,12 +41,11 @@ export const exportJob: Job<ExportOptions, ExportSummary> = async (options, cont
   const terms = parseQuery(options.filter ?? "");
   const files = outputFiles(options);
   const runs = await openRuns(options.paths, context);
-  for (const file of files) {
-    if (runs.some(({ located }) => located.files.includes(resolve(file))))
+  const inputs = runs.flatMap(({ located }) => located.files);
+  for (const file of files)
+    if (await isAmong(file, inputs))
       throw new UserError(`${file} is one of the runs' own files. Choose another name.`);
-    if (existsSync(file) && !options.force)
-      throw new UserError(`${file} exists already. Choose another name, or give --force to replace it.`);
-  }
+  if (files[0] !== undefined && !options.force) await assertAbsent(files[0]).catch(offerForce);
   const problem = runs.map(({ marks }) => marks?.problem).find(Boolean);
   if (problem)
     throw new UserError(`${problem} Nothing was exported, since rollouts that you dropped would get in.`);
@@ -54,7 +55,7 @@ export const exportJob: Job<ExportOptions, ExportSummary> = async (options, cont
     throw new UserError(
       `${stale} is the hold-out of an earlier export of that name. Choose another name, or give --force to remove it.`,
     );
-  const summary = await new Export(runs, terms, options, context).writeTo(files);
+  const summary = await new Export(runs, terms, options, context).writeTo(files).catch(offerForce);
   if (stale === undefined) return summary;
   await rm(stale, { force: true });
   return {
@@ -65,6 +66,11 @@ export const exportJob: Job<ExportOptions, ExportSummary> = async (options, cont
 
 function holdoutFile(file: string): string {
   return `${file.slice(0, -extname(file).length)}.holdout${extname(file)}`;
+}
+
+function offerForce(error: unknown): never {
+  if (!(error instanceof ExistsError)) throw error;
+  throw new UserError(`${error.file} exists already. Choose another name, or give --force to replace it.`);
 }
 
 /** The second is for the held-out tasks. */
@@ -113,20 +119,18 @@ class Export {
       this.matches.set(run, found);
     }
     const [main, heldOut] = files;
-    const write = async (file: string | undefined, content: AsyncIterable<Buffer>): Promise<void> => {
-      if (file !== undefined) return writeSafely(file, content);
-      await finished(Readable.from(content).resume());
-    };
-    // The second file is finished inside the first, so that a failure in either leaves the first as it was.
-    const both = async function* (self: Export): AsyncGenerator<Buffer> {
+    const rows = async function* (self: Export): AsyncGenerator<Buffer> {
       yield* self.content(false);
       if (main !== undefined && self.summary.rows === 0)
         throw new UserError(
           `There is nothing to export. ${describeExport(self.finish([])).slice(1).join(" ")}`,
         );
-      if (self.options.holdout) await write(heldOut, self.content(true));
+      if (main === undefined && self.options.holdout) yield* self.content(true);
     };
-    await write(main, both(this));
+    const companions = heldOut === undefined ? [] : [{ file: heldOut, content: this.content(true) }];
+    const how = { ...this.context, replaces: this.options.force ?? false };
+    if (main === undefined) await finished(Readable.from(rows(this)).resume());
+    else await writeTogether({ file: main, content: rows(this) }, companions, how);
     return this.finish(files);
   }
 
