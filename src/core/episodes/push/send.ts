@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { CancelledError, describeError, isAbort, UserError } from "../../../lib/errors";
+import { CancelledError, describeError, errorCode, isAbort, UserError } from "../../../lib/errors";
 import { withFolderLock } from "../../../lib/io/folder-lock";
 import { HttpStatusError } from "../../../lib/io/http";
 import { grouped, plural } from "../../../lib/text";
@@ -20,7 +20,7 @@ export interface Pushed {
 }
 
 // A server that has given up on its reply may still be storing the batch.
-const SETTLE_MS = 5000;
+const SETTLE_POLLS = 5;
 const POLL_MS = 1000;
 
 /** Running it again would not help. */
@@ -85,7 +85,8 @@ class Push {
   /** Adds what a failure has left on the server. */
   explain(error: unknown): unknown {
     const { evaluationId, samples } = this.state;
-    if (evaluationId === null || !(error instanceof UserError || isAbort(error))) return error;
+    const isExpected = error instanceof UserError || isAbort(error) || errorCode(error) !== undefined;
+    if (evaluationId === null || !isExpected) return error;
     const left = `${grouped(samples)} of ${plural(this.plan.preview.samples, "sample")} are in ${this.linkTo(evaluationId)}`;
     const carryOn = `Push again${this.plan.isAgain ? ", without --again," : ""} to carry on.`;
     if (isAbort(error)) return new CancelledError(`Cancelled. ${left}. ${carryOn}`);
@@ -142,10 +143,9 @@ class Push {
   /** The server's count once the batch in doubt has landed, or has had its time to. */
   private async settledCount(evaluationId: string): Promise<number> {
     this.hasDoubted = true;
-    const deadline = Date.now() + SETTLE_MS;
-    for (;;) {
+    for (let polls = 0; ; polls++) {
       const stored = (await this.api.storedSamples(evaluationId)) ?? 0;
-      if (stored > this.state.samples || Date.now() >= deadline) return this.checked(stored);
+      if (stored > this.state.samples || polls >= SETTLE_POLLS) return this.checked(stored);
       await sleep(POLL_MS, undefined, { signal: this.context.signal });
     }
   }
