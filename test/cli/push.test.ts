@@ -2,7 +2,7 @@ import { appendFileSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
 import { makeEpisode, makeEpisodes } from "../../scripts/lib/make-episodes";
-import { startCli } from "../support/cli";
+import { preloading, startCli } from "../support/cli";
 import { copyEpisodes, EPISODE_FIXTURES, toLines, writeEpisodes } from "../support/episodes";
 import { copyRun, editJson, editLines, editRows, list, readJson, tempFolder, write } from "../support/files";
 import { TestPlatform } from "../support/prime";
@@ -22,6 +22,7 @@ function start(run: string, flags: string[], env: NodeJS.ProcessEnv = { PRIME_AP
   return startCli(["push", run, ...flags], {
     env: {
       ...unset,
+      ...preloading("short-waits"),
       HOME: home,
       USERPROFILE: home,
       ROLLSCOPE_STATE_DIR: join(home, "state"),
@@ -49,12 +50,7 @@ function expectStoredOnce(run: string) {
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line).id);
-  expect(
-    platform.evaluations.map(({ status, samples }) => [
-      status,
-      samples.map((sample: any) => sample.sample_id),
-    ]),
-  ).toEqual([["PROCESSING", ids]]);
+  expect(platform.stored()).toEqual([["PROCESSING", ids]]);
 }
 
 describe("sends what verifiers sends", () => {

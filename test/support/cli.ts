@@ -22,6 +22,12 @@ export function startCli(args: string[], options: { cwd?: string; env?: NodeJS.P
   return { child, output, done };
 }
 
+/** The environment in which the command line first loads these modules of this folder. */
+export function preloading(...names: ("faulty-disk" | "short-waits")[]) {
+  const flags = names.map((name) => `--import ${new URL(`${name}.mjs`, import.meta.url).href}`);
+  return { NODE_OPTIONS: flags.join(" ") };
+}
+
 export function rollscope(...args: string[]) {
   return startCli(args).done;
 }

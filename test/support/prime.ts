@@ -58,6 +58,27 @@ export class TestPlatform {
     await once(this.server.close(), "close");
   }
 
+  /** Leads a push here, and away from the user's own key and settings. */
+  environment(home: string) {
+    return {
+      PRIME_API_BASE_URL: this.origin,
+      PRIME_API_KEY: "test-key",
+      PRIME_TEAM_ID: "",
+      PRIME_FRONTEND_URL: "",
+      PRIME_CONTEXT: "",
+      HOME: home,
+      USERPROFILE: home,
+    };
+  }
+
+  /** Each evaluation's status, and the ids of its samples. */
+  stored() {
+    return this.evaluations.map(({ status, samples }) => [
+      status,
+      samples.map((sample: any) => sample.sample_id),
+    ]);
+  }
+
   posts(step: string) {
     return this.requests.filter((request) => request.method === "POST" && request.step === step);
   }
