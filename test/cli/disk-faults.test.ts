@@ -1,7 +1,7 @@
-import { lstatSync, mkdirSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { sha256Of } from "../../src/lib/io/digest";
 import { preloading, startCli } from "../support/cli";
 import { readJson, tempFolder, write } from "../support/files";
@@ -29,6 +29,8 @@ const REAL_OUT = process.platform === "win32" ? "rëal 12.30 出力" : "rëal 12
 
 function stage(job: WritingJob) {
   const [folder, cache] = [tempFolder(), tempFolder()];
+  // The full sweep's hundreds of folders are too many to remove in one hook.
+  for (const path of [folder, cache]) onTestFinished(() => rmSync(path, { recursive: true }));
   mkdirSync(join(folder, REAL_OUT));
   symlinkSync(join(folder, REAL_OUT), join(folder, "out"), "junction");
   job.prepare?.(folder);
