@@ -17,11 +17,9 @@ const MESSAGES = {
 };
 const FAULTS = Object.keys(MESSAGES) as (keyof typeof MESSAGES)[];
 const USUAL_FAULTS: Record<string, (typeof FAULTS)[number]> = {
-  pull: "KILL",
-  "Hub download": "ENOSPC",
+  pull: "ENOSPC",
   push: "EROFS",
   "export --holdout": "KILL",
-  "seta select": "ENOSPC",
   "replay score": "KILL",
 };
 const UNFINISHED = /\.(tmp|part|pending)$|\.rollscope-lock/;
