@@ -22,10 +22,20 @@ export function map<Value>(value: z.ZodType<Value>): z.ZodType<Record<string, Va
   return optional(z.record(z.string(), value)).transform((entries) => entries ?? {});
 }
 
+// As many as PyTorch allows.
+const MAX_AXES = 64;
+
+/** A tensor's shape or strides. */
+export const axes: z.ZodType<number[]> = z
+  .custom((value) => Array.isArray(value) && value.length <= MAX_AXES)
+  .pipe(z.array(z.int().nonnegative()));
+
 /** A number, also when a tool has put it in quotes. */
 export const numeric: z.ZodType<number> = z.preprocess(
   (value) =>
-    typeof value === "string" && /^\s*-?\d*\.?\d+(e[+-]?\d+)?\s*$/i.test(value) ? Number(value) : value,
+    typeof value === "string" && /^\s*-?(\d+(\.\d+)?|\.\d+)(e[+-]?\d+)?\s*$/i.test(value)
+      ? Number(value)
+      : value,
   z.number(),
 );
 

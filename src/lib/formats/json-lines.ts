@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import { formatBytes } from "../text";
-import { describeMismatch, describeNonJson, parseJson } from "./json";
+import { checkShape, describeNonJson, parseJson } from "./json";
+import { excessInText, isTooDeep, MAX_DEPTH, MAX_LINE_VALUES, TOO_DEEP } from "./json-limits";
 
 /** Where a line lies. `line` counts from 1; `offset` and `length` are in bytes of the plain text. */
 export interface LineSpan {
@@ -12,6 +13,8 @@ export interface LineSpan {
 const LINE_FEED = 0x0a;
 // V8 holds no string much over 512 MB, and a parsed line needs several times its size.
 export const MAX_LINE_BYTES = 256_000_000;
+// Whatever a shorter line holds, parsing it takes little memory, so its limits are checked afterwards.
+const CHECK_FIRST_FROM = 4_000_000;
 
 /**
  * Splits on the line feed byte alone, since U+0085 and U+2028 occur raw inside JSON strings. Blank lines
@@ -45,7 +48,10 @@ export async function scanLines(
       add(chunk.subarray(start, end));
       const handled = finish();
       if (handled instanceof Promise) await handled;
-      start = end + 1;
+      for (start = end + 1; start < chunk.length && chunk[start] === LINE_FEED; start++) {
+        span.line++;
+        span.offset++;
+      }
     }
     if (start < chunk.length) add(chunk.subarray(start));
   }
@@ -63,17 +69,22 @@ export function parseLine<Value>(
   schema: z.ZodType<Value>,
 ): { value: Value } | { problem: string } {
   if (text === null) return { problem: `is longer than the limit of ${formatBytes(MAX_LINE_BYTES)}` };
+  const excess = text.length >= CHECK_FIRST_FROM ? excessInText(text, MAX_LINE_VALUES) : null;
+  if (excess !== null) return { problem: excess };
   let json: unknown;
   try {
     json = parseJson(text);
   } catch {
-    const isIndented = text === "{" || text === "[";
-    return {
-      problem: isIndented
-        ? "starts indented JSON, where one row a line is needed (`jq -c`)"
-        : describeNonJson(text),
-    };
+    return { problem: describeBadLine(text) };
   }
-  const checked = schema.safeParse(json);
-  return checked.success ? { value: checked.data } : { problem: describeMismatch(checked.error) };
+  if (text.length > 2 * MAX_DEPTH && text.length < CHECK_FIRST_FROM && isTooDeep(json))
+    return { problem: TOO_DEEP };
+  const checked = checkShape(json, schema);
+  return "value" in checked ? checked : { problem: checked.problem };
+}
+
+function describeBadLine(text: string): string {
+  if (text === "{" || text === "[") return "starts indented JSON, where one row a line is needed (`jq -c`)";
+  if (text.includes("}\r{")) return "holds rows parted by carriage returns, where line feeds are needed";
+  return describeNonJson(text);
 }

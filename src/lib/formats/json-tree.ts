@@ -1,14 +1,12 @@
 import { type Node, type ParseError, parseTree } from "jsonc-parser";
-import { describeNonJson, escapeBeyondAscii, type Position } from "./json";
+import { describeNonJson, escapeBeyondAscii, type Position, withinStack } from "./json";
+import { excessInText, MAX_DEPTH, MAX_DOCUMENT_VALUES, TOO_DEEP } from "./json-limits";
 
 export type { Node };
 
 /** A value that keeps what `JSON.parse` loses: the order of keys such as "16", `1.0`, and a long integer. */
 export type ExactJson = null | boolean | string | ExactNumber | ExactJson[] | ExactObject;
 export type ExactObject = Map<string, ExactJson>;
-
-/** About where Python gives up too. Well beyond it, writing a value back would use up the stack. */
-const MAX_DEPTH = 1000;
 
 export class ExactNumber {
   constructor(readonly text: string) {}
@@ -23,21 +21,16 @@ export class JsonTree {
 
   constructor(private readonly text: string) {
     const errors: ParseError[] = [];
-    let root: Node | undefined;
-    let isTooDeep = true;
-    try {
-      root = parseTree(maskNonFinite(text), errors, { allowTrailingComma: true });
-      isTooDeep = root !== undefined && nestsDeeper(root, MAX_DEPTH);
-    } catch (error) {
-      // Nesting deep enough to use up the stack.
-      if (!(error instanceof RangeError)) throw error;
-    }
-    this.root = root && errors.length === 0 && !isTooDeep ? root : null;
+    let excess = excessInText(text, MAX_DOCUMENT_VALUES);
+    const parsed =
+      excess === null
+        ? withinStack(() => ({ root: parseTree(maskNonFinite(text), errors, { allowTrailingComma: true }) }))
+        : undefined;
+    // A quotation mark in a comment hides what follows from the look at the text.
+    if (!parsed || (parsed.root && nestsDeeper(parsed.root, MAX_DEPTH))) excess ??= TOO_DEEP;
+    this.root = parsed?.root && errors.length === 0 && excess === null ? parsed.root : null;
     const position = this.root ? null : this.positionAt(errors[0]?.offset ?? 0);
-    this.problem = position && {
-      text: isTooDeep ? `is nested more than ${MAX_DEPTH} levels deep` : describeNonJson(text),
-      position,
-    };
+    this.problem = position && { text: excess ?? describeNonJson(text), position };
   }
 
   textOf(node: Node): string {
@@ -130,7 +123,9 @@ function pythonNumber(text: string): string {
 /** The parser knows no NaN or Infinity. A number of the same length stands in, so that no place moves. */
 function maskNonFinite(text: string): string {
   if (!/NaN|Infinity/.test(text)) return text;
-  return text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\w.+-])(?:NaN|-?Infinity)(?![\w.])/g, (token) =>
-    token.startsWith('"') ? token : "1".repeat(token.length),
-  );
+  let inString = false;
+  return text.replace(/\\.|"|(?<![\w.+-])(?:NaN|-?Infinity)(?![\w.])/g, (token) => {
+    if (token === '"') inString = !inString;
+    return inString || /^["\\]/.test(token) ? token : "1".repeat(token.length);
+  });
 }

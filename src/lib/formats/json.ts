@@ -1,5 +1,6 @@
 import { findNodeAtLocation, type JSONPath, parse, type ParseError, parseTree } from "jsonc-parser";
 import type * as z from "zod";
+import { excessInText, MAX_DOCUMENT_VALUES, TOO_DEEP } from "./json-limits";
 
 export interface Position {
   line: number;
@@ -14,6 +15,8 @@ export type Parsed<Value> = { value: Value; json: unknown } | { problem: string;
 export type NonFinite = "null" | "text";
 
 const START: Position = { line: 1, column: 1 };
+// Zod otherwise keeps hundreds of bytes for each bad value. Its `validate` sets this, but gives no message.
+const FIRST_FAULT: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
 
 export function parseJson(text: string, nonFinite: NonFinite = "null"): unknown {
   try {
@@ -38,19 +41,44 @@ export function parseDocument<Value>(
   schema: z.ZodType<Value>,
   nonFinite: NonFinite = "null",
 ): Parsed<Value> {
+  const excess = excessInText(text, MAX_DOCUMENT_VALUES);
+  if (excess !== null) return { problem: excess, position: START };
   let json: unknown;
   try {
     json = parseJson(text, nonFinite);
   } catch {
     // Files that people edit gain comments and trailing commas, which change no value.
     const errors: ParseError[] = [];
-    json = parse(text, errors, { allowTrailingComma: true });
+    json = withinStack((): unknown => parse(text, errors, { allowTrailingComma: true }));
     if (errors[0]) return { problem: describeNonJson(text), position: positionAt(text, errors[0].offset) };
+    if (json === undefined) return { problem: TOO_DEEP, position: START };
   }
-  const checked = schema.safeParse(json);
-  if (checked.success) return { value: checked.data, json };
+  const checked = checkShape(json, schema);
+  if ("value" in checked) return { value: checked.value, json };
+  return { problem: checked.problem, position: positionOf(text, checked.path) };
+}
+
+/** A problem completes "The file …" or "The line …". */
+export function checkShape<Value>(
+  json: unknown,
+  schema: z.ZodType<Value>,
+): { value: Value } | { problem: string; path: JSONPath } {
+  // Faults of range do not stop it, and it passes all of a list's as the arguments of one call.
+  const checked = withinStack(() => schema.safeParse(json, FIRST_FAULT));
+  if (!checked) return { problem: "has the wrong shape (too many bad values to name)", path: [] };
+  if (checked.success) return { value: checked.data };
   const path = checked.error.issues[0]?.path.filter((key) => typeof key !== "symbol") ?? [];
-  return { problem: describeMismatch(checked.error), position: positionOf(text, path) };
+  return { problem: describeMismatch(checked.error), path };
+}
+
+/** Undefined if it uses up the stack. jsonc-parser can even on shallow text, since it reads on past a wrong bracket. */
+export function withinStack<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof RangeError) return undefined;
+    throw error;
+  }
 }
 
 /** As Python's `json.dumps(value, indent=2)` writes it, in ASCII, with a final line feed. */
@@ -90,17 +118,18 @@ export function describeMismatch(error: z.ZodError): string {
 
 /** Where the value at `path` is; if it is missing, where the nearest thing that should hold it is. */
 export function positionOf(text: string, path: JSONPath): Position {
-  const root = parseTree(text);
+  const root = withinStack(() => parseTree(text));
   for (let steps = path; root && steps.length > 0; steps = steps.slice(0, -1)) {
     const node = findNodeAtLocation(root, steps);
     if (!node) continue;
-    const isOneLine = !text.slice(node.offset, node.offset + node.length).includes("\n");
+    const isOneLine = !/[\r\n]/.test(text.slice(node.offset, node.offset + node.length));
     return { ...positionAt(text, node.offset), ...(isOneLine && { length: node.length }) };
   }
   return START;
 }
 
 function positionAt(text: string, offset: number): Position {
-  const lines = text.slice(0, offset).split("\n");
-  return { line: lines.length, column: (lines.at(-1)?.length ?? 0) + 1 };
+  let [line, start] = [1, 0];
+  for (const ends = /\r\n?|\n/g; ends.test(text) && ends.lastIndex <= offset; line++) start = ends.lastIndex;
+  return { line, column: offset - start + 1 };
 }

@@ -103,7 +103,8 @@ function endOfValue(json: string, start: number): number {
   return json.length;
 }
 
-function endOfString(json: string, start: number): number {
+/** The offset after the string that opens at `start`, or the end of the text. */
+export function endOfString(json: string, start: number): number {
   for (let quote = json.indexOf('"', start + 1); quote >= 0; quote = json.indexOf('"', quote + 1)) {
     let slashes = 0;
     while (json.charCodeAt(quote - 1 - slashes) === BACKSLASH) slashes++;
