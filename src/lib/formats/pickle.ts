@@ -23,10 +23,17 @@ export interface Meanings {
 }
 
 const STOP = 0x2e;
+// One byte can make a value of hundreds, and using up the heap cannot be caught. A tensor takes about 40 opcodes.
+const MAX_OPCODES = 10_000_000;
+const MAX_OBJECTS = 1_000_000;
+const MAX_INTEGER_BYTES = 4096;
+// Recalling a long text costs two bytes, so nothing may copy or compare it.
+const MAX_NAME_LENGTH = 1000;
 
 export function readPickle(bytes: Buffer, meanings: Meanings): unknown {
   const machine = new Machine(bytes, meanings);
-  for (let opcode = machine.unsigned(1); opcode !== STOP; opcode = machine.unsigned(1)) {
+  for (let opcode, count = 0; (opcode = machine.unsigned(1)) !== STOP;) {
+    if (++count > MAX_OPCODES) throw machine.fault("goes past ten million opcodes");
     const operation = OPERATIONS[opcode];
     if (!operation) throw machine.fault(`has the unknown opcode 0x${opcode.toString(16)}`);
     operation(machine);
@@ -39,6 +46,7 @@ class Machine {
   readonly marks: number[] = [];
   readonly memo = new Map<number, unknown>();
   private at = 0;
+  private objects = 0;
 
   constructor(
     private readonly source: Buffer,
@@ -68,6 +76,14 @@ class Machine {
     return this.source.toString("utf8", this.skip(length), this.at);
   }
 
+  /** Two's complement. An integer that a double cannot hold stays a bigint. */
+  integer(length: number): number | bigint {
+    if (length > MAX_INTEGER_BYTES) throw this.fault(`has an integer of ${length} bytes`);
+    const hex = Buffer.from(this.bytes(length)).reverse().toString("hex");
+    const value = BigInt.asIntN(length * 8, BigInt(`0x0${hex}`));
+    return Number.isSafeInteger(Number(value)) ? Number(value) : value;
+  }
+
   line(): string {
     const end = this.source.indexOf(0x0a, this.at);
     return this.text(end < 0 ? Infinity : end + 1 - this.at).slice(0, -1);
@@ -75,6 +91,12 @@ class Machine {
 
   push(value: unknown): void {
     this.stack.push(value);
+  }
+
+  /** For the values that take much memory. */
+  pushObject(value: unknown): void {
+    if (++this.objects > MAX_OBJECTS) throw this.fault("goes past a million dicts, names and calls");
+    this.push(value);
   }
 
   top(): unknown {
@@ -111,24 +133,25 @@ class Machine {
 
   setItems(pairs: unknown[]): void {
     const dict = this.top();
-    if (dict instanceof Map)
-      for (let at = 0; at + 1 < pairs.length; at += 2) dict.set(pairs[at], pairs[at + 1]);
+    if (!(dict instanceof Map)) return;
+    for (let at = 0; at + 1 < pairs.length; at += 2) {
+      const key = pairs[at];
+      if (typeof key !== "string" || isName(key)) dict.set(key, pairs[at + 1]);
+    }
   }
 
   call([callee, args]: unknown[]): void {
-    this.push(this.meanings.ofCall(new Call(callee, args)));
+    this.pushObject(this.meanings.ofCall(new Call(callee, args)));
   }
 }
 
-/** Two's complement. An integer that a double cannot hold stays a bigint. */
-function integer(bytes: Buffer): number | bigint {
-  const hex = Buffer.from(bytes).reverse().toString("hex");
-  const value = BigInt.asIntN(bytes.length * 8, BigInt(`0x0${hex}`));
-  return Number.isSafeInteger(Number(value)) ? Number(value) : value;
+function isName(value: unknown): value is string {
+  return typeof value === "string" && value.length <= MAX_NAME_LENGTH;
 }
 
 function globalNamed(parts: unknown[]): Global {
-  return new Global(parts.map((part) => (typeof part === "string" ? part : "?")).join("."));
+  const [module = "?", name = "?"] = parts.map((part) => (isName(part) ? part : "?"));
+  return new Global(`${module}.${name}`);
 }
 
 /** Protocols 2 to 5, under the names that Python's `pickletools` gives them. */
@@ -144,8 +167,8 @@ const OPERATIONS: Record<number, (machine: Machine) => unknown> = {
   /* BININT1 */ 0x4b: (m) => m.push(m.unsigned(1)),
   /* BININT2 */ 0x4d: (m) => m.push(m.unsigned(2)),
   /* BININT */ 0x4a: (m) => m.push(m.unsigned(4) | 0),
-  /* LONG1 */ 0x8a: (m) => m.push(integer(m.bytes(m.unsigned(1)))),
-  /* LONG4 */ 0x8b: (m) => m.push(integer(m.bytes(m.unsigned(4)))),
+  /* LONG1 */ 0x8a: (m) => m.push(m.integer(m.unsigned(1))),
+  /* LONG4 */ 0x8b: (m) => m.push(m.integer(m.unsigned(4))),
   /* BINFLOAT */ 0x47: (m) => m.push(m.bytes(8).readDoubleBE()),
   /* SHORT_BINUNICODE */ 0x8c: (m) => m.push(m.text(m.unsigned(1))),
   /* BINUNICODE */ 0x58: (m) => m.push(m.text(m.unsigned(4))),
@@ -154,7 +177,7 @@ const OPERATIONS: Record<number, (machine: Machine) => unknown> = {
   /* BINBYTES */ 0x42: (m) => m.push(m.bytes(m.unsigned(4))),
   /* BINBYTES8 */ 0x8e: (m) => m.push(m.bytes(m.unsigned(8))),
   /* BYTEARRAY8 */ 0x96: (m) => m.push(m.bytes(m.unsigned(8))),
-  /* EMPTY_DICT */ 0x7d: (m) => m.push(new Map()),
+  /* EMPTY_DICT */ 0x7d: (m) => m.pushObject(new Map()),
   /* EMPTY_LIST */ 0x5d: (m) => m.push([]),
   /* EMPTY_TUPLE */ 0x29: (m) => m.push([]),
   /* EMPTY_SET */ 0x8f: (m) => m.push([]),
@@ -173,8 +196,8 @@ const OPERATIONS: Record<number, (machine: Machine) => unknown> = {
   /* MEMOIZE */ 0x94: (m) => m.memo.set(m.memo.size, m.top()),
   /* BINGET */ 0x68: (m) => m.recall(m.unsigned(1)),
   /* LONG_BINGET */ 0x6a: (m) => m.recall(m.unsigned(4)),
-  /* GLOBAL */ 0x63: (m) => m.push(globalNamed([m.line(), m.line()])),
-  /* STACK_GLOBAL */ 0x93: (m) => m.push(globalNamed(m.popLast(2))),
+  /* GLOBAL */ 0x63: (m) => m.pushObject(globalNamed([m.line(), m.line()])),
+  /* STACK_GLOBAL */ 0x93: (m) => m.pushObject(globalNamed(m.popLast(2))),
   /* REDUCE */ 0x52: (m) => m.call(m.popLast(2)),
   /* NEWOBJ */ 0x81: (m) => m.call(m.popLast(2)),
   /* NEWOBJ_EX */ 0x92: (m) => m.call(m.popLast(3)),

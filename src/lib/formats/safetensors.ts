@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { UserError } from "../errors";
 import type { RangeFile } from "../io/range-file";
+import { axes } from "./fields";
 import { describeNonJson, parseDocument } from "./json";
 import { type Dtype, DTYPE_BYTES, elementCount, rowMajorStrides, type TensorView } from "./tensor";
 
@@ -20,7 +21,7 @@ const DTYPES = new Map<string, Dtype>([
 const size = z.int().nonnegative();
 const entrySchema = z.object({
   dtype: z.string(),
-  shape: z.array(size),
+  shape: axes,
   data_offsets: z.tuple([size, size]),
 });
 // The format's own limit.

@@ -35,6 +35,8 @@ const FOLDER_TYPE = "5";
 
 const MAX_PLAIN_BYTES = 1_000_000_000;
 const MAX_GZIP_RATIO = 1032;
+const MAX_NAME_BYTES = 1_000_000;
+const CHUNK_BYTES = 1 << 20;
 /** Below this, handing the work to zlib's threads costs more than doing it. */
 const MIN_THREADED_BYTES = 1 << 15;
 const gunzipInThread = promisify(gunzip);
@@ -58,18 +60,26 @@ export async function readTar(archive: Buffer): Promise<TarContent> {
 }
 
 async function inflate(gzipped: Buffer): Promise<Buffer> {
-  try {
-    // gzip ends with its plain length. One buffer of that size saves gathering and joining many small ones.
-    const stated = gzipped.readUInt32LE(gzipped.length - 4);
-    const chunkSize = Math.min(stated, gzipped.length * MAX_GZIP_RATIO, MAX_PLAIN_BYTES) + BLOCK;
-    const options = { chunkSize, maxOutputLength: MAX_PLAIN_BYTES };
-    return stated < MIN_THREADED_BYTES
-      ? gunzipSync(gzipped, options)
-      : await gunzipInThread(gzipped, options);
-  } catch (error) {
-    if (errorCode(error) !== "ERR_BUFFER_TOO_LARGE") throw notWhole();
-    throw new BadTarError(`unpacks to more than ${formatBytes(MAX_PLAIN_BYTES)}`);
-  }
+  // gzip ends with its plain length. One buffer of that size saves gathering and joining many small ones.
+  const stated = gzipped.length < 4 ? 0 : gzipped.readUInt32LE(gzipped.length - 4);
+  const size = Math.min(stated, gzipped.length * MAX_GZIP_RATIO);
+  const tooLarge = `unpacks to more than ${formatBytes(MAX_PLAIN_BYTES)}`;
+  if (size > MAX_PLAIN_BYTES) throw new BadTarError(`is cut short, or ${tooLarge}`);
+  const unpack = async (chunkSize: number, maxOutputLength: number): Promise<Buffer | null> => {
+    try {
+      const options = { chunkSize, maxOutputLength };
+      return chunkSize < MIN_THREADED_BYTES
+        ? gunzipSync(gzipped, options)
+        : await gunzipInThread(gzipped, options);
+    } catch (error) {
+      if (errorCode(error) === "ERR_BUFFER_TOO_LARGE") return null;
+      throw notWhole();
+    }
+  };
+  // Several gzips in a row state the length of the last alone.
+  const plain = (await unpack(size + BLOCK, size + BLOCK)) ?? (await unpack(CHUNK_BYTES, MAX_PLAIN_BYTES));
+  if (plain) return plain;
+  throw new BadTarError(tooLarge);
 }
 
 function* entriesOf(tar: Buffer): Generator<Entry> {
@@ -89,6 +99,7 @@ function* entriesOf(tar: Buffer): Generator<Entry> {
     if (content.length !== size) throw notWhole();
     at += BLOCK + Math.ceil(size / BLOCK) * BLOCK;
     const type = field(header, "type");
+    if ((type === "x" || type === "L") && size > MAX_NAME_BYTES) throw notWhole();
     if (type === "x") longName = paxPath(content) ?? longName;
     else if (type === "L") longName = untilZero(content, 0, size);
     // The others that are no entries hold global settings, and a link's long target.

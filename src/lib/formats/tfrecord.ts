@@ -1,6 +1,8 @@
 /** TensorFlow's record files, and as much of protobuf as their events need. */
 
 const HEADER_BYTES = 12;
+// Two bytes make a field, which takes a hundred in memory. A summary has one for each of its scalars.
+const MAX_FIELDS = 100_000;
 const CRC_TABLE = Int32Array.from({ length: 256 }, (_, byte) => {
   let crc = byte;
   for (let bit = 0; bit < 8; bit++) crc = crc & 1 ? (crc >>> 1) ^ 0x82f63b78 : crc >>> 1;
@@ -47,7 +49,7 @@ export function fieldsOf(message: Buffer): [field: number, value: number | Buffe
       value += ((byte = message[at++] ?? 0) & 0x7f) * scale;
     return value;
   };
-  while (at < message.length) {
+  while (at < message.length && fields.length < MAX_FIELDS) {
     const tag = varint();
     const length = (tag & 7) === 0 ? null : (tag & 7) === 2 ? varint() : (tag & 7) === 1 ? 8 : 4;
     fields.push([tag >>> 3, length === null ? varint() : message.subarray(at, (at += length))]);

@@ -1,9 +1,10 @@
 import * as z from "zod";
 import { UserError } from "../errors";
 import type { RangeFile } from "../io/range-file";
+import { axes } from "./fields";
 import { describeNonJson } from "./json";
 import { Call, Global, PickleError, readPickle } from "./pickle";
-import { type Dtype, DTYPE_BYTES, extent, type TensorView } from "./tensor";
+import { type Dtype, DTYPE_BYTES, elementCount, extent, type TensorView } from "./tensor";
 import { dataOffset, isZip, readZipDirectory, type ZipEntry } from "./zip";
 
 /** A tensor as the pickle describes it. Nothing in it is checked or read until it is asked for. */
@@ -26,10 +27,12 @@ const STORAGE_DTYPES = new Map<string, Dtype>([
 
 const size = z.int().nonnegative();
 const storageSchema = z.tuple([z.literal("storage"), z.instanceof(Global), z.string(), z.unknown(), size]);
-const descriptionSchema = z.tuple([storageSchema, size, z.array(size), z.array(size)], z.unknown());
+const descriptionSchema = z.tuple([storageSchema, size, axes, axes], z.unknown());
 
 // The pickle holds no tensor's data, so even a large checkpoint's is a few megabytes.
 const MAX_PICKLE_BYTES = 256_000_000;
+// A stride of 0 repeats elements, so a few stored bytes can describe a tensor that no memory holds.
+const MAX_REPEATED_ELEMENTS = 1 << 24;
 
 /** A file that `torch.save` wrote: a ZIP of one pickle and its tensors' storages. Nothing in it is executed. */
 export class TorchFile {
@@ -74,6 +77,8 @@ export class TorchFile {
     const entry = this.entry(`data/${key}`);
     if (offset + extent({ shape, strides }) > count || count * DTYPE_BYTES[dtype] > entry.size)
       throw this.file.damaged(`${name} reaches outside its storage`);
+    if (elementCount(shape) > Math.max(count, MAX_REPEATED_ELEMENTS))
+      throw this.file.damaged(`${name} has far more elements than its storage`);
     return { dtype, shape, strides, start: dataOffset(this.file, entry) + offset * DTYPE_BYTES[dtype] };
   }
 

@@ -16,6 +16,8 @@ const [LOCAL_HEADER, DIRECTORY_ENTRY, ZIP64_END, ZIP64_LOCATOR] = [
 const IN_ZIP64 = 0xffffffff;
 // The end record is nearly always last, but a comment of up to 65,535 bytes may follow it.
 const TAIL_BYTES = [128, 65_535 + 42];
+// Enough for about a million entries.
+const MAX_DIRECTORY_BYTES = 64_000_000;
 
 export function isZip(file: RangeFile): boolean {
   return file.size >= 4 && file.read(0, 4).readUInt32LE() === LOCAL_HEADER;
@@ -39,7 +41,9 @@ export function dataOffset(file: RangeFile, { name, headerOffset, size }: ZipEnt
 }
 
 function readEntries(file: RangeFile): ZipEntry[] {
-  const directory = file.read(...locateDirectory(file));
+  const [start, length] = locateDirectory(file);
+  if (length > MAX_DIRECTORY_BYTES) throw file.damaged(`its ZIP directory has ${length} bytes`);
+  const directory = file.read(start, length);
   const entries: ZipEntry[] = [];
   for (let at = 0; at < directory.length;) {
     if (directory.readUInt32LE(at) !== DIRECTORY_ENTRY) throw file.damaged("its ZIP directory is garbled");

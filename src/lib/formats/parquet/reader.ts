@@ -14,10 +14,12 @@ import { readPlain } from "hyparquet/src/plain.js";
 import { getMaxDefinitionLevel, getMaxRepetitionLevel } from "hyparquet/src/schema.js";
 import { describeError, errorCode, UserError } from "../../errors";
 import { type FileVersion, RangeFile } from "../../io/range-file";
+import { formatBytes, grouped } from "../../text";
 import { Decompressor } from "./codecs";
 import { locateFooter, MAGIC, TRAILER_BYTES } from "./footer";
-import { checkChecksum, checkRuns, checkWithin } from "./page-checks";
+import { checkChecksum, checkRuns, checkSize, checkWithin, readerOf } from "./page-checks";
 import { Scratch } from "./scratch";
+import { checkStruct } from "./thrift-check";
 
 /** A column as it is stored. A list or a struct has one for each of its primitive fields. */
 export interface Leaf {
@@ -62,6 +64,11 @@ interface DecodedPage {
 }
 
 const HEADER_BYTES = 1 << 12;
+const MAX_HEADER_BYTES = 1 << 28;
+const MAX_FOOTER_BYTES = 64_000_000;
+// Callers keep something of every row, and a few bytes can state billions of them.
+const MAX_ROWS = 10_000_000;
+const MAX_COLUMN_BYTES = 1_000_000_000;
 const EVERY_ROW: RowFilter = () => true;
 
 /**
@@ -82,7 +89,9 @@ export class ParquetFile {
     const footer = locateFooter(file);
     if (!footer) throw notParquet(file);
     try {
+      if (footer.length > MAX_FOOTER_BYTES) throw new Error(`it is over ${formatBytes(MAX_FOOTER_BYTES)}`);
       const bytes = file.read(footer.offset, footer.length + TRAILER_BYTES);
+      checkStruct(bytes);
       this.metadata = parquetMetadata(bytes, { geoparquet: false });
       const root = parquetSchema(this.metadata);
       this.columnNames = root.children.map(({ element }) => element.name);
@@ -94,7 +103,12 @@ export class ParquetFile {
       const chunks = columns.map(({ meta_data }) => meta_data);
       this.groups.push({ firstRow: this.rowCount, rowCount: Number(num_rows), chunks });
       this.rowCount += Number(num_rows);
+      if (!(Number(num_rows) >= 0)) throw file.damaged("a row group states no number of rows");
     }
+    if (this.rowCount > MAX_ROWS)
+      throw new UserError(
+        `${file.path} has more than ${grouped(MAX_ROWS)} rows. Split it into smaller files.`,
+      );
     this.decompressor = new Decompressor(file);
   }
 
@@ -110,7 +124,14 @@ export class ParquetFile {
 
   /** A whole flat column, for those whose values are small. */
   readColumn<Value>(leaf: Leaf, convert: (value: StoredValue) => Value): (Value | null)[] {
-    return Array.from(this.cells(leaf), ({ value }) => (value === null ? null : convert(value)));
+    let bytes = 0;
+    return Array.from(this.cells(leaf), ({ value }) => {
+      if (value instanceof Uint8Array && (bytes += value.length) > MAX_COLUMN_BYTES)
+        throw new UserError(
+          `${this.file.path} has over ${formatBytes(MAX_COLUMN_BYTES)} in its column "${leaf.path.join(".")}". Split it into smaller files.`,
+        );
+      return value === null ? null : convert(value);
+    });
   }
 
   *cells(leaf: Leaf, wants: RowFilter = EVERY_ROW, groups: RowGroup[] = this.groups): Generator<Cell> {
@@ -151,6 +172,7 @@ export class ParquetFile {
         if (repetition === 0) row++;
         if (definition > leaf.maxDefinition || repetition > leaf.maxRepetition || row < group.firstRow)
           throw new Error("a value's nesting does not fit the column");
+        if (row > lastRow) throw wrongRowCount();
         const value = definition === leaf.maxDefinition ? valueAt(dataPage, next++, dictionary) : null;
         if (wants(row)) yield { row, definition, repetition, value };
       }
@@ -173,12 +195,14 @@ export class ParquetFile {
   /** A header does not state its length, and its statistics can quote whole values. */
   private readHeader(offset: number, end: number): StoredPage {
     for (let length = HEADER_BYTES; ; length *= 16) {
-      const reader = readerOf(this.file.read(offset, Math.min(length, end - offset)));
+      const bytes = this.file.read(offset, Math.min(length, end - offset));
+      const reader = readerOf(bytes);
       try {
+        checkStruct(bytes);
         const header = parquetHeader(reader);
         return { header, offset: offset + reader.offset };
       } catch (error) {
-        if (length >= end - offset) throw error;
+        if (length >= Math.min(end - offset, MAX_HEADER_BYTES)) throw error;
       }
     }
   }
@@ -256,9 +280,10 @@ function leavesUnder(schemaPath: SchemaTree[]): Leaf[] {
 }
 
 /** Only pages of bytes grow large. The others get memory that ends where they do, so no decoder reads on. */
-function memoryFor({ type }: Leaf, { header }: StoredPage, scratch: Scratch): Buffer {
+function memoryFor(leaf: Leaf, { header }: StoredPage, scratch: Scratch): Buffer {
+  checkSize(header, leaf);
   const length = header.uncompressed_page_size;
-  return type === "BYTE_ARRAY" ? scratch.take(length) : Buffer.allocUnsafeSlow(length);
+  return leaf.type === "BYTE_ARRAY" ? scratch.take(length) : Buffer.allocUnsafeSlow(length);
 }
 
 function wrongRowCount(): Error {
@@ -274,10 +299,6 @@ function valueAt(values: DecodedArray, index: number, dictionary: DecodedArray |
 function wantsAny(wants: RowFilter, first: number, count: number): boolean {
   for (let row = first; row < first + count; row++) if (wants(row)) return true;
   return false;
-}
-
-function readerOf(bytes: Buffer): { view: DataView; offset: number } {
-  return { view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length), offset: 0 };
 }
 
 function notParquet(file: RangeFile): UserError {
