@@ -3,12 +3,15 @@ import { open } from "node:fs/promises";
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { errorCode, UserError } from "../errors";
+import { EXPANDS_TOO_FAR, expandsTooFar } from "../formats/expansion";
 import { formatBytes } from "../text";
 
-/** Every reader gets its bytes here, so gzip and UTF-16 read like plain UTF-8 everywhere. */
+/** Every reader gets its bytes here, so gzip, UTF-16 and rows that end in CR alone read like plain UTF-8 everywhere. */
 
 const CHUNK_BYTES = 1 << 20;
 const MAX_DOCUMENT_BYTES = 64_000_000;
+const LINE_END_SNIFF_BYTES = 1 << 16;
+const [LINE_FEED, RETURN] = [10, 13];
 
 export interface ReadOptions {
   signal?: AbortSignal;
@@ -24,21 +27,24 @@ export class DamagedArchiveError extends UserError {}
 
 export async function* plainChunks(file: string, options: ReadOptions = {}): AsyncGenerator<Buffer> {
   const { signal, onProgress, chunkBytes = CHUNK_BYTES, start = 0 } = options;
-  const gzipped = isGzip(await readRange(file, 0, 2));
+  const gunzip = isGzip(await readRange(file, 0, 2)) ? createGunzip({ chunkSize: chunkBytes }) : null;
   const stored = createReadStream(file, { highWaterMark: chunkBytes, start });
-  const unpacked: Readable = gzipped
-    ? pipeline(stored, createGunzip({ chunkSize: chunkBytes }), () => undefined)
-    : stored;
+  const unpacked: Readable = gunzip ? pipeline(stored, gunzip, () => undefined) : stored;
   let utf16: InstanceType<typeof TextDecoder> | null | undefined;
+  let hasReturns = start > 0 ? false : undefined;
+  let unpackedBytes = 0;
   try {
     for await (const chunk of unpacked as AsyncIterable<Buffer>) {
       signal?.throwIfAborted();
+      if (gunzip && expandsTooFar(gunzip.bytesWritten, (unpackedBytes += chunk.length)))
+        throw new UserError(`${file} ${EXPANDS_TOO_FAR}. If it is sound, unpack it with gunzip.`);
       if (utf16 === undefined) {
         const encoding = utf16Encoding(chunk);
         utf16 = encoding && new TextDecoder(encoding);
       }
       onProgress?.(start + stored.bytesRead);
-      yield utf16 ? Buffer.from(utf16.decode(chunk, { stream: true })) : chunk;
+      const plain = utf16 ? Buffer.from(utf16.decode(chunk, { stream: true })) : chunk;
+      yield (hasReturns ??= endsRowsWithReturns(plain)) ? withLineFeeds(plain) : plain;
     }
   } catch (error) {
     if (!errorCode(error)?.startsWith("Z_")) throw error;
@@ -48,10 +54,10 @@ export async function* plainChunks(file: string, options: ReadOptions = {}): Asy
   }
 }
 
-/** Whether offsets in the plain text are offsets in the file. */
+/** Whether the stored bytes are the plain text, so that they can be read directly and from any offset. */
 export async function isStoredPlain(file: string): Promise<boolean> {
-  const start = await readRange(file, 0, 2);
-  return !isGzip(start) && utf16Encoding(start) === null;
+  const start = await readRange(file, 0, LINE_END_SNIFF_BYTES);
+  return !isGzip(start) && utf16Encoding(start) === null && !endsRowsWithReturns(start);
 }
 
 /** A whole small file, such as a JSON document, without its byte-order mark. */
@@ -104,6 +110,20 @@ export async function readRange(file: string, offset: number, length: number): P
 
 function isGzip(start: Buffer): boolean {
   return start[0] === 0x1f && start[1] === 0x8b;
+}
+
+/** Only JSON rows count: a console's progress bars have bare carriage returns too, and its hash must stay. */
+function endsRowsWithReturns(plain: Buffer): boolean {
+  const start = plain.subarray(0, LINE_END_SNIFF_BYTES);
+  return (
+    !start.includes(LINE_FEED) && start.includes("}\r{") && /^\s*\{"/.test(start.toString("utf8", 0, 16))
+  );
+}
+
+function withLineFeeds(plain: Buffer): Buffer {
+  for (let at = plain.indexOf(RETURN); at >= 0; at = plain.indexOf(RETURN, at + 1))
+    if (plain[at + 1] !== LINE_FEED) plain[at] = LINE_FEED;
+  return plain;
 }
 
 function utf16Encoding(start: Buffer): "utf-16le" | "utf-16be" | null {
