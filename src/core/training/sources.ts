@@ -13,8 +13,6 @@ import type { TrainingSource } from "./run";
 
 /** Finds logs and manifests by content. Of a large file, only the start and the end are read. */
 
-export const MANIFEST_HEADER = /^(?=.*(?:^|[,;\t|])\W*variant\W*(?:[,;\t|]|$)).*\b(?:train|eval)[ _-]log\b/im;
-
 const STATE = "trainer_state.json";
 const CANDIDATE = /\.(log|out|err|txt|jsonl|ndjson)(\.gz)?$|tfevents|trainer_state.*\.json$/i;
 const TABLE = /\.(csv|tsv)$/i;
@@ -83,8 +81,17 @@ export function runName(source: TrainingSource): string {
   return isCommon ? `${relative(dirname(runFolder(source)), runFolder(source))}/${file}` : file;
 }
 
+export function isManifestHeader(line: string): boolean {
+  return (
+    /\b(train|eval)[ _-]log\b/i.test(line) &&
+    line.split(/[,;\t|]/).some((cell) => /^\W*variant\W*$/i.test(cell))
+  );
+}
+
 async function isManifest(file: string): Promise<boolean> {
-  return MANIFEST_HEADER.test((await readHead(file, 2048)).replace(/^.*[{:].*$/gm, ""));
+  return (await readHead(file, 2048))
+    .split(/[\r\n]/)
+    .some((line) => !/[{:]/.test(line) && isManifestHeader(line));
 }
 
 /** Every checkpoint holds the history so far, and so does the run's own folder once it has ended. */

@@ -10,6 +10,8 @@ import type { Candidate } from "../views";
 
 /** The teacher's try at each completion that the student got wrong. A flag counts only where it is exactly true. */
 
+const KEPT_PROBLEMS = 100;
+
 const flag = z
   .unknown()
   .optional()
@@ -49,12 +51,14 @@ export async function readCandidates(
   const [candidates, findings]: [Candidate[], Finding[]] = [[], []];
   for (const file of files) {
     const skipped: Finding[] = [];
+    let skippedCount = 0;
     const { size, mtimeMs } = await stat(file);
     // The last line of such a file may be half written.
     const isLive = Date.now() - mtimeMs < LIVE_MS && (await isStoredPlain(file));
     await scanLines(plainChunks(file), ({ line, offset, length }, written) => {
       const parsed = parseLine(written, recordSchema);
       if ("problem" in parsed && isLive && offset + length >= size) return;
+      if ("problem" in parsed && ++skippedCount > KEPT_PROBLEMS) return;
       if ("problem" in parsed)
         return void skipped.push(
           finding("bad-line", placeAt(file, line), `This line ${parsed.problem}, and was skipped.`),
@@ -91,7 +95,7 @@ export async function readCandidates(
           record.teacher_output_word_count ?? record.teacher_output.split(/\s+/).filter(Boolean).length,
       });
     });
-    findings.push(...firstFew(skipped));
+    findings.push(...firstFew(skipped, skippedCount));
   }
   return { candidates, findings };
 }

@@ -19,7 +19,7 @@ export async function readEvalLog(file: string): Promise<EvalResult> {
     const last = (pattern: RegExp): string[] => [...text.matchAll(pattern)].at(-1)?.slice(1) ?? [];
     const [mean] = last(/Current Global Mean Accuracy:\s*(\d*\.?\d+(?:e[+-]?\d+)?)/gi);
     const [processed, total] = last(/Global samples processed:\s*(\d+)\s*\/\s*(\d+)/gi);
-    const [listed] = last(/Output type counts:[^{]*(\{.*?\})/gi);
+    const [listed] = last(/Output type counts:[^{]{0,200}(\{[^{}]*\})/gi);
     if (mean !== undefined) accuracy = { accuracy: Number(mean) };
     if (processed !== undefined) progress = { processed: Number(processed), total: Number(total) };
     if (listed === undefined) return;

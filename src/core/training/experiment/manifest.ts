@@ -6,7 +6,7 @@ import { readText } from "../../../lib/io/plain-text";
 import { matchWildcards } from "../../../lib/io/walk";
 import { type Finding, finding, type Place } from "../../findings/finding";
 import type { TrainingRun } from "../run";
-import { MANIFEST_HEADER } from "../sources";
+import { isManifestHeader } from "../sources";
 import { readEvalLog } from "./eval-log";
 
 export interface Manifest {
@@ -17,6 +17,9 @@ export interface Manifest {
   /** Every file that its findings depend on, there or not. */
   files: string[];
 }
+
+/** Excel writes numbers and truth values in the language of its user. */
+const SWITCHED_OFF = /^(0([.,]0*)?|no|false|falsch|faux|falso|onwaar)$/i;
 
 const columnName = (title: string): string =>
   title
@@ -30,7 +33,7 @@ export async function readManifest(file: string, base: string): Promise<Manifest
   const manifest: Manifest = { runs: [], findings: [], links: [], files: [] };
   const names = new Map<string, number>();
   for (const row of readRows(file, await readText(file))) {
-    if (/^(0(\.0*)?|false|no)$/i.test(row.get("enabled"))) continue;
+    if (SWITCHED_OFF.test(row.get("enabled"))) continue;
     const paths = async (column: string): Promise<string[]> => {
       const written = row.get(column);
       if (written === "") return [];
@@ -115,7 +118,7 @@ interface Row {
 /** Lines above the header, such as a title, are passed over. Its separator is the file's. */
 function readRows(file: string, text: string): Row[] {
   const lines = text.split(/\r\n|\r|\n/);
-  const headerAt = lines.findIndex((line) => MANIFEST_HEADER.test(line));
+  const headerAt = lines.findIndex(isManifestHeader);
   const delimiter = /[,;\t|]/.exec(lines[headerAt] ?? "")?.[0];
   if (delimiter === undefined)
     throw new UserError(`${file} has no header with the columns variant and train_log. Add one.`);

@@ -3,7 +3,7 @@ import type { LineFormat } from "./format";
 import { leadingNumber } from "./number";
 
 /** tqdm's bars. The training's has no label, or in ms-swift the label `Train`. */
-const BAR = /(?:([^\s\]][^:|\]]{0,60}?): +)?\d+%\|[^|]*\| *(\d+)\/(\d+) *\[([^\]]*)/g;
+const BAR = /(?:([^\s\]][^:|\]]{0,60}?): +)?\d{1,3}%\|[^|]*\| *(\d+)\/(\d+) *\[([^\]]*)/g;
 
 export const barLine: LineFormat = (log) => {
   const draft = new Draft();
@@ -17,7 +17,7 @@ export const barLine: LineFormat = (log) => {
       const step = Number(epoch) * Number(total) + Number(position);
       if (epoch === undefined) continue;
       draft.clear();
-      for (const [, name = "", written = ""] of details.matchAll(/([\w/]+)=([^,]+)/g)) {
+      for (const [, name = "", written = ""] of details.matchAll(/(?<![\w/])([\w/]+)=([^,]+)/g)) {
         const number = leadingNumber(written);
         if (number) draft.add(log.column(name), number.value);
       }

@@ -19,8 +19,8 @@ const FAILED = -1;
 const MAX_DEPTH = 3;
 /** verl's file logger, and some others, put the metrics one level down. */
 export const WRAPPERS = ["data", "metrics", "logs"];
-// Output that happens to hold dicts must not grow the table of keys without end.
-const MAX_KEYS = 20_000;
+// Each key of an inner dict repeats the outer one in its name.
+const MAX_KEY_BYTES = 1000;
 
 interface Key {
   column: Column;
@@ -111,10 +111,10 @@ export class DictScanner {
 
   private lookUp(at: number, scope: Scope): Key | null {
     const after = this.skipString(at);
-    if (after === FAILED) return null;
+    if (after === FAILED || after - at > MAX_KEY_BYTES) return null;
     const written = this.bytes.toString("utf8", at, after);
     const known = scope.keys.get(written);
-    if (known || this.log.columns.size > MAX_KEYS) return known ?? null;
+    if (known || this.log.isFull) return known ?? null;
     const bytes = this.bytes.subarray(at, after);
     const name = written
       .slice(1, -1)
@@ -188,7 +188,7 @@ export class DictScanner {
   /** Up to the comma or the brace that ends the value. */
   private skipValue(start: number): number {
     const { bytes, end } = this;
-    for (let [at, depth] = [start, 0]; at !== FAILED && at < end;) {
+    for (let [at, depth] = [start, 0]; at !== FAILED && at < end && depth >= 0;) {
       const byte = bytes[at];
       if (byte === SINGLE || byte === DOUBLE) {
         at = this.skipString(at);

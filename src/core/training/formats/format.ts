@@ -11,6 +11,8 @@ export interface Parser {
   read(bytes: Buffer): number;
   /** Reads the rest at the end of the file. What this adds to the log is dropped when the file grows. */
   readRest(bytes: Buffer, isSettled: boolean): void;
+  /** Hears that the rest has grown past the limit, and is dropped. */
+  dropRest(): void;
 }
 
 /** A kind of line in a text log. A new one is one more of these in `text.ts`. It says whether the line was its own. */

@@ -38,7 +38,11 @@ export const tensorBoardFormat: FileFormat = {
       if (isAll) finishRow();
       return rowStart;
     };
-    return { read: (bytes) => read(bytes, false), readRest: (bytes) => void read(bytes, true) };
+    return {
+      read: (bytes) => read(bytes, false),
+      readRest: (bytes) => void read(bytes, true),
+      dropRest: () => log.skippedLines.push(1),
+    };
   },
 };
 

@@ -24,6 +24,9 @@ const KEY_BEFORE = /['"](\w+)['"]: *\[?$/;
 const MAX_TRIES = 8;
 // A pattern costs as much as a few rows, and some logs never repeat one.
 const LEARN_EVERY = 16;
+const MAX_PATTERN_BYTES = 1 << 16;
+// The other formats split their text into fields. None has a row anywhere near this long.
+const MAX_TEXT_BYTES = 4_000_000;
 const DICTS = "dicts or JSON lines";
 
 export const textFormat: FileFormat = { claims: () => true, open: (log) => new TextParser(log) };
@@ -77,18 +80,24 @@ class TextParser implements Parser {
     if (isSettled || bytes.at(-1) === CLOSE) this.readLine(bytes, 0, bytes.length, bytes.indexOf(OPEN) >>> 0);
   }
 
+  dropRest(): void {
+    if (this.log.skippedLines.last !== this.line) this.log.skippedLines.push(this.line);
+  }
+
   private readLine(bytes: Buffer, start: number, end: number, firstBrace: number): "read" | "damaged" {
     let from = start;
     let isDamaged = false;
-    for (let brace = firstBrace, tries = 0; brace < end && tries < MAX_TRIES;) {
+    for (let brace = firstBrace, tries = 0, others = 0; brace < end && tries < MAX_TRIES;) {
       // What is whole inside a row that was cut short is no row of its own.
       const key =
         tries > 0 && KEY_BEFORE.exec(bytes.toString("latin1", Math.max(start, brace - 20), brace))?.[1];
       if (key === "log_history") return "damaged";
-      const after = this.scanner.scan(bytes, brace, end);
+      // PowerShell's `>>` appends UTF-16 to a log of any encoding.
+      const isWide = brace + 1 < end && bytes[brace + 1] === 0;
+      const after = isWide ? -1 : this.scanner.scan(bytes, brace, end);
       if (after < 0) {
         const rest = bytes.subarray(brace, end);
-        if (rest.includes(ESCAPE)) {
+        if (isWide || rest.includes(ESCAPE)) {
           const plain = Buffer.from(
             bytes.toString("utf8", from, end).replace(CODES, "").replaceAll("\x1b", ""),
           );
@@ -101,6 +110,8 @@ class TextParser implements Parser {
         if (brace === start && after === end) this.learn(bytes.subarray(start, end));
         from = after;
       }
+      // Or else a long list of records would be read again from its start for each of them.
+      else if (++others > MAX_TRIES) from = after;
       const resume = after < 0 ? brace + 1 : after;
       brace = resume < end ? bytes.subarray(0, end).indexOf(OPEN, resume) >>> 0 : end;
     }
@@ -109,7 +120,11 @@ class TextParser implements Parser {
   }
 
   private learn(line: Buffer): void {
-    if (!this.log.isLastDoubtful && ++this.unmatchedRows % LEARN_EVERY === 0)
+    if (
+      line.length <= MAX_PATTERN_BYTES &&
+      !this.log.isLastDoubtful &&
+      ++this.unmatchedRows % LEARN_EVERY === 0
+    )
       this.pattern = RowPattern.of(this.log, this.draft, line, this.scanner.locateNumbers(line));
   }
 
@@ -124,7 +139,7 @@ class TextParser implements Parser {
   }
 
   private readText(bytes: Buffer, start: number, end: number): string {
-    const text = bytes.toString("utf8", start, end).replace(CODES, "");
+    const text = bytes.toString("utf8", Math.max(start, end - MAX_TEXT_BYTES), end).replace(CODES, "");
     for (const read of this.readers) if (read(text, this.line)) break;
     return text;
   }

@@ -1,3 +1,4 @@
+import { UserError } from "../../../lib/errors";
 import { Draft } from "../log/log";
 import { DictScanner, OPEN } from "./dict-scanner";
 import type { FileFormat } from "./format";
@@ -6,11 +7,14 @@ import type { FileFormat } from "./format";
 export const trainerStateFormat: FileFormat = {
   // ms-swift's last line has a history too, but its file starts with a row, and then with a line break.
   claims: (start) =>
-    /^\ufeff?\s*(\{(\s*\n[^]*|[^\n]*)"log_history"\s*:\s*\[|\[\s*\n\s*\{)/.test(
+    /^\s*(\{([^\S\n]*\n[^]*|[^\n]*)"log_history"\s*:\s*\[|\[[ \t]*[\r\n]\s*\{)/.test(
       start.toString("utf8", 0, 8192),
     ),
   open: (log) => ({
     read: () => 0,
+    dropRest() {
+      throw new UserError(`${log.file} is too large for a trainer's state. Open the run's log instead.`);
+    },
     readRest(bytes) {
       const draft = new Draft();
       const scanner = new DictScanner(log, draft);
@@ -18,7 +22,8 @@ export const trainerStateFormat: FileFormat = {
       for (;;) {
         while (/[\s,]/.test(String.fromCharCode(bytes[at] ?? 0))) at++;
         if (bytes[at] !== OPEN) return;
-        for (; counted < at; counted++) if (bytes[counted] === 10) line++;
+        for (; counted < at; counted++)
+          if (bytes[counted] === 10 || (bytes[counted] === 13 && bytes[counted + 1] !== 10)) line++;
         at = scanner.scan(bytes, at, bytes.length);
         if (at < 0) return log.skippedLines.push(line);
         log.addRow(draft, "trainer_state.json", line);

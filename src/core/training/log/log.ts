@@ -4,6 +4,8 @@ import { ROLE, roleOf, STEP_KEYS } from "./keys";
 /** All that has been read of one log file, in columns. Every format writes into this, and nothing else knows a format. */
 
 export const KIND = { training: 1, validation: 2, closing: 4 } as const;
+// Output that happens to look like metrics must not grow the table of keys without end.
+const MAX_KEYS = 20_000;
 
 /** One key's values, with the rows that have it. So a NaN is one that was logged. */
 export class Column {
@@ -75,11 +77,18 @@ export class Log {
   revision = 0;
   private readonly doubtful = new NumberList(Uint32Array);
   private hasEpochs = false;
+  /** Takes the values of the keys past the limit, and is not among `columns`. */
+  private readonly surplus = new Column("");
 
   constructor(readonly file: string) {}
 
+  get isFull(): boolean {
+    return this.columns.size >= MAX_KEYS;
+  }
+
   column(name: string): Column {
     let column = this.columns.get(name);
+    if (!column && this.isFull) return this.surplus;
     if (!column) this.columns.set(name, (column = new Column(name)));
     return column;
   }

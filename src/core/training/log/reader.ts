@@ -56,18 +56,27 @@ export class LogReader {
       ];
     }
 
-    let [pending, filled] = [Buffer.allocUnsafe(2 * CHUNK_BYTES), 0];
+    let [pending, filled, unused] = [Buffer.allocUnsafe(2 * CHUNK_BYTES), 0, 0];
+    const parse = (): void => {
+      const bytes = pending.subarray(0, filled);
+      let used = (this.parser ??= parserFor(this.log, bytes)).read(bytes);
+      if (filled - used > MAX_PENDING_BYTES) {
+        this.parser.dropRest();
+        used = filled;
+      }
+      pending.copyWithin(0, used, filled);
+      this.offset += used;
+      unused = filled -= used;
+      this.witness = "";
+    };
     for await (const chunk of isPlain ? chunksFrom(handle, this.offset) : plainChunks(this.file)) {
       if (filled + chunk.length > pending.length)
         pending = Buffer.concat([pending.subarray(0, filled)], 2 * (filled + chunk.length));
-      const count = chunk.copy(pending, filled);
-      const bytes = pending.subarray(0, (filled += count));
-      const parsed = (this.parser ??= parserFor(this.log, bytes)).read(bytes);
-      const used = filled - parsed > MAX_PENDING_BYTES ? filled : parsed;
-      pending.copyWithin(0, used, filled);
-      [this.offset, filled] = [this.offset + used, filled - used];
-      this.witness = "";
+      filled += chunk.copy(pending, filled);
+      // A parser looks at its unused bytes again each time, so a long line waits until they have doubled.
+      if (filled >= Math.min(2 * unused, MAX_PENDING_BYTES + 1)) parse();
     }
+    if (filled > unused) parse();
     this.dropRest = this.log.checkpoint();
     this.parser?.readRest(pending.subarray(0, filled), isSettled);
     this.log.revision++;

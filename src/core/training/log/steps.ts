@@ -1,5 +1,6 @@
 import { groupBy } from "../../../lib/collections";
 import { mean, median } from "../../../lib/stats/basic";
+import { lowerBound } from "../../../lib/typed-arrays";
 import { KIND, type Log } from "./log";
 
 /** The step of every row. Hugging Face's console prints none, so they are worked out from its bar and its epochs. */
@@ -81,11 +82,13 @@ function barRestarts({ bars }: Log): Set<number> {
     new Map<number, number>(),
     new Set<number>(),
   ];
+  let largest = 0;
   bars.positions.view().forEach((position, at) => {
     const [total = 0, before = 0] = [totals[at], reached.get(totals[at] ?? 0)];
-    if (position === 0 && before > 0 && before < 0.8 * total && total === Math.max(...reached.keys()))
+    if (position === 0 && before > 0 && before < 0.8 * total && total === largest)
       restarts.add(rows[at] ?? 0);
     reached.set(total, position);
+    largest = Math.max(largest, total);
   });
   return restarts;
 }
@@ -135,7 +138,7 @@ function fillLaunch(
 
 /** The last `logging_steps` that was printed before this row. */
 function printedInterval({ intervals }: Log, row: number): number | undefined {
-  return intervals.steps.view()[intervals.rows.view().findLastIndex((before) => before <= row)];
+  return intervals.steps.view()[lowerBound(intervals.rows.view(), row + 1) - 1];
 }
 
 /** Rows without a step, among rows that have one, go on at the usual pace. */
@@ -163,8 +166,12 @@ function trainingBar(
   const [rows, positions, totals] = [bars.rows.view(), bars.positions.view(), bars.totals.view()];
   // A launch's first bars come after the last training row of the one before, and its last can follow its closing row.
   const from =
-    first === 0 ? 0 : kinds.view().findLastIndex((kind, row) => row < first && kind & KIND.training) + 1;
-  const inRange = [...rows.keys()].filter((at) => (rows[at] ?? 0) >= from && (rows[at] ?? 0) <= end);
+    kinds
+      .view()
+      .subarray(0, first)
+      .findLastIndex((kind) => kind & KIND.training) + 1;
+  const low = lowerBound(rows, from);
+  const inRange = Array.from({ length: lowerBound(rows, end + 1) - low }, (_, at) => low + at);
   const own = inRange.slice(
     first === 0
       ? 0
