@@ -1,5 +1,5 @@
 import { realpath } from "node:fs/promises";
-import { dirname, isAbsolute, join } from "node:path";
+import { dirname } from "node:path";
 import { JsonFile } from "../../../lib/formats/json-file";
 import { sha256Of } from "../../../lib/io/digest";
 import { currentVersion, withFile } from "../../../lib/io/range-file";
@@ -7,6 +7,7 @@ import { contains } from "../../../lib/paths";
 import { shortHash } from "../../../lib/text";
 import { type ScoredSplit, type Split, SPLITS } from "../splits";
 import type { Threads } from "../threads/threads";
+import { listedPath } from "./listed-path";
 import { hasRound, type Manifest, type Sidecar, sidecarSchema } from "./manifest";
 import { checkShard, type Sequence } from "./shard";
 
@@ -81,7 +82,7 @@ export async function readDataset(
 
 async function locate({ file }: Manifest, at: (string | number)[], listed: string): Promise<string> {
   const folder = dirname(file.path);
-  const path = isAbsolute(listed) ? listed : join(folder, listed);
+  const path = listedPath(folder, listed);
   const real = await realpath(path);
   if (contains(await realpath(folder), real)) return path;
   throw file.refusal(

@@ -2,7 +2,7 @@ import { stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { uniqueBy } from "../../../lib/collections";
 import { JsonFile } from "../../../lib/formats/json-file";
-import { readHead } from "../../../lib/io/plain-text";
+import { readStart } from "../../../lib/io/plain-text";
 import { currentVersion } from "../../../lib/io/range-file";
 import { listFolder, walkFolders } from "../../../lib/io/walk";
 import { nearest, sharedDepth } from "../../../lib/paths";
@@ -12,6 +12,7 @@ import { type FileOf, findReplayFiles, ofKind, readReplayFiles } from "../result
 import { SCORED_SPLITS, type ScoredSplit } from "../splits";
 import { Threads } from "../threads/threads";
 import { Dump, DUMP_NAME } from "./dump";
+import { listedPath } from "./listed-path";
 import { sidecarSchema } from "./manifest";
 import { RECEIPT } from "./package";
 import { adapterTables, MODEL_INDEX, readModelIndex } from "./weights";
@@ -181,16 +182,20 @@ function dumpsIn(folder: string, files: string[]): Drafts[] {
 async function k2LinesIn(folder: string, files: string[]): Promise<Drafts[]> {
   const found: Drafts[] = [];
   for (const path of files
-    .filter((name) => /\.(jsonl|ndjson)$/i.test(name))
+    .filter((name) => /\.(jsonl|ndjson)(\.gz)?$/i.test(name))
     .map((name) => join(folder, name))) {
-    const start = await readHead(path, 4096).catch(() => "");
+    const start = await startOf(path, 4096);
     if (!/"drafts"\s*:\s*\{\s*"\d+"\s*:\s*\[/.test(start)) continue;
     // With sorted keys, the name comes after all the drafts.
-    const text = start.includes('"seq_id"') ? start : await readHead(path, 4_000_000);
+    const text = start.includes('"seq_id"') ? start : await startOf(path, 4_000_000);
     const name = /"seq_id"\s*:\s*("(?:[^"\\]|\\.)*")/.exec(text)?.[1];
     if (name !== undefined) found.push({ path, role: "k2", request: orNull(() => String(JSON.parse(name))) });
   }
   return found;
+}
+
+async function startOf(path: string, bytes: number): Promise<string> {
+  return (await readStart(path, bytes).catch(() => null))?.text ?? "";
 }
 
 async function hasMarkovHead(folder: string): Promise<boolean> {
@@ -204,7 +209,9 @@ async function splitsByRequest({
   const splits = new Map<string | null, ScoredSplit>();
   for (const split of SCORED_SPLITS) {
     for (const { sidecar } of uniqueBy(value.splits[split]?.files ?? [], (entry) => entry.sidecar)) {
-      const read = await JsonFile.read(join(dirname(path), sidecar), sidecarSchema, "").catch(() => null);
+      const read = await JsonFile.read(listedPath(dirname(path), sidecar), sidecarSchema, "").catch(
+        () => null,
+      );
       for (const { seq_id } of read?.value.sequences ?? []) splits.set(seq_id, split);
     }
   }

@@ -1,11 +1,12 @@
 import { realpath } from "node:fs/promises";
-import { basename, dirname, isAbsolute, join, normalize } from "node:path";
+import { dirname, join, normalize, win32 } from "node:path";
 import * as z from "zod";
 import { JsonFile } from "../../../lib/formats/json-file";
 import { sha256Of } from "../../../lib/io/digest";
 import { currentVersion } from "../../../lib/io/range-file";
 import { byCodePoint, shortHash } from "../../../lib/text";
 import type { Threads } from "../threads/threads";
+import { listedPath } from "./listed-path";
 import { type MarkovTables, MODEL_INDEX, MODEL_MANIFEST, modelTables, readModelIndex } from "./weights";
 
 export const RECEIPT = "PACKAGE_RECEIPT.json";
@@ -41,7 +42,7 @@ export async function verifyPackage(threads: Threads, root: string): Promise<Rec
   const folder = await realpath(root);
   const digests = [];
   for (const [row, { file }] of files.entries()) {
-    const path = isAbsolute(file) ? file : join(root, file);
+    const path = listedPath(root, file);
     if (dirname(await realpath(path)) !== folder)
       throw receipt.refusal(["files", row, "file"], `${file} does not lie directly in ${root}. ${MEND}`);
     digests.push(threads.sha256(currentVersion(path)));
@@ -54,7 +55,8 @@ export async function verifyPackage(threads: Threads, root: string): Promise<Rec
         ["files", row, "sha256"],
         `${file} has the SHA-256 ${shortHash(found)}, but the receipt says ${shortHash(sha256)}. ${MEND}`,
       );
-    const name = basename(source ?? file);
+    // A source is a path of the machine that built the package. Windows' rules take both kinds of slash.
+    const name = win32.basename(source ?? file);
     if ((hashes.get(name) ?? sha256) !== sha256)
       throw receipt.refusal(["files", row], `Two different files are both called ${name}. ${MEND}`);
     hashes.set(name, sha256);
@@ -94,8 +96,8 @@ export async function verifyPackage(threads: Threads, root: string): Promise<Rec
 async function assertCoversTables(receipt: Receipt): Promise<void> {
   const { files, identity_files: names } = receipt.value;
   const covered = files
-    .filter(({ file, source }) => names.includes(basename(source ?? file)))
-    .map(({ file }) => basename(file));
+    .filter(({ file, source }) => names.includes(win32.basename(source ?? file)))
+    .map(({ file }) => win32.basename(file));
   const { weight_map: shards } = (await readModelIndex(dirname(receipt.path))).value;
   const missing = [MODEL_INDEX, MODEL_MANIFEST, ...Object.values(shards)].find(
     (name) => !covered.includes(normalize(name)),
