@@ -54,12 +54,16 @@ export type TextTerm = Extract<Term, { kind: "text" }>;
 
 export class QueryError extends UsageError {}
 
+// Not far beyond, a phrase is too large to be made a regular expression.
+const MAX_QUERY_LENGTH = 10_000;
 const NAME = /(reward\.[^\s<>=:!]+|[a-z]+)(<=|>=|!=|:<=|:>=|:<|:>|[<>=]|:(?!:|\/\/))/iy;
 const QUOTED = /"((?:[^"\\]|\\[^])*)"/y;
 const EXPRESSION = /\/((?:[^/\\[]|\\[^]|\[(?:[^\]\\]|\\[^])*\])+)\/([is]*)(?!\S)/y;
 
 /** Every term must hold. Throws a `QueryError` that says how to mend a mistake. */
 export function parseQuery(text: string): Term[] {
+  if (text.length > MAX_QUERY_LENGTH)
+    throw new QueryError(`A query can have at most ${MAX_QUERY_LENGTH} characters. Search for a part of it.`);
   const terms: Term[] = [];
   let at = 0;
   const take = (pattern: RegExp): RegExpExecArray | null => {

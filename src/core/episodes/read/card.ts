@@ -64,5 +64,5 @@ function placeName(path: string): string {
 
 /** The default name repeats the environment and the model, which stand beside it already. */
 function withoutPrefix(name: string): string {
-  return /^.+--.+--([0-9a-f]{8})$/.exec(name)?.[1] ?? name;
+  return /--[0-9a-f]{8}$/.test(name) && name.slice(1, -11).includes("--") ? name.slice(-8) : name;
 }

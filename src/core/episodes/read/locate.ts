@@ -65,8 +65,13 @@ export async function findEpisodeFiles(listing: FolderListing): Promise<EpisodeF
 
 export async function findDataset(file: string): Promise<EpisodeFiles | null> {
   const start = await startOf(file, DEEP_SNIFF_BYTES);
+  // A torn first line, or a comment, costs only itself.
   const isChat =
-    /^\s*\{[^\n]*"(messages|prompt|chosen)"\s*:/.test(start) && /\.(jsonl|ndjson)(\.gz)?$/i.test(file);
+    start
+      .trimStart()
+      .split("\n", 20)
+      .some((line) => /^\{[^]*"(messages|prompt|chosen)"\s*:/.test(line)) &&
+    /\.(jsonl|ndjson)(\.gz)?$/i.test(file);
   return isChat
     ? { path: file, folder: dirname(file), episodes: file, settings: null, start: "", isDataset: true }
     : null;
