@@ -35,8 +35,11 @@ export function excessInText(text: string, maxValues: number): string | null {
 export function isTooDeep(value: unknown, levels: number = MAX_DEPTH): boolean {
   if (typeof value !== "object" || value === null) return false;
   if (levels === 0) return true;
-  const items: unknown[] = Array.isArray(value) ? value : Object.values(value);
-  for (let at = 0; at < items.length; at++)
-    if (typeof items[at] === "object" && isTooDeep(items[at], levels - 1)) return true;
+  if (Array.isArray(value)) {
+    for (const item of value) if (isTooDeep(item, levels - 1)) return true;
+    return false;
+  }
+  // `Object.values` takes several times as long, and this runs on every line.
+  for (const key in value) if (isTooDeep((value as Record<string, unknown>)[key], levels - 1)) return true;
   return false;
 }

@@ -44,7 +44,8 @@ export async function* plainChunks(file: string, options: ReadOptions = {}): Asy
       }
       onProgress?.(start + stored.bytesRead);
       const plain = utf16 ? Buffer.from(utf16.decode(chunk, { stream: true })) : chunk;
-      yield (hasReturns ??= endsRowsWithReturns(plain)) ? withLineFeeds(plain) : plain;
+      hasReturns ??= endsRowsWithReturns(plain);
+      yield hasReturns ? withLineFeeds(plain) : plain;
     }
   } catch (error) {
     if (!errorCode(error)?.startsWith("Z_")) throw error;
