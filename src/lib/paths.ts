@@ -6,9 +6,14 @@ export function contains(folder: string, path: string): boolean {
   return inside.split(sep)[0] !== ".." && !isAbsolute(inside);
 }
 
+/** Equal for two spellings of one path. Windows ignores case, and VS Code writes `c:` where people write `C:`. */
+export function pathKey(path: string, separator: string = sep): string {
+  return separator === "/" ? path : path.toLowerCase().replaceAll("/", separator);
+}
+
 /** How many folders two paths share from the root. */
 export function sharedDepth(one: string, other: string): number {
-  const [steps, others] = [one.split(sep), other.split(sep)];
+  const [steps, others] = [pathKey(one).split(sep), pathKey(other).split(sep)];
   const parting = steps.findIndex((step, depth) => step !== others[depth]);
   return parting < 0 ? steps.length : parting;
 }

@@ -3,6 +3,7 @@ import { basename, dirname, join, resolve, sep } from "node:path";
 import { groupBy, uniqueBy } from "../../lib/collections";
 import { describeError } from "../../lib/errors";
 import { KeptResults } from "../../lib/io/kept-results";
+import { pathKey } from "../../lib/paths";
 import { type Finding, finding, placeAt } from "../findings/finding";
 import { healthOf, skippedFindings } from "./health";
 import type { HealthLimits } from "./health-limits";
@@ -70,9 +71,11 @@ export async function runsOf(
     }
   }
   const listed = new Set(
-    all.flatMap(({ runs }) => runs.flatMap(({ variant, logs }) => (variant ? logs : []))),
+    all.flatMap(({ runs }) =>
+      runs.flatMap(({ variant, logs }) => (variant ? logs.map((log) => pathKey(log)) : [])),
+    ),
   );
-  const kept = all.filter(({ source }) => source.kind === "manifest" || !listed.has(source.path));
+  const kept = all.filter(({ source }) => source.kind === "manifest" || !listed.has(pathKey(source.path)));
   nameApart(kept.flatMap(({ runs }) => runs));
   return kept;
 }

@@ -1,9 +1,11 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { parse } from "csv-parse/sync";
+import { countWhere } from "../../../lib/collections";
 import { describeError, UserError } from "../../../lib/errors";
 import { readText } from "../../../lib/io/plain-text";
 import { matchWildcards } from "../../../lib/io/walk";
+import { grouped } from "../../../lib/text";
 import { type Finding, finding, type Place } from "../../findings/finding";
 import type { TrainingRun } from "../run";
 import { isManifestHeader } from "../sources";
@@ -20,6 +22,9 @@ export interface Manifest {
 
 /** Excel writes numbers and truth values in the language of its user. */
 const SWITCHED_OFF = /^(0([.,]0*)?|no|false|falsch|faux|falso|onwaar)$/i;
+
+// csv-parse takes 100 µs for each row of another length than the header, and each row has files to look for.
+const MAX_ROWS = 10_000;
 
 const columnName = (title: string): string =>
   title
@@ -59,7 +64,11 @@ export async function readManifest(file: string, base: string): Promise<Manifest
         return found;
       }
       manifest.files.push(...tried.map((path) => (column === "candidate_log_glob" ? dirname(path) : path)));
-      const message = `The ${column} ${written} was not found from the manifest's folder or from ${base}. Mend the path, or set enabled to 0.`;
+      // Excel's plain "CSV" is in the machine's own code page, which the file does not name.
+      const mend = written.includes("\ufffd")
+        ? 'Save the manifest as "CSV UTF-8"'
+        : "Mend the path, or set enabled to 0";
+      const message = `The ${column} ${written} was not found from the manifest's folder or from ${base}. ${mend}.`;
       manifest.findings.push(finding("manifest-missing-file", row.placeOf(column), message));
       return [];
     };
@@ -117,7 +126,12 @@ interface Row {
 
 /** Lines above the header, such as a title, are passed over. Its separator is the file's. */
 function readRows(file: string, text: string): Row[] {
-  const lines = text.split(/\r\n|\r|\n/);
+  // Excel can save a million rows of nothing but separators.
+  const lines = text.split(/\r\n|\r|\n/).map((line) => (/[^\s,;|]/.test(line) ? line : ""));
+  if (countWhere(lines, (line) => line !== "") > MAX_ROWS)
+    throw new UserError(
+      `${file} has more than ${grouped(MAX_ROWS)} rows, too many for a run manifest. Split it.`,
+    );
   const headerAt = lines.findIndex(isManifestHeader);
   const delimiter = /[,;\t|]/.exec(lines[headerAt] ?? "")?.[0];
   if (delimiter === undefined)
@@ -130,6 +144,7 @@ function readRows(file: string, text: string): Row[] {
       ltrim: true,
       relax_column_count: true,
       relax_quotes: true,
+      skip_empty_lines: true,
       from_line: headerAt + 1,
     };
     records = parse(lines.join("\n"), options) as unknown as typeof records;
