@@ -1,12 +1,13 @@
 import { cpSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { basename, join, relative } from "node:path";
+import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { discover } from "../../src/core/discovery";
 import { findAdapterJob, findInputsJob } from "../../src/core/replay/inputs/find-job";
 import { buildExperiments } from "../../src/core/replay/results/experiments";
 import { readReplayFiles } from "../../src/core/replay/results/files";
 import { replayFindings } from "../../src/core/replay/results/findings";
-import { tempFolder, write } from "../support/files";
+import { editJson, tempFolder, write } from "../support/files";
 import { copyExperiment, expected, pristineExperiment, pythonJson } from "../support/replay";
 
 const scopes = (root: string) => [{ root, folder: root, exclude: [], deep: true }];
@@ -245,6 +246,19 @@ describe("experiments", () => {
       ["b", 2, null],
     ]);
   });
+});
+
+test("what can be scored is found with a manifest from Windows, and gzipped drafts", async () => {
+  const root = copyExperiment();
+  const [manifest, k2] = [join(root, "data", "MANIFEST.json"), join(root, "k2", "dev.k2_drafts.jsonl")];
+  editJson(manifest, ({ splits }) => {
+    for (const entry of splits.dev.files) entry.sidecar = entry.sidecar.replace("/", "\\");
+  });
+  write(`${k2}.gz`, gzipSync(readFileSync(k2)));
+  rmSync(k2);
+  const context = { signal: new AbortController().signal, progress() {}, log() {} };
+  const { scorings } = await findInputsJob({ scopes: scopes(root), extras: [] }, context);
+  expect(scorings.find(({ split }) => split === "dev")?.choices.k2).toContain(`${k2}.gz`);
 });
 
 test("what can be scored is found by content, and the adapter by its hash", async () => {

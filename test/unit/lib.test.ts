@@ -8,6 +8,7 @@ import { scanLines } from "../../src/lib/formats/json-lines";
 import { cacheFile, trimCache } from "../../src/lib/io/cache";
 import { parseRetryAfter } from "../../src/lib/io/retry";
 import { writeSafely } from "../../src/lib/io/safe-write";
+import { pathKey } from "../../src/lib/paths";
 import { mean, round6 } from "../../src/lib/stats/basic";
 import { clusteredBootstrap } from "../../src/lib/stats/bootstrap";
 import { seededRandom } from "../../src/lib/stats/random";
@@ -97,6 +98,11 @@ describe("I/O", () => {
     files.forEach((file, age) => utimesSync(write(file, "x".repeat(10)), age, age));
     await trimCache(25);
     expect(list(folder).map((name) => join(folder, name))).toEqual([files[0], files[2], files[3]].sort());
+  });
+
+  test("two spellings are one path on Windows alone", () => {
+    expect(pathKey("C:/Runs\\a.log", "\\")).toBe(pathKey("c:\\runs\\a.log", "\\"));
+    expect(pathKey("/Runs/a.log", "/")).not.toBe(pathKey("/runs/a.log", "/"));
   });
 
   test("Retry-After is seconds or a date", () => {

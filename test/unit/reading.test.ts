@@ -26,6 +26,8 @@ async function contentOf(folder: string) {
 describe("files as people save them read like clean ones", () => {
   test.each<[string, (text: string) => string | Buffer, string?]>([
     ["CRLF", (text) => text.replaceAll("\n", "\r\n")],
+    ["CR alone", (text) => text.replaceAll("\n", "\r")],
+    ["CR alone in gzip", (text) => gzipSync(text.replaceAll("\n", "\r")), ".gz"],
     ["a byte-order mark", (text) => `\ufeff${text}`],
     ["blank lines", (text) => text.replaceAll("\n", "\n \n")],
     ["no last line feed", (text) => text.trimEnd()],
@@ -284,4 +286,17 @@ test("a run takes in its file under another name, but not an extract of it, and 
   expect((await locateRun(folder)).files).toEqual(expect.arrayContaining([renamed, copy]));
   editLines(renamed, (lines) => lines.splice(2));
   expect((await locateRun(folder)).files).not.toContain(renamed);
+});
+
+test("a file of chats opens though its first line is torn", async () => {
+  const chat = JSON.stringify({
+    messages: [
+      { role: "user", content: "a" },
+      { role: "assistant", content: "b" },
+    ],
+  });
+  const { attempts, findings } = await readRun(
+    write(join(tempFolder(), "chats.jsonl"), `${chat.slice(20)}\n${chat}\n`),
+  );
+  expect([attempts.length, findings.map(({ code }) => code)]).toEqual([1, ["bad-line"]]);
 });

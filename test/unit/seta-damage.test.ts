@@ -1,83 +1,22 @@
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
-import { ByteWriter } from "hyparquet-writer/src/bytewriter.js";
-import { writeMetadata } from "hyparquet-writer/src/metadata.js";
-import { serializeTCompactProtocol } from "hyparquet-writer/src/thrift.js";
 import { expect, test } from "vitest";
 import { withParquet } from "../../src/lib/formats/parquet/reader";
+import { ENCODING, onePageParquet, type PageShape } from "../support/binary";
 import { tempFolder, write } from "../support/files";
 
-const [PLAIN, RLE, RLE_DICTIONARY] = [0, 3, 8];
+const { rle: RLE, dictionary: RLE_DICTIONARY } = ENCODING;
 const sized = (...bytes: number[]) => [bytes.length, 0, 0, 0, ...bytes];
 const run = (count: number, value: number) => [count << 1, value];
 const ENDLESS_RUN = [0xfe, 0xff, 0xff, 0xff, 0x07, 0];
 const DEFINED = sized(...run(2, 1));
 const WORDS = [...sized(97), ...sized(98)];
 
-interface Shape {
-  type?: "BYTE_ARRAY" | "INT32" | "BOOLEAN";
-  /** In the footer's entry for the chunk. */
-  chunkType?: "INT32";
-  repetition?: "OPTIONAL" | "REPEATED";
-  dictionary?: number[];
-  encoding?: number;
-  /** Makes it a page of the second version. */
-  levels?: number[];
-  body?: number[];
-  crc?: number;
-  rows?: number;
-}
+type Shape = Partial<PageShape>;
 
-/** Reads an uncompressed file of one column, with one data page of two values. */
 function read(shape: Shape) {
-  const { type = "BYTE_ARRAY", repetition = "OPTIONAL", encoding = PLAIN, rows = 2, levels } = shape;
-  const file = new ByteWriter();
-  const page = (kind: number, bytes: number[], fields: object) => {
-    serializeTCompactProtocol(file, {
-      field_1: kind,
-      field_2: bytes.length,
-      field_3: bytes.length,
-      ...fields,
-    });
-    file.appendBytes(Buffer.from(bytes));
-  };
-  file.appendBytes(Buffer.from("PAR1"));
-  if (shape.dictionary) page(2, shape.dictionary, { field_7: { field_1: 2, field_2: PLAIN } });
-  const body = shape.body ?? [...DEFINED, ...WORDS];
-  if (levels)
-    page(3, [...levels, ...body], {
-      field_8: { field_1: 2, field_2: 0, field_3: 2, field_4: encoding, field_5: levels.length, field_6: 0 },
-    });
-  else
-    page(0, body, {
-      field_4: shape.crc,
-      field_5: { field_1: 2, field_2: encoding, field_3: RLE, field_4: RLE },
-    });
-  const size = BigInt(file.offset - 4);
-  const chunk: any = {
-    type: shape.chunkType ?? type,
-    encodings: ["PLAIN"],
-    path_in_schema: ["a"],
-    codec: "UNCOMPRESSED",
-    num_values: 2n,
-    total_uncompressed_size: size,
-    total_compressed_size: size,
-    data_page_offset: 4n,
-  };
-  writeMetadata(file, {
-    version: 2,
-    schema: [
-      { name: "schema", num_children: 1 },
-      { name: "a", type, repetition_type: repetition },
-    ],
-    num_rows: 2n,
-    row_groups: [
-      { columns: [{ file_offset: 4n, meta_data: chunk }], total_byte_size: size, num_rows: BigInt(rows) },
-    ],
-    metadata_length: 0,
-  });
-  file.appendBytes(Buffer.from("PAR1"));
-  return withParquet(write(join(tempFolder(), "a.parquet"), Buffer.from(file.getBytes())), (parquet) =>
+  const file = onePageParquet({ body: [...DEFINED, ...WORDS], ...shape });
+  return withParquet(write(join(tempFolder(), "a.parquet"), file), (parquet) =>
     parquet.readColumn(parquet.leaves[0], (value) =>
       value instanceof Uint8Array ? Buffer.from(value).toString() : value,
     ),

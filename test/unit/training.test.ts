@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { BIN_KEYS, binsOf } from "../../src/core/training/bins";
 import { thin } from "../../src/core/training/chart-lines";
+import { readCandidates } from "../../src/core/training/experiment/candidates";
 import { readEvalLog } from "../../src/core/training/experiment/eval-log";
 import { readManifest } from "../../src/core/training/experiment/manifest";
 import { healthOf } from "../../src/core/training/health";
@@ -16,7 +17,7 @@ import { summarize } from "../../src/core/training/runs";
 import { locate, seriesOf } from "../../src/core/training/series";
 import { SIGNALS } from "../../src/core/training/signals";
 import { toCsv } from "../../src/lib/formats/tables";
-import { maskedCrc } from "../../src/lib/formats/tfrecord";
+import { tfRecord as record, varint } from "../support/binary";
 import { tempFolder, write } from "../support/files";
 import { pythonJson } from "../support/replay";
 
@@ -40,20 +41,9 @@ function bins(log: Log, key: string, size = 10) {
   );
 }
 
-const varint = (value: number): number[] =>
-  value < 128 ? [value] : [(value % 128) + 128, ...varint(Math.floor(value / 128))];
 const field = (number: number, bytes: number[]) => [(number << 3) | 2, ...varint(bytes.length), ...bytes];
 const float32 = (value: number) => [...new Uint8Array(Float32Array.of(value).buffer)];
 const float64 = (value: number) => [...new Uint8Array(Float64Array.of(value).buffer)];
-
-function record(data: number[]) {
-  const bytes = Buffer.alloc(data.length + 16);
-  bytes.writeUInt32LE(data.length);
-  bytes.writeUInt32LE(maskedCrc(bytes, 0, 8), 8);
-  bytes.set(data, 12);
-  bytes.writeUInt32LE(maskedCrc(bytes, 12, 12 + data.length), 12 + data.length);
-  return bytes;
-}
 
 /** A number is a simple value, and bytes are a tensor. Step 0 is left out, as protobuf leaves it out. */
 function event(step: number, tag: string, value: number | number[]) {
@@ -499,6 +489,10 @@ describe("a manifest", () => {
     ["quotes", '"variant","train_log"\n"ä","a.log"\n"b","b.log"\n'],
     ["a space before quotes", 'variant, train_log\nä, "a.log"\nb, "b.log"\n'],
     ["a title and typed headers", "My runs\n\nTrain Log, Variant\n a.log , ä\n\n.\\b.log,b\n"],
+    [
+      "a German Excel's numbers",
+      "variant;train_log;enabled\nä;a.log;1,0\nx;x;0,0\ny;y;FALSCH\nb;b.log;WAHR\n",
+    ],
     ["rows switched off", "variant,train_log,enabled\nä,a.log,\nx,x,0\ny,y, FALSE \nz,z,No\nb,b.log,maybe\n"],
   ])("may have %s", async (_name, content) => {
     const folder = tempFolder();
@@ -510,6 +504,35 @@ describe("a manifest", () => {
       ],
       findings: [],
     });
+  });
+});
+
+test("a manifest in a Windows code page says how to save it", async () => {
+  const file = logFile(Buffer.from("variant;train_log\r\n\r\n;\r\na;rün.log\r\n", "latin1"));
+  const { findings } = await readManifest(file, tempFolder());
+  expect(findings).toMatchObject([{ place: { line: 4 }, message: expect.stringContaining('"CSV UTF-8"') }]);
+});
+
+test("candidates whose lines end in CR alone are each found at their line", async () => {
+  const { candidates, findings } = await readCandidates([logFile('{"question": "a"}\r{"question": "b"}\r')]);
+  expect(candidates.map(({ question, place }) => [question, place.line])).toEqual([
+    ["a", 1],
+    ["b", 2],
+  ]);
+  expect(findings).toEqual([]);
+});
+
+describe("a log from PowerShell", () => {
+  const rows = (...steps: number[]) =>
+    steps.map((step) => `\r${bar(step, 30)}\r\n{'loss': ${step / 100}, 'epoch': ${step / 30}}\r\n`).join("");
+  const wide = (content: string) => Buffer.from(content, "utf16le");
+
+  test.each([
+    ["in UTF-16", wide(`\ufeff${rows(10, 20, 30)}`)],
+    ["in UTF-16 with no mark", wide(rows(10, 20, 30))],
+    ["appended in UTF-16 to UTF-8", Buffer.concat([Buffer.from(rows(10)), wide(rows(20, 30))])],
+  ])("%s has every row, at its bar's step", async (_name, content) => {
+    expect(points(await read(content), "loss")).toEqual({ 10: 0.1, 20: 0.2, 30: 0.3 });
   });
 });
 
