@@ -29,6 +29,10 @@ describe("JSON", () => {
     },
   );
 
+  test("cannot hide its nesting behind a comment", () => {
+    expect(parseDocument(`/* " */ ${nested(1001)}`, z.unknown())).toMatchObject(TOO_DEEP);
+  });
+
   test("on a long line is refused before it is parsed", () => {
     expect(parseLine("[".repeat(5_000_000), z.unknown())).toEqual(TOO_DEEP);
   });
@@ -74,7 +78,7 @@ describe("gzip", () => {
 });
 
 test.each([
-  ["pickle", "endless dicts", 1_000_001, "goes past a million dicts"],
+  ["pickle", "a long name recalled", 5_000_005, "goes past a million dicts"],
   ["pickle", "a huge integer", 4097, "has an integer of 4097 bytes"],
   ["pickle", "a stride of 0", 0, "far more elements than its storage"],
   ["pickle", "endless axes", 4 * 65, "no valid shape"],

@@ -1,6 +1,6 @@
 import { findNodeAtLocation, type JSONPath, parse, type ParseError, parseTree } from "jsonc-parser";
 import type * as z from "zod";
-import { excessInText, MAX_DOCUMENT_VALUES, TOO_DEEP } from "./json-limits";
+import { excessInText, isTooDeep, MAX_DOCUMENT_VALUES, TOO_DEEP } from "./json-limits";
 
 export interface Position {
   line: number;
@@ -51,7 +51,8 @@ export function parseDocument<Value>(
     const errors: ParseError[] = [];
     json = withinStack((): unknown => parse(text, errors, { allowTrailingComma: true }));
     if (errors[0]) return { problem: describeNonJson(text), position: positionAt(text, errors[0].offset) };
-    if (json === undefined) return { problem: TOO_DEEP, position: START };
+    // A quotation mark in a comment hides what follows from the look at the text.
+    if (json === undefined || isTooDeep(json)) return { problem: TOO_DEEP, position: START };
   }
   const checked = checkShape(json, schema);
   if ("value" in checked) return { value: checked.value, json };
