@@ -1,4 +1,4 @@
-// Installs the dependencies if need be, then runs scripts/<name>.ts. It must itself need nothing installed.
+// Installs the dependencies if need be, then runs any scripts/<name>.ts. It must itself need nothing installed.
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
@@ -17,6 +17,7 @@ if (!existsSync(stamp) || readFileSync(stamp, "utf8") !== wanted) {
   writeFileSync(stamp, wanted);
 }
 
+if (name === undefined) process.exit(0);
 const { tsImport } = await import("tsx/esm/api");
 try {
   await tsImport(`./${name}.ts`, import.meta.url);

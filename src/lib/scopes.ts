@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { uniqueBy } from "./collections";
-import { contains } from "./paths";
+import { contains, pathKey } from "./paths";
 
 /** Where to look for files: in `folder`, and if `deep`, under it. `exclude` holds globs relative to `root`. */
 export interface Scope {
@@ -37,5 +37,7 @@ export function scopesOf(roots: Scope[], changes: Change[]): Scope[] {
 }
 
 export function covers(scopes: Scope[], folder: string): boolean {
-  return scopes.some((scope) => (scope.deep ? contains(scope.folder, folder) : scope.folder === folder));
+  return scopes.some((scope) =>
+    scope.deep ? contains(scope.folder, folder) : pathKey(scope.folder) === pathKey(folder),
+  );
 }

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { TextDocument } from "vscode-languageserver-textdocument";
 import {
@@ -158,7 +159,7 @@ export function serve(): void {
 
 /** None for an address that is no file's. */
 function pathsOf(uri: string): string[] {
-  return uri.startsWith("file:") ? [fileURLToPath(uri).replace(/(?<=.)[\\/]$/, "")] : [];
+  return uri.startsWith("file:") ? [resolve(fileURLToPath(uri))] : [];
 }
 
 function isJson(path: string): boolean {

@@ -29,7 +29,7 @@ export const chatRowSchema: z.ZodType<Episode> = z
     const whole = messages?.map(
       (message) => messageSchema.safeParse(message).data ?? plainMessage("user", JSON.stringify(message)),
     );
-    const toTrace = (name: string, before: Message[], own: Message[], score: unknown): Trace => ({
+    const toTrace = (name: string, before: Message[], own: Message[], score: number | null): Trace => ({
       id: null,
       version: null,
       task: { index: null, key: task, data: {} },
@@ -44,8 +44,8 @@ export const chatRowSchema: z.ZodType<Episode> = z
           (own !== whole || (marks[at]?.train ?? marks[at]?.weight !== 0)),
       })),
       calls: [],
-      rewards: typeof score === "number" ? { score: { score, weight: 1 } } : {},
-      reward: typeof score === "number" ? score : null,
+      rewards: score === null ? {} : { score: { score, weight: 1 } },
+      reward: score,
       metrics: {},
       info: rest,
       extraUsage: [],
@@ -60,13 +60,13 @@ export const chatRowSchema: z.ZodType<Episode> = z
     const traces =
       chosen && rejected
         ? [
-            toTrace("chosen", prompt, chosen, rest.chosen_score),
-            toTrace("rejected", prompt, rejected, rest.rejected_score),
+            toTrace("chosen", prompt, chosen, shownNumber.parse(rest.chosen_score)),
+            toTrace("rejected", prompt, rejected, shownNumber.parse(rest.rejected_score)),
           ]
         : [
             whole
-              ? toTrace("messages", [], whole, rest.score)
-              : toTrace("completion", prompt, completion ?? [], rest.score),
+              ? toTrace("messages", [], whole, shownNumber.parse(rest.score))
+              : toTrace("completion", prompt, completion ?? [], shownNumber.parse(rest.score)),
           ];
     return {
       shape: "chat",

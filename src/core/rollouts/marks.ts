@@ -56,16 +56,12 @@ export async function changeMarks(
   isRemoved: (entry: MarkEntry) => boolean,
   added: MarkEntry[],
 ): Promise<void> {
-  await withFolderLock(
-    dirname(file),
-    { signal: new AbortController().signal, onWait: () => undefined },
-    async () => {
-      const { entries, problem } = await readMarks(file);
-      if (problem !== null) throw new UserError(problem);
-      const lines = [...entries.filter((entry) => !isRemoved(entry)), ...added].map(
-        (entry) => `${JSON.stringify(entry)}\n`,
-      );
-      await writeSafely(file, [...new Set(lines)].sort().join(""));
-    },
-  );
+  await withFolderLock(dirname(file), { signal: new AbortController().signal }, async () => {
+    const { entries, problem } = await readMarks(file);
+    if (problem !== null) throw new UserError(problem);
+    const lines = [...entries.filter((entry) => !isRemoved(entry)), ...added].map(
+      (entry) => `${JSON.stringify(entry)}\n`,
+    );
+    await writeSafely(file, [...new Set(lines)].sort().join(""));
+  });
 }

@@ -4,7 +4,7 @@ import { parse as parseLeniently } from "jsonc-parser";
 import pLimit from "p-limit";
 import type * as z from "zod";
 import { isPresent } from "../../../lib/collections";
-import { parseDocument } from "../../../lib/formats/json";
+import { parseDocument, withinStack } from "../../../lib/formats/json";
 import { sha256Of } from "../../../lib/io/digest";
 import { decodeText, readHead } from "../../../lib/io/plain-text";
 import { listFolder } from "../../../lib/io/walk";
@@ -110,7 +110,10 @@ async function readReplayFile(path: string, unsaved?: string): Promise<ReplayFil
   const bytes = await readFile(path).catch(() => null);
   if (bytes === null) return null;
   const text = unsaved ?? decodeText(bytes);
-  const kind = SIGNATURE.test(text) || basename(path) === RECEIPT ? kindOf(parseLeniently(text)) : null;
+  const kind =
+    SIGNATURE.test(text) || basename(path) === RECEIPT
+      ? kindOf(withinStack((): unknown => parseLeniently(text)))
+      : null;
   if (kind === null) return null;
   const parsed = parseDocument<unknown>(text, SCHEMAS[kind], "text");
   if ("value" in parsed)
