@@ -19,6 +19,7 @@ export default defineConfig({
       suite("cli", 1, { testTimeout: 60_000, expect: { poll: { timeout: 30_000 } } }),
       suite("editor", 2, {
         globalSetup: ["test/support/editor-setup.ts"],
+        setupFiles: ["test/support/setup.ts", "test/support/wait-for-editors.ts"],
         maxWorkers: 1,
         testTimeout: 180_000,
         hookTimeout: 180_000,

@@ -1,7 +1,15 @@
+import { spawnSync } from "node:child_process";
 import { chromium } from "playwright-core";
 import { findOnPath, isExecutable, run } from "./project";
 
-const NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
+// The headless shell does the same work for a tenth less.
+const NAMES = [
+  "chromium-headless-shell",
+  "chromium",
+  "chromium-browser",
+  "google-chrome",
+  "google-chrome-stable",
+] as const;
 const MAC_CHROME = "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome";
 
 function findBrowser(): string | null {
@@ -21,9 +29,13 @@ export function ensureBrowser(): string {
     try {
       if (process.getuid?.() === 0 && findOnPath("apt-get")) {
         run("apt-get", ["update", "-qq"]);
-        run("apt-get", ["install", "-y", "-qq", "chromium", "fonts-dejavu-core"], {
-          DEBIAN_FRONTEND: "noninteractive",
-        });
+        run(
+          "apt-get",
+          ["install", "-y", "-qq", "--no-install-recommends", "chromium-headless-shell", "fonts-dejavu-core"],
+          {
+            DEBIAN_FRONTEND: "noninteractive",
+          },
+        );
       } else run(process.execPath, ["node_modules/playwright-core/cli.js", "install", "chromium"]);
     } catch (error) {
       console.error(String(error));

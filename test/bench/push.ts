@@ -18,6 +18,7 @@ for (const [episodes, padding] of [
   [1000, 100_000],
   [10_000, 100_000],
   [200, 5_300_000],
+  [100_000, 7000],
 ]) {
   makeEpisodes(scratch, { tasks: episodes / 4, padding });
   const name = `${inMegabytes(statSync(join(scratch, "traces.jsonl")).size)}, ${episodes} episodes`;

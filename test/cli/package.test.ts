@@ -11,7 +11,7 @@ test("the .vsix is small, and holds its icon and notices but no source or test",
   const bytes = readFileSync(VSIX);
   const names = bytes
     .toString("latin1", bytes.readUInt32LE(bytes.length - 6))
-    .match(/extension\/[^\0]*?(?=PK[\x01\x05]|UT\x05)/g)!;
+    .match(/extension\/[^\0]*?(?=(PK|UT)\p{Cc})/gu)!;
   expect(statSync(VSIX).size).toBeLessThan(5e6);
   expect(names).toEqual(
     expect.arrayContaining(["extension/media/icon.png", "extension/dist/THIRD-PARTY-NOTICES.txt"]),

@@ -7,8 +7,7 @@ import { expectAccessible } from "../support/accessibility";
 import { copyRun, editJson, list, readJson, tempFolder, write } from "../support/files";
 import { expectText, expectTexts, useWorkbench } from "../support/use-workbench";
 
-// The DOM renderer puts the terminal's text where a test can read it.
-const context = useWorkbench({ settings: { "terminal.integrated.gpuAcceleration": "off" } });
+const context = useWorkbench();
 const path = (...parts: string[]) => join(context.workspace, "drafter", ...parts);
 const ledgers = () => list(path("data")).filter((name) => name.startsWith("D2-"));
 const problems = () =>

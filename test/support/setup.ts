@@ -22,4 +22,7 @@ for (const name of ["http_proxy", "https_proxy", "no_proxy"]) {
   delete process.env[name.toUpperCase()];
 }
 
+// Node would read this bundle of certificates at each start, and no test uses TLS.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 fc.configureGlobal({ seed: 97, numRuns: 200 });

@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { FrameLocator, Page } from "playwright-core";
@@ -6,6 +6,15 @@ import { WORK } from "../../scripts/lib/project";
 import { type EditorOptions, launchEditor } from "./editor";
 
 const TIMEOUT_MS = 45_000;
+
+/** The editor's own commands that tests use all the time, by title. Opening the palette takes most of a second. */
+const BOUND: Record<string, [key: string, command: string]> = {
+  "View: Close All Editors": ["F2", "workbench.action.closeAllEditors"],
+  "Notifications: Clear All Notifications": ["F3", "notifications.clearAll"],
+  "Problems: Focus on Problems View": ["F4", "workbench.panel.markers.view.focus"],
+  "View: Toggle Panel Visibility": ["F7", "workbench.action.togglePanel"],
+  "Go to File...": ["F8", "workbench.action.quickOpen"],
+};
 
 /** What a user does in the workbench. Every step waits for what it needs. */
 export class Workbench {
@@ -15,8 +24,21 @@ export class Workbench {
   ) {}
 
   static async open(options: EditorOptions) {
-    // A view that finishes loading takes the focus, which would close the palette under a test.
-    const settings = { "workbench.quickOpen.closeOnFocusLost": false, ...options.settings };
+    const settings = {
+      // A view that finishes loading takes the focus, which would close the palette under a test.
+      "workbench.quickOpen.closeOnFocusLost": false,
+      // This puts the terminal's text where a test can read it. Without a GPU, every frame is also dear.
+      "terminal.integrated.gpuAcceleration": "off",
+      "workbench.reduceMotion": "on",
+      "editor.cursorBlinking": "solid",
+      "editor.minimap.enabled": false,
+      "git.enabled": false,
+      ...options.settings,
+    };
+    const user = join(options.profile, "data", "User");
+    const bindings = Object.values(BOUND).map(([key, command]) => ({ key, command }));
+    mkdirSync(user, { recursive: true });
+    writeFileSync(join(user, "keybindings.json"), JSON.stringify(bindings));
     const { page, close } = await launchEditor({ ...options, settings });
     page.setDefaultTimeout(TIMEOUT_MS);
     const workbench = new Workbench(page, close);
@@ -44,6 +66,7 @@ export class Workbench {
   async command(title: string) {
     // Keys that are pressed inside a webview reach the workbench late, so the focus leaves it first.
     await this.page.locator(".part.statusbar").focus();
+    if (BOUND[title]) return this.page.keyboard.press(BOUND[title][0]);
     await this.page.keyboard.press("F1");
     await this.quickInput.fill(`>${title}`);
     await this.pick(title);

@@ -37,7 +37,7 @@ export function LongText({ address, excerpt, isRich, isClamped }: LongTextProps)
   const lacksHit =
     offset > 0 && error === null && text.length < Math.min(offset + HIT_LENGTH, excerpt.length, MAX_UNASKED);
   // eslint-disable-next-line react-hooks/exhaustive-deps -- Once for each piece.
-  useEffect(() => void (lacksHit && showMore()), [lacksHit, text.length]);
+  useEffect(() => (lacksHit ? showMore() : undefined), [lacksHit, text.length]);
   return (
     <>
       {isRich ? <RichText text={text} /> : <PlainText text={text} />}

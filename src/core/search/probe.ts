@@ -46,7 +46,7 @@ const MAX_SPARE_BYTES = 32_000_000;
 
 async function loadKernel(): Promise<Kernel> {
   compiled ??= readFile(KERNEL).then((bytes) => WebAssembly.compile(bytes));
-  return (await WebAssembly.instantiate(await compiled, {})).exports as unknown as Kernel;
+  return (await WebAssembly.instantiate(await compiled, {})).exports as Kernel;
 }
 
 /** Its longest stretch that JSON has no short escape for. Null where it has none, as in Chinese. */

@@ -10,7 +10,8 @@ import { setContext } from "../store";
 
 const WELCOMED_KEY = "sample.isWelcomed";
 
-const shipped = ({ extensionUri }: App, name: string): string => join(extensionUri.fsPath, SAMPLE_FOLDER, name);
+const shipped = ({ extensionUri }: App, name: string): string =>
+  join(extensionUri.fsPath, SAMPLE_FOLDER, name);
 
 export async function openSampleWorkspace(app: App): Promise<void> {
   const folder = join(app.storageUri.fsPath, "rollscope-sample");
@@ -51,7 +52,7 @@ export function hostSample(app: App, state: vscode.Memento): vscode.Disposable[]
       )
       .catch(reportError);
   if (vscode.workspace.isTrusted) serve();
-  return [vscode.workspace.onDidGrantWorkspaceTrust(serve), { dispose: () => stop.cancel() }];
+  return [vscode.workspace.onDidGrantWorkspaceTrust(serve), new vscode.Disposable(() => stop.cancel())];
 }
 
 async function pointAt(dashboardUrl: string): Promise<void> {

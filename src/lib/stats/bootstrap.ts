@@ -21,15 +21,14 @@ export function clusteredBootstrap(
   const width = clusters[0]?.length ?? 0;
   const table = Float64Array.from(clusters.flat());
   const random = seededRandom(SEED);
-  const totals = new Float64Array(width);
+  const [totals, rows] = [new Float64Array(width), new Int32Array(count)];
   const estimates = new Float64Array(Math.max(1000, Math.min(RESAMPLES, Math.floor(DRAW_BUDGET / count))));
   for (let resample = 0; resample < estimates.length; resample++) {
-    totals.fill(0);
-    for (let draw = 0; draw < count; draw++) {
-      const row = Math.floor(random() * count) * width;
-      for (let column = 0; column < width; column++) {
-        totals[column] = (totals[column] ?? 0) + (table[row + column] ?? 0);
-      }
+    for (let draw = 0; draw < count; draw++) rows[draw] = ((random() * count) | 0) * width;
+    for (let column = 0; column < width; column++) {
+      let total = 0;
+      for (let draw = 0; draw < count; draw++) total += table[(rows[draw] ?? 0) + column] ?? 0;
+      totals[column] = total;
     }
     estimates[resample] = statistic(totals);
   }
