@@ -29,13 +29,11 @@ export function ensureBrowser(): string {
     try {
       if (process.getuid?.() === 0 && findOnPath("apt-get")) {
         run("apt-get", ["update", "-qq"]);
-        run(
-          "apt-get",
-          ["install", "-y", "-qq", "--no-install-recommends", "chromium-headless-shell", "fonts-dejavu-core"],
-          {
-            DEBIAN_FRONTEND: "noninteractive",
-          },
-        );
+        const isListed = spawnSync("apt-cache", ["show", NAMES[0]]).status === 0;
+        const packages = [isListed ? NAMES[0] : "chromium", "fonts-dejavu-core"];
+        run("apt-get", ["install", "-y", "-qq", "--no-install-recommends", ...packages], {
+          DEBIAN_FRONTEND: "noninteractive",
+        });
       } else run(process.execPath, ["node_modules/playwright-core/cli.js", "install", "chromium"]);
     } catch (error) {
       console.error(String(error));

@@ -14,12 +14,12 @@ export interface Usage {
 // Python can ask the system what finished children have used, and Node cannot.
 const WRAPPER = `
 import json, resource, subprocess, sys, time
-start = time.perf_counter()
+before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
 for command in json.loads(sys.argv[1]):
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-print(json.dumps({"wall": time.perf_counter() - start, "cpu": used.ru_utime + used.ru_stime, "megabytes": peak}))`;
+print(json.dumps({"wall": time.perf_counter() - start, "cpu": sum(used[:2]) - sum(before[:2]), "megabytes": peak}))`;
 
 /** Whole processes, one after another, start-up included. */
 export async function measure(

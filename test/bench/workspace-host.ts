@@ -52,7 +52,8 @@ async function held(openings: number) {
   const host = process.memoryUsage().heapUsed;
   // A snapshot begins with a collection.
   await finished((await resources.worker!.getHeapSnapshot()).resume());
-  const [worker] = (process.report.getReport() as any).workers;
+  const { workers } = process.report.getReport() as any;
+  const worker = workers.find(({ header }: any) => header.threadId === resources.worker!.threadId);
   const megabytes = (bytes: number) => Number((bytes / 1e6).toFixed(1));
   return {
     openings,

@@ -48,3 +48,33 @@ test("links between the pages lead to a file and a heading", () => {
     ),
   ).toEqual([]);
 });
+
+test("the reference lists every command of the command line, each of which is a task too", () => {
+  const table = read("docs/reference.md")
+    .split("\n\n")
+    .find((block) => block.startsWith("| Command"))!;
+  const listed = table
+    .split("\n")
+    .slice(2)
+    .flatMap((row) => {
+      const [first, ...others] = [...row.split("|")[1].matchAll(/`([a-z\d-]+(?: [a-z]+)?)/g)].map(
+        ([, words]) => words,
+      );
+      return [
+        first,
+        ...others.map((words) => (words.includes(" ") ? words : `${first.split(" ")[0]} ${words}`)),
+      ];
+    });
+  expect(listed.sort()).toEqual([...contributes.taskDefinitions[0].properties.command.enum, "lsp"].sort());
+});
+
+test("the walkthrough has its pictures, and its buttons run commands that there are", () => {
+  const declared = [
+    ...contributes.commands.map(({ command }: any) => command),
+    ...contributes.views.rollscope.map(({ id }: any) => `${id}.focus`),
+  ];
+  for (const { media, description } of contributes.walkthroughs[0].steps) {
+    expect(existsSync(join(ROOT, media.svg)), media.svg).toBe(true);
+    expect(declared).toContain(/\(command:([\w.]+)\)$/.exec(description)![1]);
+  }
+});

@@ -53,14 +53,13 @@ export class LanguageServer extends Store {
     await this.files.ready();
     const { runs, replayFiles, training, taskSets } = this.files;
     if ([runs, replayFiles, training, taskSets].every((found) => !found?.length) && !this.isWanted) return;
-    const { createClient } = createRequire(this.clientPath)(this.clientPath) as typeof ClientModule;
-    this.client = createClient({
+    const { startClient } = createRequire(this.clientPath)(this.clientPath) as typeof ClientModule;
+    this.client = await startClient({
       cliPath: this.cliPath,
       env: nodeEnvironment(),
       log: this.messages.log,
       serverOptions: () => ({ roots: searchRoots(), health: configuredHealthLimits(), hasCommands: true }),
     });
-    await this.client.start();
   }
 
   private async stop(): Promise<void> {
