@@ -2,7 +2,7 @@ import type * as vscode from "vscode";
 import { registerAnalysis } from "./editor/analysis/panel";
 import { createApp } from "./editor/app";
 import { registerCommands } from "./editor/commands";
-import { hostSample } from "./editor/sample/workspace";
+import { hostSample } from "./editor/sample/host";
 import { registerTaskSetBrowser } from "./editor/task-sets/browser";
 import { offerTerminalCommand } from "./editor/terminal-command";
 import { registerViewer } from "./editor/viewer/provider";

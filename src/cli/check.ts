@@ -5,6 +5,7 @@ import { type Finding, formatFinding } from "../core/findings/finding";
 import { readReplayFiles, readResultsBeside } from "../core/replay/results/files";
 import { replayFindings } from "../core/replay/results/findings";
 import { viewGate } from "../core/replay/results/gate-view";
+import { findMarksFiles, readMarks } from "../core/rollouts/marks";
 import { locateRun } from "../core/rollouts/sources";
 import { findTaskSetFiles } from "../core/seta/find";
 import { LogReader } from "../core/training/log/reader";
@@ -29,12 +30,17 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
   const unknown = flags.require?.find((gate) => gate !== "g2" && gate !== "packaging");
   if (unknown !== undefined) throw new UsageError(`--require ${unknown} names no gate. Use g2 or packaging.`);
   const limits = limitsFrom(flags.limit);
+  let unreadable = 0;
+  const fail = (message: string): void => {
+    unreadable++;
+    terminal.fail(message);
+  };
   const found: Discovered[] = [];
   for (const path of paths) {
     try {
       found.push(await discoverAt(path));
     } catch (error) {
-      terminal.fail(describeError(error));
+      fail(describeError(error));
     }
   }
 
@@ -52,6 +58,11 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
     const checked = await run.check(signal);
     findings.push(...checked.findings);
     if (checked.isPartial) partial.push(run.path);
+  }
+
+  for (const file of new Set(runs.flatMap(({ folder }) => findMarksFiles(folder)))) {
+    const { problem } = await readMarks(file);
+    if (problem !== null) fail(problem);
   }
 
   const taskSets = uniqueBy(
@@ -106,7 +117,7 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
     " and ",
   );
   terminal.note(
-    `Checked ${checked}: ${plural(errors, "error")}, ${plural(findings.length - errors, "warning")}.`,
+    `Checked ${checked}: ${plural(errors + unreadable, "error")}, ${plural(findings.length - errors, "warning")}.`,
   );
   for (const [checks, lacking] of groupBy(unchecked, ([, own]) => own.join(", ")))
     if (checks !== "")

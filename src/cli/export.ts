@@ -1,5 +1,5 @@
-import { exportJob, type ExportOptions } from "../core/export/export-job";
-import { describeExport, INCLUDABLE } from "../core/export/options";
+import { exportJob } from "../core/export/export-job";
+import { describeExport, type ExportOptions, INCLUDABLE } from "../core/export/options";
 import { UsageError } from "../lib/errors";
 import { oneLine } from "../lib/text";
 import type { Terminal } from "./terminal";

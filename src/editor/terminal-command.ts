@@ -8,7 +8,7 @@ export function offerTerminalCommand(context: vscode.ExtensionContext): vscode.D
   variables.description = "Adds the `rollscope` command.";
   const update = (): void => {
     if (!addsToPath()) return variables.clear();
-    variables.replace("ROLLSCOPE_NODE", process.execPath);
+    variables.replace("ROLLSCOPE_EDITOR_NODE", process.execPath);
     // Last, so that a `rollscope` of the user's own wins. A login shell may set PATH anew, so it is added twice.
     variables.append("PATH", delimiter + context.asAbsolutePath("bin"), {
       applyAtProcessCreation: true,

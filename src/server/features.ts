@@ -61,9 +61,12 @@ export function rangeOf({ line, column, length }: Place): Range {
 export function hoverAt(file: ReplayFile, offset: number, context: ReplayFile[]): Hover | null {
   const explanation = "text" in file ? explain(file, getLocation(file.text, offset).path, context) : null;
   if (!explanation) return null;
-  const literal = (text: string): string => oneLine(text).replace(/[!-/:-@[-`{-~]/g, "\\$&");
   const { title, paragraphs, items } = explanation;
-  const blocks = [`**${literal(title)}**`, ...paragraphs.map(literal), items.map(literal).join("  \n")];
+  const blocks = [
+    `**${markdownLiteral(title)}**`,
+    ...paragraphs.map(markdownLiteral),
+    items.map(markdownLiteral).join("  \n"),
+  ];
   return { contents: { kind: MarkupKind.Markdown, value: blocks.join("\n\n").trim() } };
 }
 
@@ -84,4 +87,8 @@ export function lensesFor(file: ReplayFile, context: ReplayFile[]): CodeLens[] {
 function stepsFrom(file: ReplayFile, { next, dev }: Experiment): Step[] {
   const mayBeSelection = next === "select" && dev[0]?.files.includes(file.path) && dev[0].files.length > 1;
   return [next, mayBeSelection ? ("score-held-out" as const) : null].filter(isPresent);
+}
+
+export function markdownLiteral(text: string): string {
+  return oneLine(text).replace(/[!-/:-@[-`{-~]/g, "\\$&");
 }

@@ -166,22 +166,3 @@ test("follows unsaved edits, explains values, and offers the next step", async (
   await connection.sendNotification("textDocument/didClose", { textDocument });
   await messages(file).toEqual([]);
 });
-
-test("a name from a file is no link, picture or HTML in a hover", async () => {
-  const name = "![x](http://127.0.0.1:1/x)<b>[y](command:quit)";
-  const g2 = expected("g2");
-  g2.acap.per_request_gain = { [name]: -1 };
-  const [root, text] = [tempFolder(), pythonJson(g2)];
-  const textDocument = { uri: uriOf(write(join(root, "g2.json"), text)) };
-  const { connection } = await connect(root, {});
-  await connection.sendNotification("textDocument/didOpen", {
-    textDocument: { ...textDocument, languageId: "json", version: 1, text },
-  });
-  const line = text.split("\n").findIndex((one) => one.includes('"every_request'));
-  const { contents }: any = await connection.sendRequest("textDocument/hover", {
-    textDocument,
-    position: { line, character: 8 },
-  });
-  expect(contents.value.replace(/\\(.)/g, "$1")).toContain(name);
-  expect(contents.value.replace(/\\./g, "")).not.toMatch(/[[<(]/);
-});

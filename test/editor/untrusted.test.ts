@@ -15,7 +15,17 @@ test("in Restricted Mode a run can be read, and nothing is fetched", async () =>
   await workbench.showEvalRuns();
   await workbench.clickRow("example-dahlia");
   await expectText(workbench.viewer.locator("header")).toContain("audit: matches");
-  await workbench.command("Rollscope: Pull Eval Run");
-  await workbench.notification("does not use the network in Restricted Mode").waitFor();
+  for (const title of [
+    "Pull Eval Run",
+    "Push Run to Prime Intellect",
+    "Export Rollouts",
+    "Score Replay",
+    "Run SETA Selection",
+  ]) {
+    await workbench.command(`Rollscope: ${title}`);
+    await workbench.notification("does not use the network in Restricted Mode").waitFor();
+    await workbench.clearNotifications();
+    await workbench.notification("Restricted Mode").waitFor({ state: "hidden" });
+  }
   expect(site.requests).toEqual([]);
 });

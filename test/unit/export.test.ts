@@ -1,9 +1,10 @@
-import { cpSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { tableFromIPC } from "apache-arrow";
 import { parquetReadObjects } from "hyparquet";
 import { describe, expect, test } from "vitest";
-import { exportJob, type ExportOptions } from "../../src/core/export/export-job";
+import { exportJob } from "../../src/core/export/export-job";
+import type { ExportOptions } from "../../src/core/export/options";
 import { changeMarks, MARKS_FILE } from "../../src/core/rollouts/marks";
 import { episode, openRun, readRows, signal } from "../support/analysis";
 import { EPISODE_FIXTURES, writeEpisodes } from "../support/episodes";
@@ -324,6 +325,18 @@ describe("marks", () => {
     expect([leftOut.dropped, notes]).toEqual([1, [expect.stringContaining("1 mark of these runs")]]);
   });
 
+  test("are found from the far side of a linked folder", async () => {
+    const [root, scratch] = [tempFolder(), tempFolder()];
+    const real = copyRun("e5000001", scratch);
+    symlinkSync(scratch, join(root, "evals"));
+    const run = await openRun(join(root, "evals", runId("e5000001")));
+    await run.setMark(run.attempts()[0].id, "king", DROP, [root]);
+    expect([(await exported(real)).leftOut.dropped, existsSync(join(scratch, MARKS_FILE))]).toEqual([
+      1,
+      true,
+    ]);
+  });
+
   test("tell apart two duels that are known only by one folder name", async () => {
     const root = tempFolder();
     const folders = ["a", "b"].map((name) => join(root, name, "eval"));
@@ -430,6 +443,9 @@ describe("an export", () => {
     await expect(exported(folder, { out })).rejects.toThrow("exists already");
     await expect(exported(folder, { out, force: true, minScore: 2 })).rejects.toThrow("nothing to export");
     expect(readFileSync(out, "utf8")).toBe("mine");
+    chmodSync(out, 0o600);
+    await exported(folder, { out, force: true });
+    expect(statSync(out).mode & 0o777).toBe(0o600);
     await expect(exported(folder, { out: join(folder, SCORING), force: true })).rejects.toThrow("own files");
   });
 });

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { markdownLiteral } from "../../src/server/features";
 import { branches } from "../../src/core/rollouts/branches";
 import { rankQuestions } from "../../src/core/rollouts/checklist";
 import { certainty, formatMargin } from "../../src/core/rollouts/wording";
@@ -80,4 +81,11 @@ test("columns line up by reply, whatever the harness put between", () => {
     ["pX m1"],
     ["m1"],
   ]);
+});
+
+test("no text becomes a link, a picture or HTML in a hover", () => {
+  const text = "![x](http://127.0.0.1:1/x) <b> [y](command:quit) $(bug)";
+  const escaped = markdownLiteral(`${text}\n\n# \x1b`);
+  expect(escaped.replace(/\\(.)/g, "$1")).toBe(`${text} # ␛`);
+  expect(escaped.replace(/\\./g, "")).toMatch(/^[\w ␛]+$/);
 });

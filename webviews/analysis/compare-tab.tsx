@@ -50,6 +50,11 @@ export function CompareTab({ revision, runs }: TabProps): VNode {
       </div>
       <div class="scroll analysis-body" aria-busy={isStale}>
         {error !== null && <Notice tone="bad">{error}</Notice>}
+        {paths.length < 2 && (
+          <Notice tone="plain">
+            Choose two runs, to see task by task which is ahead, and whether that is more than noise.
+          </Notice>
+        )}
         {value && <Result {...value} />}
       </div>
     </>

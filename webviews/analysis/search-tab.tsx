@@ -80,9 +80,13 @@ export function SearchTab({
                   </Link>
                 </td>
                 <td>
-                  {rollouts
-                    .map(({ side, score }) => joinParts([oneLine(side, 20), score?.toFixed(2)], " "))
-                    .join(", ")}
+                  {[
+                    ...new Set(
+                      rollouts.map(({ side, score }) =>
+                        joinParts([oneLine(side, 20), score?.toFixed(2)], " "),
+                      ),
+                    ),
+                  ].join(", ")}
                 </td>
                 <td class="snippet" title={snippet}>
                   {snippet}

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Mark } from "../../src/core/rollouts/model";
 import type { AttemptView, RolloutView } from "../../src/core/rollouts/viewer-api";
+import { describeError } from "../../src/lib/errors";
 import { joinParts } from "../../src/lib/text";
 import { api } from "./api";
 
@@ -18,7 +19,6 @@ const KEYS: Record<string, "keep" | "drop" | undefined> = { k: "keep", d: "drop"
 
 let queue: Promise<unknown> = Promise.resolve();
 
-/** The attempt's pane shows it if the run cannot be read. */
 function inTurn(find: () => Promise<Target>, act: (mark: Mark, label: string) => Mark | undefined): void {
   queue = queue
     .then(async () => {
@@ -30,7 +30,9 @@ function inTurn(find: () => Promise<Target>, act: (mark: Mark, label: string) =>
       const mark = next.verdict === null && next.note === "" ? null : next;
       await api.call("setMark", { attempt: owner.id, rollout: rollout.id, mark });
     })
-    .catch(() => undefined);
+    .catch((error: unknown) =>
+      api.call("warn", { message: `The mark was not saved. ${describeError(error)}` }),
+    );
 }
 
 /** The first column's keys are K, D and N, and the second's the same with Shift. */

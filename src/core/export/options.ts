@@ -43,6 +43,14 @@ export interface ExportChoices {
   seed?: number;
 }
 
+export interface ExportOptions extends ExportChoices {
+  /** Runs, or folders of them. */
+  paths: string[];
+  /** Without it, nothing is written. */
+  out?: string;
+  force?: boolean;
+}
+
 export const REASONS = {
   references: "reference rollouts, which have no reasoning",
   judges: "rollouts of judges and other agents that are not trained",

@@ -1,11 +1,13 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { UserError } from "../../lib/errors";
+import { uniqueBy } from "../../lib/collections";
+import { isAbort, UserError } from "../../lib/errors";
 import { parseLine, scanLines } from "../../lib/formats/json-lines";
 import { withFolderLock } from "../../lib/io/folder-lock";
 import { plainChunks } from "../../lib/io/plain-text";
 import { writeSafely } from "../../lib/io/safe-write";
+import { contains } from "../../lib/paths";
 
 /**
  * What a user has decided about rollouts. The file stands above the runs, so it outlives a run that is pulled again.
@@ -13,6 +15,9 @@ import { writeSafely } from "../../lib/io/safe-write";
  */
 
 export const MARKS_FILE = "rollscope-marks.jsonl";
+
+// A pull into the same folder can hold its lock for minutes.
+const PATIENCE_MS = 10_000;
 
 const entrySchema = z
   .looseObject({
@@ -32,10 +37,29 @@ const entrySchema = z
 
 export type MarkEntry = z.infer<typeof entrySchema>;
 
-/** In the folder and above it, nearest first. */
+/** In the folder and above it, nearest first: where it really is, and then where it was reached through a link. */
 export function findMarksFiles(folder: string): string[] {
-  const [file, parent] = [join(folder, MARKS_FILE), dirname(folder)];
-  return [...(existsSync(file) ? [file] : []), ...(parent === folder ? [] : findMarksFiles(parent))];
+  const above = (place: string): string[] => [
+    join(place, MARKS_FILE),
+    ...(dirname(place) === place ? [] : above(dirname(place))),
+  ];
+  const files = [...new Set([realFolder(folder), folder])].flatMap(above).filter((file) => existsSync(file));
+  return uniqueBy(files, (file) => realpathSync(file));
+}
+
+/** The top of the workspace folder, unless a link leads out of it: a command that runs there would never see that file. */
+export function homeForMarks(folder: string, roots: string[]): string {
+  const root = roots.find((one) => contains(one, folder));
+  if (root === undefined) return folder;
+  const staysWithin = (place: string): boolean => contains(realFolder(place), realFolder(folder));
+  let home = folder;
+  while (contains(root, dirname(home)) && dirname(home) !== home && staysWithin(dirname(home)))
+    home = dirname(home);
+  return home;
+}
+
+function realFolder(folder: string): string {
+  return existsSync(folder) ? realpathSync(folder) : folder;
 }
 
 /** `problem` is that of the first line that is no mark. */
@@ -56,12 +80,18 @@ export async function changeMarks(
   isRemoved: (entry: MarkEntry) => boolean,
   added: MarkEntry[],
 ): Promise<void> {
-  await withFolderLock(dirname(file), { signal: new AbortController().signal }, async () => {
+  await withFolderLock(dirname(file), { signal: AbortSignal.timeout(PATIENCE_MS) }, async () => {
     const { entries, problem } = await readMarks(file);
     if (problem !== null) throw new UserError(problem);
     const lines = [...entries.filter((entry) => !isRemoved(entry)), ...added].map(
       (entry) => `${JSON.stringify(entry)}\n`,
     );
     await writeSafely(file, [...new Set(lines)].sort().join(""));
+  }).catch((error: unknown) => {
+    throw isAbort(error)
+      ? new UserError(
+          `The mark was not saved, since another process is writing in ${dirname(file)}. Try again.`,
+        )
+      : error;
   });
 }

@@ -2,8 +2,8 @@ import { basename, dirname, join, relative, sep } from "node:path";
 import { countWhere, groupBy } from "../../lib/collections";
 import { describeError } from "../../lib/errors";
 import { filesIdentity } from "../../lib/io/cache";
-import { contains } from "../../lib/paths";
-import { changeMarks, findMarksFiles, type MarkEntry, MARKS_FILE, readMarks } from "./marks";
+import { joinParts } from "../../lib/text";
+import { changeMarks, findMarksFiles, homeForMarks, type MarkEntry, MARKS_FILE, readMarks } from "./marks";
 import type { AttemptSummary, Mark, RolloutSummary } from "./model";
 import type { LocatedRun, RunCard } from "./run";
 
@@ -54,7 +54,7 @@ export class RunMarks {
     return (await filesIdentity(findMarksFiles(this.located.folder))) !== this.identity;
   }
 
-  /** By rollout. Where a merge has left both verdicts, the drop holds. */
+  /** By rollout. Where a merge has left both verdicts, the drop holds, with both notes. */
   of(attempt: AttemptSummary): Record<string, Mark> | undefined {
     if (this.held.length === 0) return undefined;
     const entries = placesOf(attempt)
@@ -62,7 +62,15 @@ export class RunMarks {
       .sort((one, other) => STRENGTHS.indexOf(one.verdict) - STRENGTHS.indexOf(other.verdict));
     return entries.length === 0
       ? undefined
-      : Object.fromEntries(entries.map(({ rollout, verdict, note }) => [rollout, { verdict, note }]));
+      : Object.fromEntries(
+          [...groupBy(entries, ({ rollout }) => rollout)].map(([rollout, own]) => [
+            rollout,
+            {
+              verdict: own.at(-1)?.verdict ?? null,
+              note: joinParts([...new Set(own.map(({ note }) => note))]),
+            },
+          ]),
+        );
   }
 
   /** Those that name none of these attempts. */
@@ -71,7 +79,7 @@ export class RunMarks {
     return countWhere(this.held, ({ entry }) => !places.has(placeOf(entry)));
   }
 
-  /** Into the nearest file. A first one goes into the one of `roots` that holds the run, or else beside the run. */
+  /** Into the nearest file. `roots` are the workspace's folders. */
   async write(
     attempt: AttemptSummary,
     rollout: RolloutSummary,
@@ -81,8 +89,7 @@ export class RunMarks {
     const [{ folder }, places] = [this.located, placesOf(attempt)];
     const isOwn = (entry: MarkEntry): boolean =>
       entry.rollout === rollout.id && places.includes(placeOf(entry));
-    const [nearest = join(roots.find((root) => contains(root, folder)) ?? folder, MARKS_FILE)] =
-      findMarksFiles(folder);
+    const [nearest = join(homeForMarks(folder, roots), MARKS_FILE)] = findMarksFiles(folder);
     const holders = this.held.filter(({ entry }) => isOwn(entry)).map(({ file }) => file);
     const place = rollout.role === "reference" ? { task: attempt.task } : { attempt: attempt.id };
     for (const file of new Set([nearest, ...holders])) {

@@ -40,6 +40,7 @@ export interface ViewerActions {
   exportRollouts(parameters: { filter: string }): void;
   takeShowRequest(parameters: null): ShowRequest | null;
   setMark(parameters: MarkChange): void;
+  warn(parameters: { message: string }): void;
   openWebsite(parameters: null): void;
   copyText(parameters: { text: string }): void;
   /** Forgets what was read, so that the next call opens the run anew. */

@@ -48,6 +48,7 @@ const SHAPES: (vscode.QuickPickItem & { choices: ExportChoices })[] = [
 
 /** `filter` is a query. */
 export async function exportRollouts(app: App, target?: unknown, filter?: unknown): Promise<void> {
+  assertTrusted();
   const run = await pickLocalRun(app, target, TITLE);
   if (run) await exportFrom(app, [run.path], typeof filter === "string" ? filter : "");
 }

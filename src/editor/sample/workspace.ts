@@ -2,15 +2,11 @@ import { existsSync } from "node:fs";
 import { cp, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import * as vscode from "vscode";
-import { SAMPLE_FOLDER, SAMPLE_PORT, sampleSettings } from "../../core/sample/workspace";
+import { SAMPLE_FOLDER } from "../../core/sample/workspace";
 import type { App } from "../app";
 import { pick } from "../questions";
-import { dashboardUrls, isSampleWorkspace } from "../settings";
-import { setContext } from "../store";
 
-const WELCOMED_KEY = "sample.isWelcomed";
-
-const shipped = ({ extensionUri }: App, name: string): string =>
+export const shipped = ({ extensionUri }: App, name: string): string =>
   join(extensionUri.fsPath, SAMPLE_FOLDER, name);
 
 export async function openSampleWorkspace(app: App): Promise<void> {
@@ -21,8 +17,9 @@ export async function openSampleWorkspace(app: App): Promise<void> {
   ];
   if (!existsSync(folder) || (await pick(choices, { title: "Open Sample Workspace" })).isFresh) {
     const draft = `${folder}.part`;
-    for (const path of [folder, draft]) await rm(path, { recursive: true, force: true });
+    await rm(draft, { recursive: true, force: true });
     await cp(shipped(app, "workspace"), draft, { recursive: true });
+    await rm(folder, { recursive: true, force: true });
     await rename(draft, folder);
   }
   const open = vscode.workspace.workspaceFolders?.map(({ uri }) => uri.fsPath) ?? [];
@@ -34,29 +31,4 @@ export async function openSampleWorkspace(app: App): Promise<void> {
 
 export async function openWalkthrough(): Promise<void> {
   await vscode.commands.executeCommand("workbench.action.openWalkthrough", "rollscope.rollscope#tour");
-}
-
-/** In a copy of the sample workspace: serves its site on loopback, and at first shows the walkthrough. */
-export function hostSample(app: App, state: vscode.Memento): vscode.Disposable[] {
-  if (!isSampleWorkspace()) return [];
-  setContext("isSample", true);
-  const { reportError } = app.messages;
-  if (!state.get(WELCOMED_KEY)) void state.update(WELCOMED_KEY, true).then(openWalkthrough, reportError);
-  const stop = new vscode.CancellationTokenSource();
-  const serve = (): void =>
-    void app.jobs
-      .run(
-        "sample-site",
-        { folder: shipped(app, "site"), port: SAMPLE_PORT },
-        { token: stop.token, onProgress: ({ message }) => void pointAt(message).catch(reportError) },
-      )
-      .catch(reportError);
-  if (vscode.workspace.isTrusted) serve();
-  return [vscode.workspace.onDidGrantWorkspaceTrust(serve), new vscode.Disposable(() => stop.cancel())];
-}
-
-async function pointAt(dashboardUrl: string): Promise<void> {
-  if (dashboardUrls().join() === dashboardUrl) return;
-  for (const [key, value] of Object.entries(sampleSettings(dashboardUrl)))
-    await vscode.workspace.getConfiguration().update(key, value, vscode.ConfigurationTarget.Workspace);
 }

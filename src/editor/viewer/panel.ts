@@ -108,6 +108,7 @@ export class RunPanel implements vscode.Disposable {
         await app.data.call("setMark", { ...this.session, ...change, roots });
         this.announce();
       }),
+      warn: ({ message }) => app.messages.warn(message),
       openWebsite: guarded(() => openOnWebsite(app, path)),
       copyText: guarded(({ text }) => copyText(text)),
       takeShowRequest: () => takeShowRequest(path),

@@ -4,11 +4,11 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { blameFile, errorCode, nullIfMissing } from "../errors";
 import { makeFolder } from "./make-folder";
-import { isRunning, removeAbandonedTemporaries, removeQuietly } from "./temporary";
+import { isRunning, MACHINE, removeAbandonedTemporaries, removeQuietly } from "./temporary";
 
 export const LOCK_FILE = ".rollscope-lock";
 
-const HOLDER = `${process.pid}@${hostname()}`;
+const HOLDER = `${process.pid}@${hostname()}@${MACHINE}`;
 const HEARTBEAT_MS = 2000;
 // For a holder on another machine of a shared file system, whose process cannot be asked.
 const STALE_MS = 30_000;
@@ -102,6 +102,6 @@ async function isAbandoned(lock: string): Promise<boolean> {
   if (holder === null || stats === null) return false;
   const age = Date.now() - stats.mtimeMs;
   if (holder === "") return age > HEARTBEAT_MS;
-  const [pid, host] = holder.split("@");
-  return age > STALE_MS || (host === hostname() && !isRunning(Number(pid)));
+  const [pid, host, machine = MACHINE] = holder.split("@");
+  return age > STALE_MS || (host === hostname() && machine === MACHINE && !isRunning(Number(pid)));
 }

@@ -1,4 +1,4 @@
-import { type FileHandle, link, lstat, open, rename, writeFile } from "node:fs/promises";
+import { chmod, type FileHandle, link, lstat, open, rename, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { blameFile, describeError, errorCode, UserError } from "../errors";
 import { removeLeftovers } from "./folder-lock";
@@ -10,7 +10,14 @@ export type Content = string | Buffer | AsyncIterable<Buffer> | ((handle: FileHa
 /** Writes beside the file and then renames, so that a reader sees the old content or the new, whole. */
 export async function writeSafely(file: string, content: Content): Promise<void> {
   await makeFolder(dirname(file));
-  await withTemporary(file, content, (temporary) => rename(temporary, file));
+  await withTemporary(file, content, (temporary) => renameOver(temporary, file));
+}
+
+/** A private file stays private. A link is replaced, and not followed, since it may lead anywhere. */
+export async function renameOver(temporary: string, file: string): Promise<void> {
+  const old = await lstat(file).catch(() => null);
+  if (old?.isFile()) await chmod(temporary, old.mode).catch(() => undefined);
+  await rename(temporary, file);
 }
 
 export class ExistsError extends UserError {

@@ -10,7 +10,10 @@ import { errorCode } from "../errors";
 const TEMPORARY = /^(.*)\.rollscope-([0-9a-f]{8})-(\d+)-[0-9a-f]{8}\.tmp$/s;
 // For a writer on another machine of a shared file system, whose process cannot be asked.
 const STALE_MS = 24 * 3600_000;
-const MACHINE = createHash("sha256").update(`${hostname()} ${processNamespace()}`).digest("hex").slice(0, 8);
+export const MACHINE = createHash("sha256")
+  .update(`${hostname()} ${processNamespace()}`)
+  .digest("hex")
+  .slice(0, 8);
 
 export function temporaryFor(file: string): string {
   const owner = `${MACHINE}-${process.pid}-${randomBytes(4).toString("hex")}`;

@@ -1,10 +1,10 @@
-import { lstat, rename, rm } from "node:fs/promises";
+import { lstat, rm } from "node:fs/promises";
 import { dirname } from "node:path";
 import { nullIfMissing } from "../errors";
 import { hashFile } from "./file-hash";
 import { withFolderLock } from "./folder-lock";
 import { makeFolder } from "./make-folder";
-import { type Content, ExistsError, nameAnew, withTemporary } from "./safe-write";
+import { type Content, ExistsError, nameAnew, renameOver, withTemporary } from "./safe-write";
 
 interface Output {
   file: string;
@@ -18,12 +18,17 @@ interface Written {
 
 /**
  * Writes a file and its companions in one folder. All are whole before any gets its name, and the main one gets its
- * name last, so it never lies beside the companions of another run.
+ * name last, so it never lies beside the companions of another run. `obsolete` are those that this run does not make.
  */
 export async function writeTogether(
   main: Output,
   companions: Output[],
-  { replaces, signal, log }: { replaces: boolean; signal: AbortSignal; log: (message: string) => void },
+  {
+    replaces,
+    obsolete = [],
+    signal,
+    log,
+  }: { replaces: boolean; obsolete?: string[]; signal: AbortSignal; log: (message: string) => void },
 ): Promise<void> {
   const folder = dirname(main.file);
   const onWait = (): void => log(`Waiting for another process that writes in ${folder}.`);
@@ -31,7 +36,9 @@ export async function writeTogether(
   await withTemporary(main.file, main.content, (temporary) =>
     withTemporaries(companions, (written) =>
       withFolderLock(folder, { signal, onWait }, () =>
-        (replaces ? replace : create)({ file: main.file, temporary }, written),
+        replaces
+          ? replace({ file: main.file, temporary }, written, obsolete)
+          : create({ file: main.file, temporary }, written),
       ),
     ),
   );
@@ -44,9 +51,10 @@ function withTemporaries([first, ...rest]: Output[], use: (all: Written[]) => Pr
   );
 }
 
-async function replace(main: Written, companions: Written[]): Promise<void> {
+async function replace(main: Written, companions: Written[], obsolete: string[]): Promise<void> {
+  for (const file of obsolete) await rm(file, { force: true });
   if (companions.length > 0) await rm(main.file, { force: true });
-  for (const { file, temporary } of [...companions, main]) await rename(temporary, file);
+  for (const { file, temporary } of [...companions, main]) await renameOver(temporary, file);
 }
 
 async function create(main: Written, companions: Written[]): Promise<void> {
