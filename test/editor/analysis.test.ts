@@ -47,7 +47,7 @@ test("a run is filtered, a rollout is dropped by keyboard, and the export leaves
     .poll(() => readRows(join(workspace, "rollscope-marks.jsonl")))
     .toMatchObject([{ attempt: dropped, rollout: "challenger", verdict: "drop", note: "kind of guesses" }]);
 
-  await viewer.getByRole("button", { name: "Export the rollouts that match…" }).click();
+  await workbench.command("Rollscope: Export Rollouts");
   await workbench.pick("a prompt and a completion");
   await page.locator(".quick-input-message", { hasText: "least score" }).waitFor();
   await workbench.quickInput.press("Enter");

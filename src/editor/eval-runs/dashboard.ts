@@ -27,6 +27,8 @@ export class Dashboard extends Store {
       vscode.workspace.onDidChangeConfiguration((event) => {
         if (!event.affectsConfiguration("rollscope.albedo.dashboardUrls")) return;
         this.listing = this.failure = null;
+        // Whoever waits for the old site now wants the new one.
+        if (this.isLoading) this.load().catch(() => undefined);
         this.changed();
         void this.restore();
       }),

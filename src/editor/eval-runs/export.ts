@@ -16,6 +16,7 @@ import { assertTrusted } from "../job-runner";
 import { freePath, portablePath, shownPath, taskFolderFor } from "../places";
 import { pick } from "../questions";
 import { saveTasks } from "../tasks/save";
+import { activeRun } from "../viewer/requests";
 import { openRun, reveal } from "./actions";
 import { pickLocalRun } from "./pick";
 
@@ -35,6 +36,11 @@ const SHAPES: (vscode.QuickPickItem & { choices: ExportChoices })[] = [
     choices: { as: "table" },
   },
   {
+    label: "SFT of what you kept",
+    description: "only the rollouts marked keep",
+    choices: { as: "sft", filter: "mark:keep" },
+  },
+  {
     label: "SFT of the references",
     description: "they have no reasoning",
     choices: { as: "sft", include: ["references"], filter: "side:reference" },
@@ -46,9 +52,11 @@ const SHAPES: (vscode.QuickPickItem & { choices: ExportChoices })[] = [
   },
 ];
 
-/** `filter` is a query. */
+/** `filter` is a query. From the palette, it takes the run and the filter of the viewer that is active. */
 export async function exportRollouts(app: App, target?: unknown, filter?: unknown): Promise<void> {
   assertTrusted();
+  const active = target === undefined ? activeRun() : undefined;
+  if (active) return exportFrom(app, [active.path], active.filter);
   const run = await pickLocalRun(app, target, TITLE);
   if (run) await exportFrom(app, [run.path], typeof filter === "string" ? filter : "");
 }

@@ -19,15 +19,19 @@ export async function confirmSpending(
   ];
   const [soundness = "", , ...warnings] = trial.report.trim().split("\n");
   const drafter = joinParts([text(definition.adapter), text(definition.packageRoot)], ", packaged as ");
+  const mayKeepDetails = out !== null && definition.details === undefined;
   const detail = [
     `${drafter} will be scored. Once its result is written, this split cannot be scored again.`,
     soundness,
     ...warnings,
+    ...(mayKeepDetails
+      ? ["Without each request's gain, G2 cannot name the worst request, and it cannot be had later."]
+      : []),
     ["baseline", "k2", "native", "selection", "out"]
       .map((key) => `${key}: ${text(definition[key]) ?? ""}`)
       .join("\n"),
   ].join("\n\n");
-  const offers = out !== null && definition.details === undefined ? [plain, detailed] : [plain];
+  const offers = mayKeepDetails ? [plain, detailed] : [plain];
   const answer = await vscode.window.showWarningMessage(
     inert(`Spend the one attempt at ${split}?`),
     { modal: true, detail: printable(detail) },

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import type { ListQuery } from "../../core/rollouts/attempt-list";
 import type { ViewerActions } from "../../core/rollouts/viewer-api";
 import type { Handlers, RpcReply, RpcRequest } from "../../lib/rpc";
 import type { Session } from "../../worker/protocol";
@@ -10,9 +11,9 @@ import { pushRun } from "../eval-runs/push";
 import { assertTrusted } from "../job-runner";
 import { openPlace } from "../places";
 import { Poll } from "../poll";
-import type { Resource } from "../store";
+import { type Resource, setContext } from "../store";
 import { connectView, loadView } from "../webview-page";
-import { onShowRequest, takeShowRequest } from "./requests";
+import { onShowRequest, shownRuns, takeShowRequest } from "./requests";
 import { recordUri } from "./uris";
 
 const POLL_MS = 2000;
@@ -33,8 +34,13 @@ export class RunPanel implements vscode.Disposable {
     path: string,
   ) {
     this.session = { session: nextSession++, path };
-    const ask = (request: RpcRequest): Promise<RpcReply> =>
-      app.data.call("askRun", { ...this.session, request });
+    const shown = { path, filter: "" };
+    shownRuns.set(panel, shown);
+    setContext("hasOpenedRun", true);
+    const ask = (request: RpcRequest): Promise<RpcReply> => {
+      if (request.method === "listAttempts") shown.filter = (request.parameters as ListQuery).filter;
+      return app.data.call("askRun", { ...this.session, request });
+    };
     this.announce = connectView(panel, app.messages, this.actions(), ask);
     this.poll = new Poll(
       { everyMs: POLL_MS, settleMs: 500, view: panel, onError: app.messages.logError },
@@ -44,6 +50,7 @@ export class RunPanel implements vscode.Disposable {
     );
     this.owned.push(
       this.poll,
+      { dispose: () => shownRuns.delete(panel) },
       onShowRequest((requested) => requested === path && this.announce()),
       panel.onDidChangeViewState(this.poll.request),
     );
