@@ -5,7 +5,7 @@ import { findPhrase } from "../core/search/phrase";
 import { parseQuery, type Term } from "../core/search/query";
 import { getOrAdd } from "../lib/collections";
 import { UsageError } from "../lib/errors";
-import { joinParts, oneLine, plural } from "../lib/text";
+import { joinParts, oneLine, plural, printable } from "../lib/text";
 import { displayPath, safeJson, type Terminal } from "./terminal";
 
 interface Found {
@@ -39,10 +39,11 @@ export async function search(
   };
   const shownPaths = new Map<string, string>();
   const describe = ({ file, line, task, rollouts, text }: Found): string => {
-    const sides = rollouts?.map(({ side, score }) => joinParts([side, score?.toFixed(3)], " ")).join(", ");
-    return oneLine(
-      `${getOrAdd(shownPaths, file, () => displayPath(file))}:${line}: ${joinParts([task, sides, text])}`,
-    );
+    const place = `${getOrAdd(shownPaths, file, () => oneLine(displayPath(file)))}:${line}: `;
+    // A snippet is on one line already, and there may be very many.
+    if (!rollouts) return place + printable(text ?? "");
+    const sides = rollouts.map(({ side, score }) => joinParts([side, score?.toFixed(3)], " ")).join(", ");
+    return place + oneLine(joinParts([task, sides, text]));
   };
   const report = (found: Found): void => {
     // Matches that come in a burst go out in one write.

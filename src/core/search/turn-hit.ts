@@ -3,14 +3,15 @@ import { snippetOf } from "./texts";
 
 const QUOTE = 34;
 const BACKSLASH = 92;
+const SPACE = 32;
+const CLOSING_BRACE = 125;
 const CONTEXT_BYTES = 80;
 
 /** Decodes only the strings that the probe points to. Null if none is a turn's text with a hit: the whole line decides then. */
 export function hitInTurn({ bytes, next }: ProbedLine, turnText: RegExp, pattern: RegExp): string | null {
-  const isWhole = bytes
-    .toString("latin1", Math.max(0, bytes.length - 8))
-    .trimEnd()
-    .endsWith("}");
+  let last = bytes.length - 1;
+  while ((bytes[last] ?? CLOSING_BRACE) <= SPACE) last--;
+  const isWhole = bytes[last] === CLOSING_BRACE;
   for (let at = isWhole ? next(0) : -1; at >= 0;) {
     const [open, close] = [quoteFrom(bytes, at, -1), quoteFrom(bytes, at, 1)];
     if (open < 0 || close < 0) break;
