@@ -9,7 +9,9 @@ export async function writeNotices(metafiles) {
     .flatMap(({ outputs }) => Object.values(outputs))
     .flatMap((output) => Object.entries(output.inputs))
     .filter(([, { bytesInOutput }]) => bytesInOutput > 0);
-  const folders = new Set(inputs.flatMap(([path]) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
+  const folders = new Set(
+    inputs.flatMap(([path]) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
+  );
   const notices = await Promise.all([...folders].sort().map((folder) => noticeOf(join(root, folder))));
   // @bokuweb/zstd-wasm is a build of it, and does not carry its notice.
   notices.push(await readFile(join(root, "scripts", "zstandard-notice.txt"), "utf8"));
@@ -21,7 +23,9 @@ export async function writeNotices(metafiles) {
 
 async function noticeOf(folder) {
   const { name, version, license, author } = JSON.parse(await readFile(join(folder, "package.json"), "utf8"));
-  const files = (await readdir(folder)).filter((file) => /^(licen[cs]e|notice|third-?party)/i.test(file)).sort();
+  const files = (await readdir(folder))
+    .filter((file) => /^(licen[cs]e|notice|third-?party)/i.test(file))
+    .sort();
   if (files.length === 0 && !license) throw new Error(`${name} states no licence, so it cannot be shipped.`);
   const texts = await Promise.all(files.map((file) => readFile(join(folder, file), "utf8")));
   const holder = author?.name ?? author;

@@ -59,11 +59,8 @@ function openDesktop(code: string): void {
   // On Windows `code` is a batch file, which only a shell can start.
   const shell = process.platform === "win32";
   const quote = (text: string): string => (shell ? `"${text}"` : text);
-  spawn(quote(code), args.map(quote), { stdio: "inherit", shell }).on(
-    "exit",
-    (status) => {
-      if (status) console.error(`${code} ended with exit code ${status}.`);
-      if (status) process.exit(1);
-    },
-  );
+  spawn(quote(code), args.map(quote), { stdio: "inherit", shell }).on("exit", (status) => {
+    if (status) console.error(`${code} ended with exit code ${status}.`);
+    if (status) process.exit(1);
+  });
 }

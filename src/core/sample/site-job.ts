@@ -10,7 +10,10 @@ export const LATER_DASHBOARD = "later-dashboard.json";
 const [POLLS_TO_VERDICT, LEAST_GAP_MS, MOST_GAP_MS] = [3, 4000, 35_000];
 
 /** Serves until it is cancelled, on another port if that one is taken. Its progress message is the dashboard's address. */
-export const siteJob: Job<{ folder: string; port: number }, void> = async ({ folder, port }, { signal, progress }) => {
+export const siteJob: Job<{ folder: string; port: number }, void> = async (
+  { folder, port },
+  { signal, progress },
+) => {
   const site = new SampleSite([folder]);
   await site.start(port).catch(() => site.start());
   let [polls, last] = [0, 0];
