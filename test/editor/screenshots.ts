@@ -49,6 +49,13 @@ try {
 
   await workbench.closeEditors();
   await workbench.setTheme("Dark Modern", "vs-dark");
+  await workbench.command("Rollscope: Search and Compare All Runs");
+  await workbench.viewer.getByRole("tab", { name: "Weak spots" }).click();
+  await workbench.viewer.locator(".weak-spots table").first().waitFor();
+  await page.mouse.move(150, 700);
+  await workbench.screenshot("weak-spots", images);
+
+  await workbench.closeEditors();
   makeEpisodes(join(workspace, "outputs", "sample-run"));
   await workbench.clickRow("sample-run");
   await workbench.viewer.locator(".turn-image img").waitFor();

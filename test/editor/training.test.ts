@@ -98,3 +98,11 @@ test("a new log needs no manifest, and is charted from the Explorer", async () =
   await workbench.contextMenu("loose.out", "Chart Training Log");
   await expectChart("Reward").toMatch(/^Reward\. loose\.out: [\d.]+ at step 40$/);
 });
+
+test("the tables say why a run that is in no manifest is not among the variants", async () => {
+  const { workbench } = context;
+  await workbench.showOnly("Training Runs");
+  await workbench.row("routed").getByRole("checkbox").click();
+  await tab("Tables");
+  await expectText(workbench.viewer.locator(".notice")).toMatch(/^\s*Only the bins have loose\.out\. /);
+});

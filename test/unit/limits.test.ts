@@ -2,6 +2,8 @@ import { appendFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { checkSize } from "../../src/lib/formats/parquet/page-checks";
+import { matchWildcards } from "../../src/lib/io/walk";
 import * as z from "zod";
 import { queryProblem } from "../../src/core/search/query";
 import { LogReader } from "../../src/core/training/log/reader";
@@ -114,4 +116,14 @@ describe("a log", () => {
     appendFileSync(file, "\n{'loss': 2, 'step': 2}\n");
     expect([...(await read()).lines.view()]).toEqual([1, 3]);
   });
+});
+
+test("a Parquet page that lacks the length of its levels is refused", () => {
+  const second = { num_values: 1, num_nulls: 0, definition_levels_byte_length: 2 };
+  const header = { compressed_page_size: 9, uncompressed_page_size: 9, data_page_header_v2: second };
+  expect(() => checkSize(header as any, { type: "INT32" } as any)).toThrow("how long its levels are");
+});
+
+test("a wildcard that is longer than any path matches nothing", async () => {
+  expect(await matchWildcards(`${"a".repeat(70_000)}*`)).toEqual([]);
 });

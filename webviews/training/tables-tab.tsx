@@ -35,6 +35,9 @@ export function TablesTab({ revision, colours }: { revision: number; colours: Co
       content: (suffix === "csv" ? toCsv : toMarkdown)(await whole(index)),
       encoding: "utf8",
     });
+  // The last table, of bins, is the only one that needs no manifest.
+  const listed = new Set(tables?.slice(0, -1).flatMap(({ rows }) => rows.map(([name]) => name)));
+  const loose = listed.size === 0 ? [] : Object.keys(colours).filter((name) => !listed.has(name));
   return (
     <>
       <div class="tools">
@@ -42,6 +45,12 @@ export function TablesTab({ revision, colours }: { revision: number; colours: Co
       </div>
       <Page label="Tables">
         {error !== null && <Notice tone="bad">{error}</Notice>}
+        {loose.length > 0 && (
+          <Notice tone="plain">
+            Only the bins have {printable(loose.join(", "))}. The other tables are for the variants of a
+            manifest.
+          </Notice>
+        )}
         {tables?.map((table, index) => {
           const { title, columns, rows, total } = table;
           const filled = [...columns.keys()].filter(

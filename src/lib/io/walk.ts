@@ -11,6 +11,7 @@ export interface FolderListing {
 
 const NEVER_DATA = new Set([".git", "node_modules", "__pycache__", "site-packages", ".venv"]);
 const FOLDERS_AT_ONCE = 16;
+const MAX_PATH_LENGTH = 4096;
 
 export interface WalkOptions {
   /** Globs of folders to leave out, relative to `root`, which is the start unless given. */
@@ -74,7 +75,7 @@ export async function listFolder(folder: string): Promise<FolderListing & { link
 /** `*`, `?` and `[…]` in any step of a path, as a shell expands them, in sorted order. Tasks and manifests have no shell. */
 export async function matchWildcards(pattern: string): Promise<string[]> {
   if (existsSync(pattern)) return [pattern];
-  if (!/[*?[]/.test(pattern)) return [];
+  if (!/[*?[]/.test(pattern) || pattern.length > MAX_PATH_LENGTH) return [];
   const matches = picomatch(basename(pattern), {
     noglobstar: true,
     nobrace: true,

@@ -25,6 +25,10 @@ export function checkSize(header: PageHeader, { type }: Leaf): void {
     if (part && !(part.num_values <= limit)) throw new Error(`a page has more than ${limit} values`);
   const { num_nulls = 0, num_values = 0 } = header.data_page_header_v2 ?? {};
   if (!(num_nulls >= 0 && num_nulls <= num_values)) throw new Error("a page has more nulls than values");
+  // Without one the decoder's offset is no number, and it reads one byte for ever.
+  const second = header.data_page_header_v2;
+  if (second && !(second.repetition_levels_byte_length >= 0 && second.definition_levels_byte_length >= 0))
+    throw new Error("a page does not say how long its levels are");
 }
 
 /** Few writers store one. */
