@@ -17,7 +17,7 @@ const onlyPure = (modules, message) => ({
   message,
 });
 const PURE = [
-  "lib/(errors|text|debounce|collections|rpc|urls|paths|scopes|formats/tables|stats/basic|stats/histogram)",
+  "lib/(errors|text|debounce|reconcile|collections|rpc|urls|paths|scopes|formats/tables|stats/basic|stats/histogram)",
   "core/rollouts/(wording|citations|checklist|attempt-list)",
   "core/albedo/(site|watch)",
   "core/episodes/push/preview",

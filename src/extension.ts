@@ -1,5 +1,4 @@
 import type * as vscode from "vscode";
-import { registerAnalysis } from "./editor/analysis/panel";
 import { createApp } from "./editor/app";
 import { registerCommands } from "./editor/commands";
 import { hostSample } from "./editor/sample/host";
@@ -12,7 +11,6 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     ...registerCommands(app),
     ...registerViewer(app),
-    registerAnalysis(app),
     ...registerTaskSetBrowser(app),
     ...hostSample(app, context.workspaceState),
     offerTerminalCommand(context),

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { showAnalysis } from "./analysis/panel";
 import { DataWorker } from "./data-worker";
 import { Dashboard } from "./eval-runs/dashboard";
 import { RunFilter } from "./eval-runs/filter";
@@ -8,15 +9,16 @@ import { EvalRunsTree } from "./eval-runs/tree";
 import { Watches } from "./eval-runs/watches";
 import { Answers } from "./gates/answers";
 import { Experiments } from "./gates/experiments";
-import { Reports } from "./gates/reports";
+import { showGateReport } from "./gates/report";
 import { GatesTree } from "./gates/tree";
 import { JobRunner } from "./job-runner";
 import { Messages } from "./messages";
+import { Panels } from "./panels";
 import { LanguageServer } from "./problems/language-server";
 import { TaskSets } from "./task-sets/sets";
 import { TaskSetsTree } from "./task-sets/tree";
 import { Tasks } from "./tasks/tasks";
-import { TrainingCharts } from "./training/charts";
+import { openCharts, showCharts } from "./training/charts";
 import { TrainingRuns } from "./training/runs";
 import { TrainingTree } from "./training/tree";
 import { WorkspaceFiles } from "./workspace-files";
@@ -37,11 +39,10 @@ export interface App {
   tasks: Tasks;
   experiments: Experiments;
   answers: Answers;
-  reports: Reports;
   training: TrainingRuns;
-  charts: TrainingCharts;
   taskSets: TaskSets;
   languageServer: LanguageServer;
+  panels: Record<"analysis" | "charts" | "gateReports", Panels>;
 }
 
 export function createApp(context: vscode.ExtensionContext): App {
@@ -64,9 +65,7 @@ export function createApp(context: vscode.ExtensionContext): App {
   const tasks = own(new Tasks(workspaceState, { jobs, primeKey }, files, messages));
   const experiments = own(new Experiments(workspaceState, files, tasks, data, messages));
   const answers = new Answers(workspaceState);
-  const reports = own(new Reports(extensionUri, experiments, messages));
   const training = own(new TrainingRuns(workspaceState, files, data));
-  const charts = own(new TrainingCharts(extensionUri, training, data, messages));
   const taskSets = own(new TaskSets(files, data));
   const languageServer = own(
     new LanguageServer(context.asAbsolutePath("dist/language-client.cjs"), jobs.cliPath, files, messages),
@@ -85,13 +84,16 @@ export function createApp(context: vscode.ExtensionContext): App {
     tasks,
     experiments,
     answers,
-    reports,
     training,
-    charts,
     taskSets,
     languageServer,
+    panels: {
+      analysis: own(new Panels("rollscope.analysis", (panel) => showAnalysis(app, panel))),
+      charts: own(new Panels("rollscope.trainingCharts", (panel) => showCharts(app, panel))),
+      gateReports: own(new Panels("rollscope.gateReport", (panel, id) => showGateReport(app, panel, id))),
+    },
   };
-  own(new TrainingTree(training, data, messages, () => charts.show({ preserveFocus: true })));
+  own(new TrainingTree(training, data, messages, () => openCharts(app, { preserveFocus: true })));
   own(new GatesTree(experiments));
   own(new TaskSetsTree(taskSets, data));
   own(new EvalRunsTree(app));

@@ -17,21 +17,18 @@ import { clearFilter, filterByResult, filterByText, toggleMine } from "./eval-ru
 import { forgetPrimeKey, setPrimeKey } from "./eval-runs/prime-key";
 import { pullAllRuns, pullRun } from "./eval-runs/pull";
 import { pushRun } from "./eval-runs/push";
-import { forgetReplayAnswers, openGateReport, refreshGates, runNextStep } from "./gates/actions";
+import { forgetReplayAnswers, openGateReport, runNextStep } from "./gates/actions";
 import { runG2, runPackagingGate, selectCheckpoint } from "./gates/decide";
 import { scoreReplay } from "./gates/score";
 import { openSampleWorkspace, openWalkthrough } from "./sample/workspace";
 import { checkTaskHashes, openSelectionText, openTaskSet, refreshTaskSets } from "./task-sets/actions";
 import { runSetaSelection } from "./task-sets/select";
-import {
-  chartTrainingLog,
-  openTrainingFile,
-  refreshTrainingRuns,
-  untickTrainingRuns,
-} from "./training/actions";
+import { chartTrainingLog, openTrainingFile, untickTrainingRuns } from "./training/actions";
 
 /** `target` is a tree row, a file, or an id or path from a program. Without one, a command asks. */
 type Command = (app: App, target?: unknown, selected?: unknown) => unknown;
+
+const refreshFiles: Command = ({ files }) => files.refresh();
 
 const COMMANDS = {
   pullRun,
@@ -57,7 +54,7 @@ const COMMANDS = {
   chartTrainingLog,
   openTrainingFile,
   untickTrainingRuns,
-  refreshTrainingRuns,
+  refreshTrainingRuns: refreshFiles,
   openTaskSet,
   openSelectionText,
   runSetaSelection,
@@ -69,7 +66,7 @@ const COMMANDS = {
   runPackagingGate,
   runNextStep,
   openGateReport,
-  refreshGates,
+  refreshGates: refreshFiles,
   forgetReplayAnswers,
   openSampleWorkspace,
   openWalkthrough,

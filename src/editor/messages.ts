@@ -5,10 +5,21 @@ import { oneLine } from "../lib/text";
 export type Actions = Record<string, () => unknown>;
 
 const MAX_MESSAGE_LENGTH = 600;
+const FLASH_MS = 3000;
 
 /** Notifications turn `[text](command:…)` into a link, and our messages quote foreign text. */
 export function inert(message: string): string {
   return oneLine(message, MAX_MESSAGE_LENGTH).replaceAll("](", "] (");
+}
+
+/** For a success that needs no notification. */
+export function flash(message: string): void {
+  vscode.window.setStatusBarMessage(`$(check) ${message}`, FLASH_MS);
+}
+
+export async function copyText(text: string): Promise<void> {
+  await vscode.env.clipboard.writeText(text);
+  flash("Copied");
 }
 
 /** The log, and the notifications that lead to it. No command waits for a notification to be answered. */

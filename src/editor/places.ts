@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import type { Place } from "../core/findings/finding";
 import { UserError } from "../lib/errors";
 import { contains } from "../lib/paths";
+import { copyText, type Messages } from "./messages";
 
 export function selectionAt({ line, column, length = 0 }: Place): vscode.Range {
   return new vscode.Range(line - 1, column - 1, line - 1, column - 1 + length);
@@ -15,6 +16,13 @@ export async function openPlace(place: Place): Promise<void> {
   const viewColumn = isEmpty ? vscode.ViewColumn.Active : vscode.ViewColumn.Beside;
   const options = { selection: selectionAt(place), viewColumn };
   await vscode.commands.executeCommand("vscode.openWith", vscode.Uri.file(place.file), "default", options);
+}
+
+export async function reveal(messages: Messages, path: string): Promise<void> {
+  const uri = vscode.Uri.file(path);
+  if (vscode.workspace.getWorkspaceFolder(uri)) await vscode.commands.executeCommand("revealInExplorer", uri);
+  else if (vscode.env.remoteName === undefined) await vscode.commands.executeCommand("revealFileInOS", uri);
+  else messages.inform(`${path} lies outside the workspace.`, { "Copy Path": () => copyText(path) });
 }
 
 /** Relative to the workspace, and by its name for a workspace folder itself. */
@@ -36,13 +44,15 @@ export function taskFolderFor(path: string): vscode.WorkspaceFolder {
   return folder;
 }
 
+/** Free of what some system forbids in a name, or a shell would need quoted. */
+export function fileName(title: string): string {
+  return title.replace(/[^\p{L}\p{N}._-]+/gu, "-");
+}
+
 /** A name that nothing in the folder has yet. */
 export function freePath(folder: string, stem: string, suffix: string): string {
   for (let number = 1; ; number++) {
-    const path = join(
-      folder,
-      `${stem.replace(/[^\p{L}\p{N}._-]+/gu, "-")}${number === 1 ? "" : `-${number}`}${suffix}`,
-    );
+    const path = join(folder, `${fileName(stem)}${number === 1 ? "" : `-${number}`}${suffix}`);
     if (!existsSync(path)) return path;
   }
 }

@@ -1,19 +1,25 @@
+import { resolve } from "node:path";
 import * as vscode from "vscode";
 import { CancelledError } from "../lib/errors";
+import { inert } from "./messages";
+import { portablePath } from "./places";
 
-/** Backing out of any of these cancels the command. */
+/** Backing out of a question cancels the command. */
+
+const PICKING = { matchOnDescription: true, ignoreFocusOut: true };
 
 export async function pick<Item extends vscode.QuickPickItem>(
   items: Item[],
   options: vscode.QuickPickOptions,
 ): Promise<Item> {
-  const picked = await vscode.window.showQuickPick(items, {
-    matchOnDescription: true,
-    ignoreFocusOut: true,
-    ...options,
-  });
-  if (!picked) throw new CancelledError();
-  return picked;
+  return answered(await vscode.window.showQuickPick(items, { ...PICKING, ...options }));
+}
+
+export async function pickMany<Item extends vscode.QuickPickItem>(
+  items: Item[],
+  options: vscode.QuickPickOptions,
+): Promise<Item[]> {
+  return answered(await vscode.window.showQuickPick(items, { ...PICKING, ...options, canPickMany: true }));
 }
 
 /** Asks only if there are several. */
@@ -31,6 +37,40 @@ export async function browse(title: string, kind: "file" | "folder"): Promise<st
       canSelectFiles: kind === "file",
       canSelectFolders: kind === "folder",
     })) ?? [];
-  if (!uri) throw new CancelledError();
-  return uri.fsPath;
+  return answered(uri).fsPath;
+}
+
+export async function askText(options: vscode.InputBoxOptions): Promise<string> {
+  return answered(await vscode.window.showInputBox({ ignoreFocusOut: true, ...options })).trim();
+}
+
+interface NewPathQuestion {
+  title: string;
+  prompt: string;
+  suggestion: string;
+  /** Why that absolute path will not do, or null. */
+  objection: (path: string) => string | null;
+}
+
+/** Typed relative to the folder. It is no save dialog, which would offer to overwrite. */
+export async function askNewPath(
+  folder: vscode.WorkspaceFolder,
+  { title, prompt, suggestion, objection }: NewPathQuestion,
+): Promise<string> {
+  const pathOf = (text: string): string => resolve(folder.uri.fsPath, text.trim());
+  const validateInput = (text: string): string | null =>
+    text.trim() === "" ? "Type a name." : objection(pathOf(text));
+  return pathOf(await askText({ title, prompt, value: portablePath(folder, suggestion), validateInput }));
+}
+
+/** Before something that is hard to undo. Backing out is a no, and cancels nothing. */
+export async function confirm(question: string, detail: string, action: string): Promise<boolean> {
+  return (
+    (await vscode.window.showWarningMessage(inert(question), { modal: true, detail }, action)) === action
+  );
+}
+
+function answered<Answer>(answer: Answer | undefined): Answer {
+  if (answer === undefined) throw new CancelledError();
+  return answer;
 }

@@ -1,11 +1,21 @@
 import * as vscode from "vscode";
-import type { Row } from "./rows";
+import { Debounce } from "../lib/debounce";
+import { reconcile } from "../lib/reconcile";
+import { looksOf, type Row } from "./rows";
 import { setContext, Store } from "./store";
+
+const SETTLE_MS = 50;
 
 /** A tree whose rows are made all at once. With none, the editor shows its welcome view. */
 export abstract class RowTree extends Store implements vscode.TreeDataProvider<Row> {
-  readonly onDidChangeTreeData = this.onDidChange;
+  private readonly redraws = new vscode.EventEmitter<Row[] | undefined>();
+  private readonly due = new Debounce(SETTLE_MS, () => void this.redrawNews().catch(() => this.redrawAll()));
+  /** Null while the editor has yet to ask for the rows. */
+  private shown: Row[] | null = null;
+  private readings = 0;
+  readonly onDidChangeTreeData = this.redraws.event;
   protected readonly view: vscode.TreeView<Row>;
+  protected readonly redraw = this.due.request;
 
   /** `searchedKey` is the context key that takes the welcome view from "Looking…" to "There is none". */
   protected constructor(
@@ -15,7 +25,7 @@ export abstract class RowTree extends Store implements vscode.TreeDataProvider<R
   ) {
     super();
     this.view = vscode.window.createTreeView(`rollscope.${name}`, { ...options, treeDataProvider: this });
-    this.own(this.view);
+    this.own(this.redraws, this.view, this.due);
   }
 
   getTreeItem(row: Row): Row {
@@ -24,10 +34,31 @@ export abstract class RowTree extends Store implements vscode.TreeDataProvider<R
 
   async getChildren(parent?: Row): Promise<Row[]> {
     if (parent) return parent.children;
+    const reading = ++this.readings;
+    this.shown = null;
     const rows = await this.topRows();
+    if (reading === this.readings) this.shown = rows;
     setContext(this.searchedKey, true);
     return rows;
   }
 
   protected abstract topRows(): Promise<Row[]>;
+
+  /** A row loses any click and any open menu while it is redrawn, so only those that have news are. */
+  private async redrawNews(): Promise<void> {
+    const { shown } = this;
+    if (!shown || !this.view.visible) return this.redrawAll();
+    const reading = ++this.readings;
+    const fresh = await this.topRows();
+    if (reading !== this.readings) return;
+    const changed = reconcile(shown, fresh, looksOf);
+    if (!changed) this.redrawAll();
+    else if (changed.length > 0) this.redraws.fire(changed);
+  }
+
+  private redrawAll(): void {
+    this.readings++;
+    this.shown = null;
+    this.redraws.fire(undefined);
+  }
 }

@@ -12,3 +12,13 @@ export function group(id: string, label: string, children: Row[], isOpen: boolea
     children,
   });
 }
+
+/** All that the editor takes from a row, without its children. */
+export function looksOf(row: Row): string {
+  const { label, description, tooltip, iconPath, contextValue, collapsibleState, checkboxState, command } =
+    row;
+  return JSON.stringify(
+    [label, description, tooltip, iconPath, contextValue, collapsibleState, checkboxState, command],
+    (_key, value: unknown) => (value instanceof Row ? value.id : value),
+  );
+}

@@ -15,6 +15,12 @@ function strings(section: string, key: string, scope?: vscode.Uri): string[] {
     .flatMap((item: unknown) => (typeof item === "string" && item.trim() ? [item.trim()] : []));
 }
 
+export function onDidChangeSettings(sections: string[], listener: () => void): vscode.Disposable {
+  return vscode.workspace.onDidChangeConfiguration(
+    (event) => sections.some((section) => event.affectsConfiguration(section)) && listener(),
+  );
+}
+
 export function dashboardUrls(): string[] {
   return dashboardUrlsOr(strings("rollscope", "albedo.dashboardUrls"));
 }
@@ -46,9 +52,7 @@ export function onDidChangeSearchRoots(listener: () => void): vscode.Disposable 
   const keys = ["rollscope.discovery", "rollscope.albedo.pullFolder", "files.exclude"];
   return vscode.Disposable.from(
     vscode.workspace.onDidChangeWorkspaceFolders(listener),
-    vscode.workspace.onDidChangeConfiguration(
-      (event) => keys.some((key) => event.affectsConfiguration(key)) && listener(),
-    ),
+    onDidChangeSettings(keys, listener),
   );
 }
 

@@ -1,6 +1,6 @@
 import { delimiter } from "node:path";
-import * as vscode from "vscode";
-import { addsToPath } from "./settings";
+import type * as vscode from "vscode";
+import { addsToPath, onDidChangeSettings } from "./settings";
 
 /** Makes `rollscope` a command of the integrated terminal, which runs on the editor's own Node. */
 export function offerTerminalCommand(context: vscode.ExtensionContext): vscode.Disposable {
@@ -16,7 +16,5 @@ export function offerTerminalCommand(context: vscode.ExtensionContext): vscode.D
     });
   };
   update();
-  return vscode.workspace.onDidChangeConfiguration(
-    (event) => event.affectsConfiguration("rollscope.terminal") && update(),
-  );
+  return onDidChangeSettings(["rollscope.terminal"], update);
 }

@@ -52,7 +52,7 @@ test("a run is filtered, a rollout is dropped by keyboard, and the export leaves
   await page.locator(".quick-input-message", { hasText: "least score" }).waitFor();
   await workbench.quickInput.press("Enter");
   await expectText(page.locator(".monaco-dialog-box")).toContain("Left out, 1: rollouts marked drop.");
-  await workbench.dialogButton("Hold Out…").click();
+  await workbench.dialogButton("Split Off a Test Set…").click();
   await expect.poll(() => workbench.quickInput.inputValue()).toBe("0.1");
   await workbench.quickInput.press("Enter");
   await expectText(page.locator(".monaco-dialog-box")).toContain("No task fell into the hold-out");

@@ -76,8 +76,6 @@ try {
   await workbench.closeEditors();
   makeExperiment(join(workspace, "training"));
   await workbench.showOnly("Training Runs");
-  // A tree that redraws loses a click, and this one does when its logs have been read.
-  await workbench.row(/high-lr.*step 300/).waitFor();
   await workbench.clickRow("run_manifest.csv");
   await workbench.viewer.getByLabel("Smooth").fill("10");
   await workbench.viewer.locator('[aria-busy="false"] canvas[width]').nth(8).waitFor();

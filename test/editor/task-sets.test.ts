@@ -37,7 +37,7 @@ test("a selection runs as a task, its result opens, and a task's instruction is 
     .getByRole("button", { name: "Open Result" })
     .click();
   const { viewer, page } = workbench;
-  await expectText(viewer.locator(".set-header")).toContain(`${kept.length} selected tasks`);
+  await expectText(viewer.locator(".page-header")).toContain(`${kept.length} selected tasks`);
   await workbench.command("View: Toggle Panel Visibility");
 
   await viewer.getByLabel("Search tasks").fill(kept[5]);

@@ -40,8 +40,6 @@ test("its logs are charted", async () => {
   const { workbench } = context;
   await workbench.closeEditors();
   await workbench.showOnly("Training Runs");
-  // A tree that redraws loses a click, and this one does when its logs have been read.
-  await workbench.row(/high-lr.*step 300/).waitFor();
   await workbench.clickRow("run_manifest.csv");
   await workbench.viewer.getByRole("img", { name: /^Reward\. baseline: .* step 300/ }).waitFor();
 });

@@ -26,8 +26,6 @@ beforeAll(() => makeExperiment(path()));
 test("a manifest's variants are overlaid, and trouble shows on the chart and in the Problems panel", async () => {
   const { workbench } = context;
   await workbench.showOnly("Training Runs");
-  // A tree that redraws loses a click, and this one does when its logs have been read.
-  await workbench.row(/high-lr.*step 300/).waitFor();
   await workbench.clickRow("run_manifest.csv");
   await expectChart("Reward").toMatch(/baseline: .* step 300\. routed: .* step 300\. high-lr: .* step 300$/);
   await expectText(workbench.row("high-lr")).toContain("step 300 · reward");

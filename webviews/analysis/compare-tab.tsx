@@ -1,4 +1,4 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Comparison, PairedTask } from "../../src/core/analysis/views";
 import {
@@ -9,22 +9,24 @@ import {
 } from "../../src/core/analysis/wording";
 import { formatReward } from "../../src/core/rollouts/wording";
 import { countWhere } from "../../src/lib/collections";
-import { grouped, oneLine, signed } from "../../src/lib/text";
+import { oneLine, signed } from "../../src/lib/text";
 import { Link, Notice } from "../common/controls";
 import { Choice } from "../common/fields";
 import { useSavedState } from "../common/host";
+import { FIRST_ROWS, ShowMore } from "../common/links";
+import { Unanswered } from "../common/states";
+import { Table } from "../common/table";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
 import type { TabProps } from "./tab";
 
-const PAGE = 200;
-
 export function CompareTab({ revision, runs }: TabProps): VNode {
   const [saved, setPaths] = useSavedState<string[]>("compared", []);
   const paths = saved.filter((path) => runs.some((run) => run.path === path));
-  const { value, error, isStale } = useQuery([revision, paths], async () =>
+  const query = useQuery([revision, paths], async () =>
     paths.length < 2 ? null : { paths, comparison: await api.call("compare", { paths }) },
   );
+  const { value, isStale } = query;
   const choice = (at: number): VNode => (
     <Choice
       key={at}
@@ -43,13 +45,15 @@ export function CompareTab({ revision, runs }: TabProps): VNode {
   );
   return (
     <>
-      <div class="analysis-tools">
+      <div class="tools">
         {choice(0)} minus {choice(1)}
         {paths.slice(2).map((_, at) => choice(at + 2))}
         {value?.comparison.pooled && choice(paths.length)}
       </div>
       <div class="scroll analysis-body" aria-busy={isStale}>
-        {error !== null && <Notice tone="bad">{error}</Notice>}
+        {paths.length > 1 && (
+          <Unanswered query={{ ...query, value: value ?? undefined }} waiting="Pairing the tasks…" />
+        )}
         {paths.length < 2 && (
           <Notice tone="plain">
             Choose two runs, to see task by task which is ahead, and whether that is more than noise.
@@ -63,17 +67,19 @@ export function CompareTab({ revision, runs }: TabProps): VNode {
 
 function Result({ paths, comparison }: { paths: string[]; comparison: Comparison }): VNode {
   const { measures, tasks, pooled, notes } = comparison;
-  const [count, setCount] = useState(PAGE);
+  const [count, setCount] = useState(FIRST_ROWS);
   const open = ({ shown }: PairedTask): void =>
     void api.call("show", {
       targets: shown.map((one, at) => ({ ...one, path: paths[at] ?? "", filter: "" })),
     });
-  const cells = (texts: string[], Cell: "td" | "th" = "td"): VNode[] =>
-    texts.map((text, at) => (
-      <Cell key={at} class="number">
-        {text}
-      </Cell>
-    ));
+  const taskRow = (task: PairedTask): ComponentChildren[] => [
+    <Link title="Open both runs' rollouts side by side" onClick={() => open(task)}>
+      {oneLine(task.label, 70)}
+    </Link>,
+    formatReward(task.first),
+    formatReward(task.second),
+    signed(task.first - task.second, 3),
+  ];
   return (
     <>
       <p role="status">{comparisonVerdict(comparison)}</p>
@@ -83,49 +89,18 @@ function Result({ paths, comparison }: { paths: string[]; comparison: Comparison
         </Notice>
       ))}
       {measures.length > 0 && (
-        <table aria-label="Differences">
-          <thead>
-            <tr>{cells(MEASURE_COLUMNS, "th")}</tr>
-          </thead>
-          <tbody>
-            {measures.map((measure) => (
-              <tr key={measure.name}>{cells(measureTexts(measure))}</tr>
-            ))}
-          </tbody>
-        </table>
+        <Table label="Differences" columns={MEASURE_COLUMNS} rows={measures.map(measureTexts)} isWide />
       )}
       {pooled && <p>{describePooled(pooled)}</p>}
       {tasks.length > 0 && (
-        <table aria-label="Tasks, regressions first">
-          <thead>
-            <tr>
-              <th>Task, regressions first</th>
-              {cells(["First", "Second", "Difference"], "th")}
-            </tr>
-          </thead>
-          <tbody>
-            {tasks.slice(0, count).map((task) => (
-              <tr key={task.task}>
-                <td>
-                  <Link title="Open both runs' rollouts side by side" onClick={() => open(task)}>
-                    {oneLine(task.label, 70)}
-                  </Link>
-                </td>
-                {cells([
-                  formatReward(task.first),
-                  formatReward(task.second),
-                  signed(task.first - task.second, 3),
-                ])}
-              </tr>
-            ))}
-          </tbody>
-        </table>
+        <Table
+          label="Tasks, regressions first"
+          columns={["Task, regressions first", "First", "Second", "Difference"]}
+          rows={tasks.slice(0, count).map(taskRow)}
+          isWide
+        />
       )}
-      {tasks.length > count && (
-        <Link onClick={() => setCount(count + 5 * PAGE)}>
-          Show more ({grouped(tasks.length - count)} left)
-        </Link>
-      )}
+      <ShowMore shown={count} total={tasks.length} onShow={setCount} />
     </>
   );
 }

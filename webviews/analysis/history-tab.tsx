@@ -5,25 +5,37 @@ import { points } from "../../src/core/rollouts/wording";
 import { joinParts, oneLine, plural, signed } from "../../src/lib/text";
 import { ChartCanvas, type Palette } from "../common/chart";
 import { Link, Notice } from "../common/controls";
+import { Unanswered } from "../common/states";
+import { Table } from "../common/table";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
 import type { TabProps } from "./tab";
 
 export function HistoryTab({ revision, runs }: TabProps): VNode {
-  const { value: duels, error } = useQuery([revision], () => api.call("getHistory", null));
-  if (error !== null) return <Notice tone="bad">{error}</Notice>;
-  if (!duels?.length)
+  const query = useQuery([revision], () => api.call("getHistory", null));
+  const duels = query.value;
+  if (!duels) return <Unanswered query={query} waiting="Reading the verdicts…" />;
+  if (duels.length === 0)
     return (
-      <Notice tone="plain">
-        {duels
-          ? "No duel here has a verdict and a time. Pull some to see their margins."
-          : "Reading the verdicts…"}
-      </Notice>
+      <Notice tone="plain">No duel here has a verdict and a time. Pull some to see their margins.</Notice>
     );
   const open = (duel: HistoryPoint | undefined): void => {
     const path = runs.find(({ id }) => id === duel?.id)?.path;
     if (path !== undefined) void api.call("show", { targets: [{ path, attempt: null, filter: "" }] });
   };
+  const rows = duels
+    .toReversed()
+    .map((duel) => [
+      duel.time.slice(0, 10),
+      <Link onClick={() => open(duel)}>
+        {oneLine(runs.find(({ id }) => id === duel.id)?.name ?? duel.name, 60)}
+      </Link>,
+      oneLine(duel.king ?? "", 40),
+      signed(100 * duel.margin, 2),
+      points(duel.bar, 2),
+      duel.outcome,
+      duel.change,
+    ]);
   return (
     <div class="scroll analysis-body">
       <ChartCanvas
@@ -33,32 +45,12 @@ export function HistoryTab({ revision, runs }: TabProps): VNode {
         height={300}
         onPick={(index) => open(duels[index])}
       />
-      <table>
-        <thead>
-          <tr>
-            {["Day", "Run", "King", "Margin", "Bar", "Result", "New rule"].map((name) => (
-              <th key={name}>{name}</th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {duels.toReversed().map((duel) => (
-            <tr key={duel.id}>
-              <td>{duel.time.slice(0, 10)}</td>
-              <td>
-                <Link onClick={() => open(duel)}>
-                  {oneLine(runs.find(({ id }) => id === duel.id)?.name ?? duel.name, 60)}
-                </Link>
-              </td>
-              <td>{oneLine(duel.king ?? "", 40)}</td>
-              <td class="number">{signed(100 * duel.margin, 2)}</td>
-              <td class="number">{points(duel.bar)}</td>
-              <td>{duel.outcome}</td>
-              <td>{duel.change}</td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
+      <Table
+        label="Duels, newest first"
+        columns={["Day", "Run", "King", "Margin", "Bar", "Result", "New rule"]}
+        rows={rows}
+        isWide
+      />
     </div>
   );
 }

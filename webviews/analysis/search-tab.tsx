@@ -1,13 +1,13 @@
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { grouped, joinParts, oneLine, plural } from "../../src/lib/text";
-import { IconButton, Link, Notice } from "../common/controls";
-import { FilterBox } from "../common/filter-box";
+import { useState } from "preact/hooks";
+import { joinParts, oneLine, plural } from "../../src/lib/text";
+import { Link, Notice } from "../common/controls";
+import { FilterBox, SEARCH_HINT } from "../common/filter-box";
+import { ExportButton, FIRST_ROWS, ShowMore } from "../common/links";
+import { Unanswered } from "../common/states";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
 import type { TabProps } from "./tab";
-
-const PAGE = 200;
 
 export function SearchTab({
   revision,
@@ -15,24 +15,23 @@ export function SearchTab({
   filter,
   onFilter,
 }: TabProps & { filter: string; onFilter: (filter: string) => void }): VNode {
-  const [count, setCount] = useState(PAGE);
-  const [polls, setPolls] = useState(0);
+  const [count, setCount] = useState(FIRST_ROWS);
   const [cancels, setCancels] = useState(0);
-  const { value, error, isStale } = useQuery([revision, filter, count, polls], () =>
-    api.call("search", { filter, count }),
+  const query = useQuery(
+    [revision, filter, count],
+    () => api.call("search", { filter, count }),
+    // The worker holds each answer back for a moment while it searches, so this does not spin.
+    (page) => (page.isSearching ? 0 : null),
   );
+  const { value, isStale } = query;
   const { rows = [], total = 0, isSearching = false } = value ?? {};
-  // The worker holds each answer back for a moment while it searches, so this does not spin.
-  useEffect(() => {
-    if (isSearching && !isStale) setPolls((last) => last + 1);
-  }, [isSearching, isStale]);
   const cancel = (): void => {
     onFilter("");
     setCancels(cancels + 1);
   };
   return (
     <>
-      <div class="analysis-tools">
+      <div class="tools">
         <FilterBox
           key={cancels}
           label="Search all runs"
@@ -45,14 +44,10 @@ export function SearchTab({
           {plural(runs.length, "run")}
         </span>
         {isSearching && <Link onClick={cancel}>Cancel</Link>}
-        <IconButton
-          icon="export"
-          label={filter === "" ? "Export all rollouts…" : "Export the rollouts that match…"}
-          onClick={() => void api.call("exportRollouts", { filter })}
-        />
+        <ExportButton filter={filter} onClick={() => void api.call("exportRollouts", { filter })} />
       </div>
       <div class="scroll analysis-body">
-        {error !== null && <Notice tone="bad">{error}</Notice>}
+        <Unanswered query={query} waiting="Searching…" />
         {value?.caveats.map((caveat) => (
           <Notice key={caveat} tone="plain">
             {caveat}
@@ -63,6 +58,9 @@ export function SearchTab({
             Try <code>delta&lt;0 command:"sed -i"</code>, <code>flag:looped side:king</code> or{" "}
             <code>judge:/never (ran|tested)/</code>.
           </Notice>
+        )}
+        {filter !== "" && value?.total === 0 && !isSearching && !isStale && (
+          <Notice tone="plain">Nothing matches. {SEARCH_HINT}</Notice>
         )}
         <table class="matches">
           <tbody>
@@ -95,11 +93,7 @@ export function SearchTab({
             ))}
           </tbody>
         </table>
-        {total > rows.length && (
-          <Link onClick={() => setCount(count + 5 * PAGE)}>
-            Show more ({grouped(total - rows.length)} left)
-          </Link>
-        )}
+        <ShowMore shown={rows.length} total={total} onShow={setCount} />
       </div>
     </>
   );

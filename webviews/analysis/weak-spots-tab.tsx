@@ -4,6 +4,7 @@ import { oneLine, plural } from "../../src/lib/text";
 import { Notice } from "../common/controls";
 import { Choice } from "../common/fields";
 import { useSavedState } from "../common/host";
+import { Unanswered } from "../common/states";
 import { useQuery } from "../common/use-query";
 import { WeakSpotsTable } from "../common/weak-spots";
 import { api } from "./api";
@@ -23,12 +24,12 @@ export function WeakSpotsTab({
   );
   const [saved, setSaved] = useSavedState("subject", "");
   const subject = subjects.get(saved) ?? null;
-  const { value, error, isStale } = useQuery([revision, subject], () =>
-    api.call("getWeakSpots", { subject }),
-  );
+  const query = useQuery([revision, subject], () => api.call("getWeakSpots", { subject }));
+  // Tables of another subject must not pass for this one's.
+  const value = query.isStale ? undefined : query.value;
   return (
     <>
-      <div class="analysis-tools">
+      <div class="tools">
         <Choice
           label="Whose weak spots"
           value={subject ? saved : ""}
@@ -40,9 +41,8 @@ export function WeakSpotsTab({
         />
         <span class="muted">Scores of different eras or environments are never pooled.</span>
       </div>
-      <div class="scroll analysis-body" aria-busy={isStale}>
-        {error !== null && <Notice tone="bad">{error}</Notice>}
-        {isStale && <Notice tone="plain">Reading the scores…</Notice>}
+      <div class="scroll analysis-body" aria-busy={query.isStale}>
+        <Unanswered query={{ ...query, value }} waiting="Reading the scores…" />
         {value?.length === 0 && <Notice tone="plain">These runs have no scored rollout.</Notice>}
         {value?.map((table, at) => (
           <Fragment key={at}>

@@ -1,6 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useState } from "preact/hooks";
-import { grouped } from "../../src/lib/text";
 
 export function Icon({ name }: { name: string }): VNode {
   return <span class={`codicon codicon-${name}`} aria-hidden="true" />;
@@ -101,43 +100,6 @@ export function Fold({ label, preview, open, class: className = "", children }: 
         {!isOpen && preview && <span class="fold-preview">{preview}</span>}
       </button>
       {isOpen && <div class="fold-body">{children}</div>}
-    </div>
-  );
-}
-
-interface TabsProps<Id extends string> {
-  tabs: { id: Id; label: string; count?: number }[];
-  selected: Id;
-  onSelect: (id: Id) => void;
-}
-
-/** The page gives its content the role `tabpanel` and the id `tab-panel`. */
-export function Tabs<Id extends string>({ tabs, selected, onSelect }: TabsProps<Id>): VNode {
-  const step = (event: KeyboardEvent, from: number): void => {
-    const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    const next = direction && tabs.at((from + direction) % tabs.length);
-    if (!next) return;
-    onSelect(next.id);
-    document.getElementById(`tab-${next.id}`)?.focus();
-  };
-  return (
-    <div class="tabs" role="tablist">
-      {tabs.map(({ id, label, count }, index) => (
-        <button
-          key={id}
-          id={`tab-${id}`}
-          type="button"
-          role="tab"
-          aria-controls="tab-panel"
-          aria-selected={id === selected}
-          tabIndex={id === selected ? 0 : -1}
-          onClick={() => onSelect(id)}
-          onKeyDown={(event) => step(event, index)}
-        >
-          {label}
-          {count ? <span class="count">{grouped(count)}</span> : null}
-        </button>
-      ))}
     </div>
   );
 }

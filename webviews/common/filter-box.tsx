@@ -5,6 +5,8 @@ import { parseQuery, queryProblem } from "../../src/core/search/query";
 import { oneLine } from "../../src/lib/text";
 import { useQuery } from "./use-query";
 
+export const SEARCH_HINT = "Words are sought in the text; for an id or a name, write task: before it.";
+
 interface FilterBoxProps {
   label: string;
   getVocabulary: () => Promise<Vocabulary>;

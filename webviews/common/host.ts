@@ -3,17 +3,19 @@ import { type Methods, RpcClient, type RpcReply } from "../../src/lib/rpc";
 
 const editor = acquireVsCodeApi<Record<string, unknown>>();
 
+const client = new RpcClient<object>((request) => editor.postMessage(request));
+onHostMessage((message) => "id" in message && client.receive(message));
+
+/** The view's one line to the editor, typed for its calls. */
 export function connectToHost<Api extends Methods<Api>>(): RpcClient<Api> {
-  const client = new RpcClient<Api>((request) => editor.postMessage(request));
-  onHostMessage((message) => "id" in message && client.receive(message));
-  return client;
+  return client as RpcClient<Api>;
 }
 
 /** Counts the times that the host has said that its data changed. */
-export function useChanges(): [count: number, bump: () => void] {
+export function useChanges(): number {
   const [count, setCount] = useState(0);
   useEffect(() => onHostMessage((message) => "event" in message && setCount((last) => last + 1)), []);
-  return [count, () => setCount((last) => last + 1)];
+  return count;
 }
 
 /** Gives a function that stops listening. */

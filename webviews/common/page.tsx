@@ -1,5 +1,4 @@
 import type { ComponentChildren, VNode } from "preact";
-import { printable } from "../../src/lib/text";
 
 export function Page({ label, children }: { label: string; children: ComponentChildren }): VNode {
   return (
@@ -15,28 +14,5 @@ export function Section({ title, children }: { title: string; children: Componen
       <h2>{title}</h2>
       {children}
     </section>
-  );
-}
-
-export function Table({ columns, rows }: { columns: string[]; rows: ComponentChildren[][] }): VNode {
-  return (
-    <table>
-      <thead>
-        <tr>
-          {columns.map((column) => (
-            <th key={column}>{column}</th>
-          ))}
-        </tr>
-      </thead>
-      <tbody>
-        {rows.map((cells, row) => (
-          <tr key={row}>
-            {cells.map((cell, column) => (
-              <td key={column}>{typeof cell === "string" ? printable(cell) : cell}</td>
-            ))}
-          </tr>
-        ))}
-      </tbody>
-    </table>
   );
 }

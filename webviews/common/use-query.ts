@@ -7,18 +7,28 @@ export interface Query<Value> {
   error: string | null;
   /** The answer is to an earlier question. */
   isStale: boolean;
+  retry: () => void;
 }
+
+/** For work that goes on after an answer: the milliseconds until the question is put again, or null once it has ended. */
+export type AskAgainIn<Value> = (value: Value) => number | null;
+
+/** Often enough for a progress bar. */
+export const PROGRESS_MS = 150;
+
+const UNASKED = { key: "", error: null };
 
 /**
  * Asks again whenever `key` changes. One question is under way at a time, and those that pile up behind it
  * fold into the last, so that holding a key down or dragging a scrollbar builds no queue.
  */
-export function useQuery<Value>(key: unknown[], ask: () => Promise<Value>): Query<Value> {
+export function useQuery<Value>(
+  key: unknown[],
+  ask: () => Promise<Value>,
+  askAgainIn?: AskAgainIn<Value>,
+): Query<Value> {
   const wanted = JSON.stringify(key);
-  const [answer, setAnswer] = useState<{ key: string; value?: Value; error: string | null }>({
-    key: "",
-    error: null,
-  });
+  const [answer, setAnswer] = useState<{ key: string; value?: Value; error: string | null }>(UNASKED);
   const isAsking = useRef(false);
   useEffect(() => {
     if (isAsking.current || answer.key === wanted) return;
@@ -32,5 +42,14 @@ export function useQuery<Value>(key: unknown[], ask: () => Promise<Value>): Quer
       (error: unknown) => settle(undefined, describeError(error)),
     );
   });
-  return { value: answer.value, error: answer.error, isStale: answer.key !== wanted };
+
+  const { value, error } = answer;
+  const isStale = answer.key !== wanted;
+  const pauseMs = isStale || value === undefined ? null : (askAgainIn?.(value) ?? null);
+  useEffect(() => {
+    if (pauseMs === null) return undefined;
+    const timer = setTimeout(() => setAnswer((last) => ({ ...last, ...UNASKED })), pauseMs);
+    return () => clearTimeout(timer);
+  }, [answer, pauseMs]);
+  return { value, error, isStale, retry: () => setAnswer(UNASKED) };
 }

@@ -3,6 +3,7 @@ import type { Cell, WeakSpots } from "../../src/core/analysis/views";
 import { cellColumns, cellTexts, weakSpotsVerdict } from "../../src/core/analysis/wording";
 import { oneLine } from "../../src/lib/text";
 import { Link, Notice } from "./controls";
+import { TableFrame } from "./table";
 
 export function WeakSpotsTable({
   table,
@@ -33,7 +34,7 @@ export function WeakSpotsTable({
   return (
     <div class="weak-spots">
       <Notice tone={standsOut ? "warning" : "plain"}>{weakSpotsVerdict(table)}</Notice>
-      <table>
+      <TableFrame label="Weak spots" isWide>
         <thead>
           <tr>
             <td colSpan={2} />
@@ -48,7 +49,7 @@ export function WeakSpotsTable({
         {slices.map(({ by, cells }) => (
           <tbody key={by}>{cells.map((cell, at) => row(at === 0 ? by : "", cell.name, cell))}</tbody>
         ))}
-      </table>
+      </TableFrame>
       {bothFail.length > 0 && <h3>Questions that both sides fail</h3>}
       <ul>
         {bothFail.slice(0, listedQuestions).map(({ text, failed, asked, filter }) => (

@@ -1,8 +1,13 @@
-import type { ComponentChildren, VNode } from "preact";
+import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import { type Place, placeAt } from "../../src/core/findings/finding";
+import { placeAt } from "../../src/core/findings/finding";
 import { describeCheck } from "../../src/core/replay/gates/check";
-import type { Experiment, PlacedGate, ReportApi } from "../../src/core/replay/results/experiment";
+import type {
+  Experiment,
+  PlacedGate,
+  ReportActions,
+  ReportPages,
+} from "../../src/core/replay/results/experiment";
 import {
   ATTEMPT_WORDS,
   attemptTitle,
@@ -16,22 +21,25 @@ import {
 import { joinParts, printable } from "../../src/lib/text";
 import { Badge, Icon, Link, Notice } from "../common/controls";
 import { connectToHost, saveState, useChanges } from "../common/host";
-import { Page, Section, Table } from "../common/page";
+import { PlaceLink } from "../common/links";
+import { Page, Section } from "../common/page";
+import { Unanswered } from "../common/states";
+import { Table } from "../common/table";
 import { useQuery } from "../common/use-query";
 import { chartedSplits, GainChart, KlChart } from "./charts";
 
-const api = connectToHost<ReportApi>();
+const api = connectToHost<ReportPages & ReportActions>();
 
 export function GateReport(): VNode {
-  const [changes] = useChanges();
-  const { value, error } = useQuery([changes], () => api.call("getReport", null));
+  const changes = useChanges();
+  const query = useQuery([changes], () => api.call("getReport", null));
+  const { value } = query;
   const id = value?.experiment.id;
   // The editor hands this back after a reload.
   useEffect(() => {
-    if (id !== undefined) saveState("experiment", id);
+    if (id !== undefined) saveState("panelKey", id);
   }, [id]);
-  if (error !== null) return <Notice tone="bad">{error}</Notice>;
-  if (value === undefined) return <Notice tone="plain">Reading the results…</Notice>;
+  if (value === undefined) return <Unanswered query={query} waiting="Reading the results…" />;
   if (value === null)
     return <Notice tone="plain">This experiment's files are no longer in the workspace.</Notice>;
 
@@ -41,7 +49,7 @@ export function GateReport(): VNode {
   const drafter = printable(chosen?.name ?? dev[0]?.name ?? "The candidate");
   return (
     <>
-      <header class="report-header">
+      <header class="page-header ruled">
         <h1>{printable(name)}</h1>
         {chosen && <span class="muted">{drafter}</span>}
         {gates.map((gate) => (
@@ -89,21 +97,12 @@ export function GateReport(): VNode {
   );
 }
 
-function PlaceLink({ place, children }: { place: Place | undefined; children: string }): ComponentChildren {
-  if (!place) return printable(children);
-  return (
-    <Link title={place.file} onClick={() => void api.call("openPlace", place)}>
-      {printable(children)}
-    </Link>
-  );
-}
-
 function GateSection({ gate }: { gate: PlacedGate }): VNode {
   const rows = gate.checks.map((check, index) => [
     <span class={`outcome-word ${check.passes ? "good" : "bad"}`}>
       <Icon name={check.passes ? "check" : "error"} /> {check.passes ? "pass" : "fail"}
     </span>,
-    <PlaceLink place={gate.places[index]}>{check.title}</PlaceLink>,
+    <PlaceLink place={gate.places[index]} text={check.title} />,
     describeCheck(check),
   ]);
   return (
@@ -126,7 +125,7 @@ function GateSection({ gate }: { gate: PlacedGate }): VNode {
 function DevSection({ experiment: { dev, chosen } }: { experiment: Experiment }): VNode {
   const rows = dev.map(({ name, files, weightedKl, summary }, rank) => [
     String(rank + 1),
-    <PlaceLink place={placeAt(files[0])}>{name}</PlaceLink>,
+    <PlaceLink place={placeAt(files[0])} text={name} />,
     formatKl(weightedKl),
     describeGain(summary.metrics).replace("gain ", ""),
     summary.checkpoint_sha256 === chosen?.checkpointSha256 ? `chosen, known from ${chosen.knownFrom}` : "",
@@ -148,7 +147,7 @@ function AttemptsSection({ experiment: { attempts } }: { experiment: Experiment 
     const { score, state, remark } = attempt;
     const metrics = score?.summary.metrics;
     return [
-      <PlaceLink place={score ? placeAt(score.files[0]) : undefined}>{attemptTitle(attempt)}</PlaceLink>,
+      <PlaceLink place={score ? placeAt(score.files[0]) : undefined} text={attemptTitle(attempt)} />,
       metrics ? describeGain(metrics).replace("gain ", "") : "",
       metrics ? joinParts([formatGain(metrics.worst_request_gain), score.worstRequest], ", ") : "",
       joinParts([ATTEMPT_WORDS[state], remark], ". "),

@@ -1,4 +1,5 @@
 import type { RunPages, ViewerActions } from "../../src/core/rollouts/viewer-api";
+import type { CommonActions } from "../../src/core/view-actions";
 import { connectToHost } from "../common/host";
 
-export const api = connectToHost<RunPages & ViewerActions>();
+export const api = connectToHost<RunPages & ViewerActions & CommonActions>();

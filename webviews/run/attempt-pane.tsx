@@ -2,9 +2,11 @@ import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { AttemptView } from "../../src/core/rollouts/viewer-api";
 import { joinParts } from "../../src/lib/text";
-import { Badge, IconButton, Link, Notice } from "../common/controls";
+import { Badge, IconButton, Link } from "../common/controls";
 import { useSavedState } from "../common/host";
+import { CopyButton } from "../common/links";
 import { Split } from "../common/split";
+import { Unanswered, Waiting } from "../common/states";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
 import { Checklist } from "./checklist";
@@ -29,14 +31,15 @@ interface AttemptPaneProps {
   isIndexing: boolean;
 }
 
-export function AttemptPane({ attempt, filter, revision, isIndexing }: AttemptPaneProps): VNode | null {
+export function AttemptPane({ attempt, filter, revision, isIndexing }: AttemptPaneProps): VNode {
   const [choices, setChoices] = useSavedState<Choices>("choices", [null, null]);
   const [branches, setBranches] = useSavedState<ChosenBranches>("branches", {});
   const [unfolded, setUnfolded] = useSavedState("unfolded", false);
   const [citation, setCitation] = useState<Citation | null>(null);
-  const { value, error, isStale } = useQuery([attempt, revision, choices, branches, filter], () =>
+  const query = useQuery([attempt, revision, choices, branches, filter], () =>
     loadColumns(attempt, choices, branches, filter),
   );
+  const { value, error, isStale } = query;
   const { marking, noteBar } = useMarking(
     async (position) => (await chooseRollouts(attempt, choices, filter)).shown[position],
   );
@@ -49,13 +52,8 @@ export function AttemptPane({ attempt, filter, revision, isIndexing }: AttemptPa
     keepsFocus.current = false;
     document.querySelector<HTMLElement>('[aria-label="Rollout in the second column"]')?.focus();
   }, [isStale]);
-  if (error !== null)
-    return isIndexing ? (
-      <Notice tone="plain">Indexing has not reached this sample yet.</Notice>
-    ) : (
-      <Notice tone="bad">{error}</Notice>
-    );
-  if (!value) return null;
+  if (error !== null && isIndexing) return <Waiting>Indexing has not reached this sample yet.</Waiting>;
+  if (!value) return <Unanswered query={query} waiting="Reading the rollouts…" />;
 
   const { view, columns, hits } = value;
   const choose = (position: number, choice: Choice | null): void => {
@@ -184,11 +182,7 @@ function AttemptBar({
           Raw JSON: {rawLink("rollouts")} {rawLink("scores")}
         </span>
       )}
-      <IconButton
-        icon="copy"
-        label={`Copy the ${isEpisode ? "episode" : "sample"}'s id`}
-        onClick={() => void api.call("copyText", { text: id })}
-      />
+      <CopyButton label={`Copy the ${isEpisode ? "episode" : "sample"}'s id`} text={id} />
       <IconButton
         icon="unfold"
         label="Unfold all reasoning and output"

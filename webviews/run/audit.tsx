@@ -2,7 +2,8 @@ import type { VNode } from "preact";
 import type { Audit } from "../../src/core/rollouts/run";
 import { AUDIT_WORDS } from "../../src/core/rollouts/wording";
 import { Icon } from "../common/controls";
-import { Section, Table } from "../common/page";
+import { Section } from "../common/page";
+import { Table } from "../common/table";
 import { AUDIT_TONES } from "./tones";
 
 export function AuditSection({

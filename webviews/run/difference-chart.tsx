@@ -4,7 +4,7 @@ import type { TaskDifference } from "../../src/core/rollouts/viewer-api";
 import { countWhere } from "../../src/lib/collections";
 import { plural, signed } from "../../src/lib/text";
 import { ChartCanvas, type Palette } from "../common/chart";
-import { Notice } from "../common/controls";
+import { Unanswered } from "../common/states";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
 
@@ -18,24 +18,23 @@ export function DifferenceChart({
   revision: string;
   onOpenAttempt: (attempt: string) => void;
 }): VNode {
-  const { value: tasks, error } = useQuery([revision], () => api.call("getDifferences", null));
-  if (error !== null) return <Notice tone="bad">{error}</Notice>;
+  const query = useQuery([revision], () => api.call("getDifferences", null));
+  const tasks = query.value;
+  if (!tasks) return <Unanswered query={query} waiting="Reading the scores…" />;
   const count = (sign: number): number =>
-    countWhere(tasks ?? [], ({ difference }) => Math.sign(difference) === sign);
+    countWhere(tasks, ({ difference }) => Math.sign(difference) === sign);
   const summary = `The challenger is behind on ${plural(count(-1), "sample")}, level on ${count(0)} and ahead on ${count(1)}.`;
   return (
     <>
       <p>
-        {tasks && summary} <span class="muted">A click on a bar opens its sample.</span>
+        {summary} <span class="muted">A click on a bar opens its sample.</span>
       </p>
-      {tasks && (
-        <ChartCanvas
-          label={`The difference on each sample, from worst to best. ${summary}`}
-          data={thin(tasks)}
-          configure={configure}
-          onPick={(index) => onOpenAttempt(thin(tasks)[index]?.attempt ?? "")}
-        />
-      )}
+      <ChartCanvas
+        label={`The difference on each sample, from worst to best. ${summary}`}
+        data={thin(tasks)}
+        configure={configure}
+        onPick={(index) => onOpenAttempt(thin(tasks)[index]?.attempt ?? "")}
+      />
     </>
   );
 }

@@ -1,9 +1,10 @@
 import type { VNode } from "preact";
-import type { Place } from "../../src/core/findings/finding";
 import type { RunFile, RunOverview } from "../../src/core/rollouts/run";
 import { formatBytes, printable } from "../../src/lib/text";
 import { Icon, Link, Notice } from "../common/controls";
-import { Page, Section, Table } from "../common/page";
+import { PlaceLink } from "../common/links";
+import { Page, Section } from "../common/page";
+import { Table } from "../common/table";
 import { api } from "./api";
 
 const INTEGRITY: Record<RunFile["integrity"], [tone: string, icon: string, words: string]> = {
@@ -22,8 +23,8 @@ export function FilesTab({ run: { files, findings, card } }: { run: RunOverview 
   const rows = files.map(({ name, place, bytes, integrity }) => {
     const [tone, icon, words] = INTEGRITY[integrity];
     return [
-      place ? <PlaceLink place={place} text={name} /> : name,
-      <span class="number">{bytes === null ? "" : formatBytes(bytes)}</span>,
+      <PlaceLink place={place ?? undefined} text={name} />,
+      bytes === null ? "" : formatBytes(bytes),
       <span class={tone}>
         <Icon name={icon} /> {words}
       </span>,
@@ -52,13 +53,5 @@ export function FilesTab({ run: { files, findings, card } }: { run: RunOverview 
         )}
       </Section>
     </Page>
-  );
-}
-
-function PlaceLink({ place, text }: { place: Place; text: string }): VNode {
-  return (
-    <Link title={place.file} onClick={() => void api.call("openPlace", place)}>
-      {text}
-    </Link>
   );
 }

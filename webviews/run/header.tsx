@@ -13,6 +13,7 @@ import {
 } from "../../src/core/rollouts/wording";
 import { grouped, joinParts, oneLine, plural } from "../../src/lib/text";
 import { Badge, IconButton } from "../common/controls";
+import { CopyButton } from "../common/links";
 import { api } from "./api";
 import { AUDIT_TONES, OUTCOME_TONES } from "./tones";
 
@@ -29,7 +30,7 @@ export function Header({ run, onShowVerdict, onShowFiles }: HeaderProps): VNode 
   const noise = duel && certainty(duel, card.bar);
   return (
     <header class="run-header">
-      <div class="run-figures">
+      <div class="page-header">
         <h1 title={card.model ?? undefined}>{oneLine(cardTitle(card))}</h1>
         {card.episodes ? (
           <RewardFigures name={card.name} rewards={rewards} />
@@ -73,11 +74,7 @@ export function Header({ run, onShowVerdict, onShowFiles }: HeaderProps): VNode 
           {indexing !== null && <span class="muted number">indexing, {Math.floor(indexing * 100)}%</span>}
         </span>
       </div>
-      <IconButton
-        icon="copy"
-        label="Copy the run's id"
-        onClick={() => void api.call("copyText", { text: card.id })}
-      />
+      <CopyButton label="Copy the run's id" text={card.id} />
       {card.episodes && !card.episodes.isDataset && run.attemptCount > 0 && (
         <IconButton
           icon="cloud-upload"

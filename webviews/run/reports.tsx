@@ -2,7 +2,9 @@ import type { VNode } from "preact";
 import type { Fact, Report, ReportBlock } from "../../src/core/rollouts/report";
 import { printable } from "../../src/lib/text";
 import { Notice } from "../common/controls";
-import { Page, Section, Table } from "../common/page";
+import { Page, Section } from "../common/page";
+import { Unanswered } from "../common/states";
+import { Table } from "../common/table";
 import { PlainText } from "../common/text";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
@@ -56,10 +58,11 @@ export function Block({ block }: { block: ReportBlock }): VNode {
 }
 
 export function LogsTab({ revision }: { revision: string }): VNode {
-  const { value: reports, error } = useQuery([revision], () => api.call("getReports", null));
+  const query = useQuery([revision], () => api.call("getReports", null));
+  const reports = query.value;
   return (
     <Page label="Logs">
-      {error !== null && <Notice tone="bad">{error}</Notice>}
+      <Unanswered query={query} waiting="Reading the logs…" />
       {reports?.length === 0 && <Notice tone="plain">This run has no progress or log file here.</Notice>}
       {reports?.map((report) => (
         <ReportSection key={report.title} report={report} />

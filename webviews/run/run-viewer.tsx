@@ -1,9 +1,10 @@
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import type { RunOverview } from "../../src/core/rollouts/run";
-import { Link, Notice, Tabs } from "../common/controls";
 import { saveState, useChanges, useSavedState } from "../common/host";
-import { useQuery } from "../common/use-query";
+import { Unanswered } from "../common/states";
+import { Tabs } from "../common/tabs";
+import { PROGRESS_MS, useQuery } from "../common/use-query";
 import { api } from "./api";
 import type { Choices } from "./columns";
 import { FilesTab } from "./files-tab";
@@ -16,34 +17,21 @@ import { WeakSpotsTab } from "./weak-spots-tab";
 
 type Tab = "samples" | "verdict" | "weak-spots" | "logs" | "files";
 
-const POLL_MS = 150;
-
 export function RunViewer(): VNode {
-  const [generation, reopen] = useChanges();
-  const [polls, setPolls] = useState(0);
+  const generation = useChanges();
   // The revision travels with the overview. Were it to change first, the tabs would ask a run that is
   // still being indexed, and never learn that it had finished.
-  const { value, error, isStale } = useQuery([generation, polls], async () => {
-    const run = await api.call("getOverview", null);
-    return { run, revision: `${generation} ${run.indexing === null ? "indexed" : "indexing"}` };
-  });
-  const run = value?.run;
-
-  useEffect(() => {
-    if (isStale || run?.indexing == null) return undefined;
-    const timer = setTimeout(() => setPolls(polls + 1), POLL_MS);
-    return () => clearTimeout(timer);
-  }, [run, isStale, polls]);
-
-  if (error !== null) {
-    const retry = (): void => void api.call("reload", null).then(reopen);
-    return (
-      <Notice tone="bad">
-        {error} <Link onClick={retry}>Try again</Link>
-      </Notice>
-    );
-  }
-  return value ? <LoadedRun {...value} /> : <Notice tone="plain">Opening the run…</Notice>;
+  const query = useQuery(
+    [generation],
+    async () => {
+      const run = await api.call("getOverview", null);
+      return { run, revision: `${generation} ${run.indexing === null ? "indexed" : "indexing"}` };
+    },
+    ({ run }) => (run.indexing === null ? null : PROGRESS_MS),
+  );
+  if (query.value) return <LoadedRun {...query.value} />;
+  const retry = (): void => void api.call("reload", null).then(query.retry);
+  return <Unanswered query={{ ...query, retry }} waiting="Opening the run…" />;
 }
 
 /** `revision` changes whenever earlier answers about the run may no longer hold. */
@@ -87,31 +75,28 @@ function LoadedRun({ run, revision }: { run: RunOverview; revision: string }): V
   return (
     <>
       <Header run={run} onShowVerdict={() => setTab("verdict")} onShowFiles={() => setTab("files")} />
-      <main class="tabbed">
-        <Tabs tabs={tabs} selected={tab} onSelect={setTab} />
-        <div id="tab-panel" class="tabbed" role="tabpanel" aria-labelledby={`tab-${tab}`}>
-          {tab === "samples" && (
-            <SamplesTab
-              key={requests}
-              run={run}
-              revision={revision}
-              selected={selected}
-              onSelect={setSelected}
-              filter={filter}
-              onFilter={setFilter}
-            />
-          )}
-          {tab === "verdict" &&
-            (run.card.episodes ? (
-              <SummaryTab run={run} />
-            ) : (
-              <VerdictTab run={run} revision={revision} onOpenAttempt={openAttempt} />
-            ))}
-          {tab === "weak-spots" && <WeakSpotsTab revision={revision} onFilter={showMatches} />}
-          {tab === "logs" && <LogsTab revision={revision} />}
-          {tab === "files" && <FilesTab run={run} />}
-        </div>
-      </main>
+      <Tabs tabs={tabs} selected={tab} onSelect={setTab}>
+        {tab === "samples" && (
+          <SamplesTab
+            key={requests}
+            run={run}
+            revision={revision}
+            selected={selected}
+            onSelect={setSelected}
+            filter={filter}
+            onFilter={setFilter}
+          />
+        )}
+        {tab === "verdict" &&
+          (run.card.episodes ? (
+            <SummaryTab run={run} />
+          ) : (
+            <VerdictTab run={run} revision={revision} onOpenAttempt={openAttempt} />
+          ))}
+        {tab === "weak-spots" && <WeakSpotsTab revision={revision} onFilter={showMatches} />}
+        {tab === "logs" && <LogsTab revision={revision} />}
+        {tab === "files" && <FilesTab run={run} />}
+      </Tabs>
     </>
   );
 }

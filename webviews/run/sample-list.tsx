@@ -1,11 +1,14 @@
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import type { ListQuery, SortKey } from "../../src/core/rollouts/attempt-list";
+import { useEffect } from "preact/hooks";
+import type { SortKey } from "../../src/core/rollouts/attempt-list";
 import type { RunOverview } from "../../src/core/rollouts/run";
-import { joinParts } from "../../src/lib/text";
-import { Icon, IconButton, Notice } from "../common/controls";
-import { FilterBox } from "../common/filter-box";
+import { grouped } from "../../src/lib/text";
+import { Notice } from "../common/controls";
+import { FilterBox, SEARCH_HINT } from "../common/filter-box";
 import { useSavedState } from "../common/host";
+import { ExportButton } from "../common/links";
+import { type Order, type SortColumn, SortHead, usePagedRows } from "../common/paged-list";
+import { Unanswered } from "../common/states";
 import { useQuery } from "../common/use-query";
 import { VirtualList } from "../common/virtual-list";
 import { api } from "./api";
@@ -20,53 +23,42 @@ export interface SampleListProps {
   onSelect: (attempt: string) => void;
 }
 
-const PAGE = 100;
-
-type Columns = { sort: SortKey; label: string; title: string }[];
-
-const EPISODE_COLUMNS: Columns = [
-  { sort: "label", label: "Task", title: "task" },
-  { sort: "reward", label: "Reward", title: "the mean reward of its trainable agents" },
-  { sort: "replies", label: "Turns", title: "the number of their replies" },
-  { sort: "tokens", label: "Tokens", title: "the tokens that all its agents used" },
+const EPISODE_COLUMNS: SortColumn<SortKey>[] = [
+  { sort: "label", label: "Task", meaning: "task" },
+  { sort: "reward", label: "Reward", meaning: "the mean reward of its trainable agents", isFigure: true },
+  { sort: "replies", label: "Turns", meaning: "the number of their replies", isFigure: true },
+  { sort: "tokens", label: "Tokens", meaning: "the tokens that all its agents used", isFigure: true },
 ];
 
-const DUEL_COLUMNS: Columns = [
-  { sort: "label", label: "Sample", title: "sample" },
-  { sort: "first", label: "Chal", title: "the challenger's score" },
-  { sort: "second", label: "King", title: "the king's score" },
-  { sort: "difference", label: "Δ", title: "the challenger's score minus the king's" },
+const DUEL_COLUMNS: SortColumn<SortKey>[] = [
+  { sort: "label", label: "Sample", meaning: "sample" },
+  { sort: "first", label: "Chal", meaning: "the challenger's score", isFigure: true },
+  { sort: "second", label: "King", meaning: "the king's score", isFigure: true },
+  { sort: "difference", label: "Δ", meaning: "the challenger's score minus the king's", isFigure: true },
 ];
 
 export function SampleList({ run, revision, selected, onSelect, filter, onFilter }: SampleListProps): VNode {
   const isEpisodes = run.card.episodes !== undefined;
   // Episodes are written as they finish, so it takes a sort to bring those of one task together.
-  const [order, setOrder] = useSavedState<Omit<ListQuery, "filter">>("list", {
+  const [order, setOrder] = useSavedState<Order<SortKey>>("list", {
     sort: isEpisodes ? "label" : "file",
     descending: false,
   });
   const query = { ...order, filter };
-  const [polls, setPolls] = useState(0);
   const noun = isEpisodes ? "episode" : "sample";
-  const [top, setTop] = useState(0);
   const isIndexing = run.indexing !== null;
 
-  // The page in sight and those on either side, so that ordinary scrolling never outruns the data.
-  const first = Math.max(0, (Math.floor(top / PAGE) - 1) * PAGE);
-  const page = useQuery([query, first, revision, run.attemptCount, polls], async () => ({
-    first,
-    ...(await api.call("listAttempts", { ...query, first, count: 3 * PAGE })),
-  }));
-  const { rows = [], total = 0, first: loadedFrom = 0, isSearching = false } = page.value ?? {};
-  // The worker holds each answer back for a moment while it searches, so this does not spin.
-  useEffect(() => {
-    if (isSearching && !page.isStale) setPolls((count) => count + 1);
-  }, [isSearching, page.isStale]);
-  const inPage = rows.findIndex(({ id }) => id === selected);
-  const found = useQuery([query, selected, revision, run.attemptCount, polls], async () =>
+  const { page, rowAt, indexOf, onScroll } = usePagedRows(
+    [query, revision, run.attemptCount],
+    (range) => api.call("listAttempts", { ...query, ...range }),
+    // The worker holds each answer back for a moment while it searches, so this does not spin.
+    (answer) => (answer.isSearching ? 0 : null),
+  );
+  const { rows = [], total = 0, isSearching = false } = page.value ?? {};
+  const found = useQuery([query, selected, revision, run.attemptCount, total, isSearching], async () =>
     selected === null ? -1 : api.call("findAttempt", { ...query, attempt: selected }),
   );
-  const cursor = inPage >= 0 ? loadedFrom + inPage : (found.value ?? -1);
+  const cursor = indexOf(({ id }) => id === selected) ?? found.value ?? -1;
 
   // A selection that the filter hides gives way to the first row. One that indexing has yet to reach does not.
   const isLost = selected === null || (!isIndexing && !isSearching && !found.isStale && found.value === -1);
@@ -77,18 +69,13 @@ export function SampleList({ run, revision, selected, onSelect, filter, onFilter
 
   const moveTo = async (index: number): Promise<void> => {
     const row =
-      rows[index - loadedFrom] ??
-      (await api.call("listAttempts", { ...query, first: index, count: 1 })).rows[0];
+      rowAt(index) ?? (await api.call("listAttempts", { ...query, first: index, count: 1 })).rows[0];
     if (row) onSelect(row.id);
   };
-  // Ascending, descending, then back to the file's order. A new order starts at its top.
-  const sortBy = async (sort: SortKey): Promise<void> => {
-    const next: ListQuery =
-      query.sort !== sort
-        ? { ...query, sort, descending: false }
-        : { ...query, sort: query.descending ? "file" : sort, descending: !query.descending };
-    const [row] = (await api.call("listAttempts", { ...next, first: 0, count: 1 })).rows;
-    setOrder({ sort: next.sort, descending: next.descending });
+  // A new order starts at its top.
+  const sortBy = async (next: Order<SortKey>): Promise<void> => {
+    const [row] = (await api.call("listAttempts", { ...next, filter, first: 0, count: 1 })).rows;
+    setOrder(next);
     if (row) onSelect(row.id);
   };
 
@@ -103,41 +90,22 @@ export function SampleList({ run, revision, selected, onSelect, filter, onFilter
         />
         {filter !== "" && (
           <span class="muted number" role="status" aria-busy={isSearching}>
-            {total} {isSearching ? "so far…" : `of ${run.attemptCount}`}
+            {grouped(total)} {isSearching ? "so far…" : `of ${grouped(run.attemptCount)}`}
           </span>
         )}
-        <IconButton
-          icon="export"
-          label={filter === "" ? "Export all rollouts…" : "Export the rollouts that match…"}
-          onClick={() => void api.call("exportRollouts", { filter })}
-        />
+        <ExportButton filter={filter} onClick={() => void api.call("exportRollouts", { filter })} />
       </div>
-      <div class={`sample-row list-head ${isEpisodes ? "episode-row" : ""}`}>
-        {(isEpisodes ? EPISODE_COLUMNS : DUEL_COLUMNS).map(({ sort, label, title }) => {
-          const direction =
-            query.sort === sort && !isIndexing && (query.descending ? "descending" : "ascending");
-          const hint = isIndexing
-            ? "Sorting is pending until indexing ends"
-            : joinParts([`Sort by ${title}`, direction && `now ${direction}`], ", ");
-          return (
-            <button
-              key={sort}
-              type="button"
-              disabled={isIndexing}
-              title={hint}
-              aria-label={`${label}: ${hint}`}
-              onClick={() => void sortBy(sort)}
-            >
-              {label}
-              {direction && <Icon name={query.descending ? "arrow-small-down" : "arrow-small-up"} />}
-            </button>
-          );
-        })}
-      </div>
-      {page.error !== null && <Notice tone="bad">{page.error}</Notice>}
+      <SortHead
+        class={isEpisodes ? "sample-row episode-row" : "sample-row"}
+        columns={isEpisodes ? EPISODE_COLUMNS : DUEL_COLUMNS}
+        order={order}
+        onOrder={(next) => void sortBy(next)}
+        obstacle={isIndexing ? "Sorting is pending until indexing ends" : undefined}
+      />
+      <Unanswered query={page} waiting={`Listing the ${noun}s…`} />
       {page.value?.total === 0 && !isIndexing && !isSearching && (
         <Notice tone="plain">
-          No {noun} matches. Words are sought in the text; for an id or a name, write task: before it.
+          No {noun} matches. {SEARCH_HINT}
         </Notice>
       )}
       <VirtualList
@@ -146,12 +114,12 @@ export function SampleList({ run, revision, selected, onSelect, filter, onFilter
         order={`${query.sort} ${query.descending}`}
         cursor={cursor}
         onCursor={(index) => void moveTo(index)}
-        onScroll={setTop}
+        onScroll={onScroll}
         renderRow={(index) => {
-          const row = rows[index - loadedFrom];
+          const row = rowAt(index);
           if (!row) return <div class="sample-row muted">…</div>;
           return isEpisodes ? (
-            <EpisodeRow attempt={row} follows={rows[index - loadedFrom - 1]?.task === row.task} />
+            <EpisodeRow attempt={row} follows={rowAt(index - 1)?.task === row.task} />
           ) : (
             <DuelRow attempt={row} isPending={isIndexing} />
           );

@@ -69,7 +69,7 @@ export function EpisodeRow({ attempt, follows }: { attempt: AttemptSummary; foll
   );
 }
 
-function Verdicts({ attempt: { marks = {} } }: { attempt: AttemptSummary }): VNode {
+function Verdicts({ attempt: { marks = {}, rollouts } }: { attempt: AttemptSummary }): VNode {
   return (
     <>
       {Object.entries(marks).map(([rollout, { verdict, note }]) => (
@@ -81,6 +81,7 @@ function Verdicts({ attempt: { marks = {} } }: { attempt: AttemptSummary }): VNo
           title={joinParts([rollout, verdict, note])}
         >
           <Icon name={verdict === null ? "note" : verdict === "keep" ? "thumbsup" : "thumbsdown"} />
+          {rollouts.length > 1 && <span class="sample-mark">{rollout.slice(0, 1)}</span>}
         </span>
       ))}
     </>

@@ -4,8 +4,9 @@ import type { MeanReward, Rewards, RunOverview } from "../../src/core/rollouts/r
 import { explainInterval, formatReward } from "../../src/core/rollouts/wording";
 import { figure, grouped, plural } from "../../src/lib/text";
 import { ChartCanvas, type Palette } from "../common/chart";
-import { Notice } from "../common/controls";
-import { Page, Section, Table } from "../common/page";
+import { Page, Section } from "../common/page";
+import { Waiting } from "../common/states";
+import { Table } from "../common/table";
 import { AuditSection } from "./audit";
 import { Facts, Figures, ReportSection } from "./reports";
 
@@ -16,7 +17,7 @@ export function SummaryTab({ run: { rewards, rejection, facts } }: { run: RunOve
   return (
     <Page label="Summary">
       {rejection && <ReportSection report={rejection} />}
-      {!rewards && <Notice tone="plain">The figures are pending until indexing ends.</Notice>}
+      {!rewards && <Waiting>The figures are pending until indexing ends.</Waiting>}
       {rewards && rewards.episodes > 0 && <Result rewards={rewards} />}
       {rewards && rewards.distribution.length > 0 && (
         <Section title="Rewards">
@@ -88,6 +89,8 @@ function binLabel({ from, to }: Bins[number]): string {
 function configure(bins: Bins, { accent, bad }: Palette): ChartConfiguration<"bar"> {
   const hasFailed = bins.some(({ failed }) => failed > 0);
   const bars = { maxBarThickness: 64, categoryPercentage: 1, barPercentage: 0.9 };
+  // So that the two differ in more than colour.
+  const hollow = { backgroundColor: "transparent", borderColor: bad, borderWidth: 2 };
   return {
     type: "bar",
     data: {
@@ -100,7 +103,7 @@ function configure(bins: Bins, { accent, bad }: Palette): ChartConfiguration<"ba
           backgroundColor: accent,
         },
         ...(hasFailed
-          ? [{ ...bars, label: "failed", data: bins.map(({ failed }) => failed), backgroundColor: bad }]
+          ? [{ ...bars, ...hollow, label: "failed", data: bins.map(({ failed }) => failed) }]
           : []),
       ],
     },

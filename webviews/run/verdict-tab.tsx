@@ -11,8 +11,10 @@ import {
   shortId,
 } from "../../src/core/rollouts/wording";
 import { joinParts, plural } from "../../src/lib/text";
-import { Link, Notice } from "../common/controls";
-import { Page, Section, Table } from "../common/page";
+import { Link } from "../common/controls";
+import { Page, Section } from "../common/page";
+import { Waiting } from "../common/states";
+import { Table } from "../common/table";
 import { api } from "./api";
 import { AuditSection } from "./audit";
 import { DifferenceChart } from "./difference-chart";
@@ -33,9 +35,7 @@ export function VerdictTab({ run, revision, onOpenAttempt }: VerdictTabProps): V
     <Page label="Verdict">
       {rejection && <ReportSection report={rejection} />}
       {card.margin !== null && <Result card={card} margin={card.margin} duel={duel} />}
-      {!duel && (
-        <Notice tone="plain">The interval, the chart and the audit are pending until indexing ends.</Notice>
-      )}
+      {!duel && <Waiting>The interval, the chart and the audit are pending until indexing ends.</Waiting>}
       {duel && duel.scoredTasks > 0 && (
         <Section title="Difference by sample">
           <DifferenceChart revision={revision} onOpenAttempt={onOpenAttempt} />

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { Notice } from "../common/controls";
+import { Unanswered } from "../common/states";
 import { useQuery } from "../common/use-query";
 import { WeakSpotsTable } from "../common/weak-spots";
 import { api } from "./api";
@@ -10,10 +11,9 @@ interface WeakSpotsTabProps {
 }
 
 export function WeakSpotsTab({ revision, onFilter }: WeakSpotsTabProps): VNode {
-  const { value, error } = useQuery([revision], () => api.call("getWeakSpots", null));
-  if (error !== null) return <Notice tone="bad">{error}</Notice>;
-  if (!value) return <Notice tone="plain">Reading the scores…</Notice>;
-  const [table] = value;
+  const query = useQuery([revision], () => api.call("getWeakSpots", null));
+  if (!query.value) return <Unanswered query={query} waiting="Reading the scores…" />;
+  const [table] = query.value;
   return table ? (
     <div class="scroll weak-spots-tab">
       <WeakSpotsTable table={table} onFilter={onFilter} />

@@ -5,6 +5,7 @@ import type { TaskSetOverview } from "../../src/core/seta/views";
 import { grouped, joinParts, oneLine, plural } from "../../src/lib/text";
 import { Badge, Fold, Link, Notice } from "../common/controls";
 import { useChanges, useSavedState } from "../common/host";
+import { Unanswered } from "../common/states";
 import { useQuery } from "../common/use-query";
 import { useSize } from "../common/use-size";
 import { api } from "./api";
@@ -14,19 +15,10 @@ import { TaskTable } from "./task-table";
 const NARROW_BELOW = 760;
 
 export function TaskSetPage(): VNode {
-  const [revision, retry] = useChanges();
-  const { value, error } = useQuery([revision], () => api.call("getOverview", null));
-  if (error !== null)
-    return (
-      <Notice tone="bad">
-        {error} <Link onClick={retry}>Try again</Link>
-      </Notice>
-    );
-  return value ? (
-    <LoadedSet set={value} revision={revision} />
-  ) : (
-    <Notice tone="plain">Opening the task set…</Notice>
-  );
+  const revision = useChanges();
+  const query = useQuery([revision], () => api.call("getOverview", null));
+  if (!query.value) return <Unanswered query={query} waiting="Opening the task set…" />;
+  return <LoadedSet set={query.value} revision={revision} />;
 }
 
 function LoadedSet({ set, revision }: { set: TaskSetOverview; revision: number }): VNode {
@@ -62,7 +54,7 @@ function Header({ set, hasDraft }: { set: TaskSetOverview; hasDraft: boolean }):
   const { selection, parquet, isOutput, tasks, kept, attempts, rule, errors, warnings } = set;
   const nameOf = (path: string): string => oneLine(path.split(/[\\/]/).slice(-2).join("/"));
   return (
-    <header class="set-header">
+    <header class="page-header">
       <h1 title={selection ?? parquet ?? ""}>{nameOf(selection ?? parquet ?? "")}</h1>
       <strong class="number">
         {selection !== null && kept !== null

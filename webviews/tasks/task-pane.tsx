@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import type { TaskSetOverview } from "../../src/core/seta/views";
 import { formatBytes, oneLine } from "../../src/lib/text";
 import { Link, Notice } from "../common/controls";
+import { Unanswered } from "../common/states";
 import { PlainText } from "../common/text";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
@@ -18,10 +19,11 @@ export function TaskPane({
   task: string;
   revision: number;
 }): VNode {
-  const { value, error, isStale } = useQuery([task, revision], async () => ({
+  const query = useQuery([task, revision], async () => ({
     task,
     ...(await api.call("getFiles", { task })),
   }));
+  const { value, error, isStale } = query;
   // A click must open a file of the task that is named above it.
   const shown = value?.task ?? task;
   return (
@@ -37,7 +39,11 @@ export function TaskPane({
           </Link>
         )}
       </header>
-      {error !== null && <Notice tone={set.parquet === null ? "plain" : "bad"}>{error}</Notice>}
+      {error !== null && set.parquet === null ? (
+        <Notice tone="plain">{error}</Notice>
+      ) : (
+        <Unanswered query={query} waiting="Reading its archive…" />
+      )}
       <ul aria-label="Files">
         {value?.files.slice(0, LISTED_FILES).map(({ name, bytes }) => (
           <li key={name}>

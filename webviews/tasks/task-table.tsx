@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { useEffect } from "preact/hooks";
 import { decisionWord, WHY_WORDS } from "../../src/core/seta/model";
 import type { Rule } from "../../src/core/seta/rule";
 import type { ListedTask, TaskQuery, TaskSetOverview } from "../../src/core/seta/views";
@@ -7,8 +7,9 @@ import { grouped, oneLine } from "../../src/lib/text";
 import { Icon, Notice } from "../common/controls";
 import { Choice, Search } from "../common/fields";
 import { useSavedState } from "../common/host";
+import { type Order, type SortColumn, SortHead, usePagedRows } from "../common/paged-list";
 import { Split } from "../common/split";
-import { useQuery } from "../common/use-query";
+import { Unanswered } from "../common/states";
 import { VirtualList } from "../common/virtual-list";
 import { api } from "./api";
 import { TaskPane } from "./task-pane";
@@ -22,7 +23,6 @@ interface TaskTableProps {
 
 type View = Omit<TaskQuery, "rule">;
 
-const PAGE = 100;
 const FILTERS: [View["show"], string][] = [
   ["all", "All tasks"],
   ["kept", "Kept"],
@@ -39,40 +39,35 @@ export function TaskTable({ set, revision, rule, isNarrow }: TaskTableProps): VN
     descending: false,
   });
   const [selected, setSelected] = useSavedState<string | null>("selected", null);
-  const [top, setTop] = useState(0);
-  // The page in sight and those on either side, so that ordinary scrolling never outruns the data.
-  const first = Math.max(0, (Math.floor(top / PAGE) - 1) * PAGE);
   const query = { ...view, rule, selected };
-  const page = useQuery([query, first, revision], async () => ({
-    first,
-    ...(await api.call("listTasks", { ...query, first, count: 3 * PAGE })),
-  }));
-  const { rows = [], total = 0, first: loadedFrom = 0, cursor: answered = -1 } = page.value ?? {};
+  const { page, rowAt, indexOf, onScroll } = usePagedRows([query, revision], (range) =>
+    api.call("listTasks", { ...query, ...range }),
+  );
+  const { rows = [], total = 0, cursor: answered = -1 } = page.value ?? {};
   // Keys can come faster than answers.
-  const inSight = rows.findIndex(({ path }) => path === selected);
-  const cursor = inSight < 0 ? answered : loadedFrom + inSight;
+  const cursor = indexOf(({ path }) => path === selected) ?? answered;
   const fallback = cursor < 0 && !page.isStale ? rows[0]?.path : undefined;
   useEffect(() => {
     if (fallback !== undefined) setSelected(fallback);
   });
 
-  const taskAt = async (index: number, order: View = view): Promise<string | null> =>
+  const taskAt = async (index: number, order: Order<View["sort"]> = view): Promise<string | null> =>
     (await api.call("listTasks", { ...query, ...order, first: index, count: 1 })).rows[0]?.path ?? null;
-  // Ascending, descending, then back to the file's order. A new order starts at its top.
-  const sortBy = async (sort: View["sort"]): Promise<void> => {
-    const next = {
-      ...view,
-      sort: view.sort === sort && view.descending ? ("file" as const) : sort,
-      descending: view.sort === sort && !view.descending,
-    };
-    setSelected(await taskAt(0, next));
-    setView(next);
+  // A new order starts at its top.
+  const sortBy = async (order: Order<View["sort"]>): Promise<void> => {
+    setSelected(await taskAt(0, order));
+    setView({ ...view, ...order });
   };
   const hasDecisions = set.kept !== null;
-  const columns: { sort: View["sort"]; label: string }[] = [
-    { sort: "path", label: "Task" },
-    ...set.models.map(({ prefix }, sort) => ({ sort, label: oneLine(prefix) })),
-    ...(hasDecisions ? [{ sort: "kept" as const, label: "Decision" }] : []),
+  const columns: SortColumn<View["sort"]>[] = [
+    { sort: "path", label: "Task", meaning: "task" },
+    ...set.models.map(({ prefix }, sort) => ({
+      sort,
+      label: oneLine(prefix),
+      meaning: "its pass rate",
+      isFigure: true,
+    })),
+    ...(hasDecisions ? [{ sort: "kept" as const, label: "Decision", meaning: "decision" }] : []),
   ];
   const layout = {
     gridTemplateColumns: `minmax(120px, 1fr) ${"92px ".repeat(set.models.length)}${hasDecisions ? "minmax(130px, 1fr)" : ""}`,
@@ -107,23 +102,14 @@ export function TaskTable({ set, revision, rule, isNarrow }: TaskTableProps): VN
             key === "Enter" && (target as Element).matches(".virtual-list") && openInstruction()
           }
         >
-          <div class="task-row task-head" style={layout}>
-            {columns.map(({ sort, label }) => (
-              <button
-                key={sort}
-                type="button"
-                class={typeof sort === "number" ? "rate" : ""}
-                title={`Sort by ${typeof sort === "number" ? `the pass rate of ${label}` : label.toLowerCase()}`}
-                onClick={() => void sortBy(sort)}
-              >
-                {label}
-                {view.sort === sort && (
-                  <Icon name={view.descending ? "arrow-small-down" : "arrow-small-up"} />
-                )}
-              </button>
-            ))}
-          </div>
-          {page.error !== null && <Notice tone="bad">{page.error}</Notice>}
+          <SortHead
+            class="task-row"
+            style={layout}
+            columns={columns}
+            order={view}
+            onOrder={(order) => void sortBy(order)}
+          />
+          <Unanswered query={page} waiting="Listing the tasks…" />
           {page.value?.total === 0 && <Notice tone="plain">No task matches.</Notice>}
           <VirtualList
             label="Tasks"
@@ -131,13 +117,13 @@ export function TaskTable({ set, revision, rule, isNarrow }: TaskTableProps): VN
             order={`${view.sort} ${view.descending}`}
             cursor={cursor}
             onCursor={(index) => {
-              const row = rows[index - loadedFrom];
+              const row = rowAt(index);
               if (row) setSelected(row.path);
               else void taskAt(index).then(setSelected);
             }}
-            onScroll={setTop}
+            onScroll={onScroll}
             renderRow={(index) => {
-              const row = rows[index - loadedFrom];
+              const row = rowAt(index);
               return (
                 <div class="task-row" style={layout}>
                   {row ? <Cells task={row} set={set} /> : "…"}

@@ -1,4 +1,5 @@
 import type { TrainingActions, TrainingPages } from "../../src/core/training/views";
+import type { CommonActions } from "../../src/core/view-actions";
 import { connectToHost } from "../common/host";
 
-export const api = connectToHost<TrainingPages & TrainingActions>();
+export const api = connectToHost<TrainingPages & TrainingActions & CommonActions>();

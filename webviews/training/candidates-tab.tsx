@@ -1,12 +1,14 @@
 import type { VNode } from "preact";
 import type { Candidate, CandidateQuery, Overview } from "../../src/core/training/views";
 import { joinParts, plural, printable } from "../../src/lib/text";
-import { Badge, IconButton, Link, Notice } from "../common/controls";
+import { Badge, IconButton, Notice } from "../common/controls";
+import { Choice, Search } from "../common/fields";
 import { useSavedState } from "../common/host";
+import { PlaceLink } from "../common/links";
 import { Page } from "../common/page";
+import { Unanswered } from "../common/states";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
-import { Choice, Search } from "../common/fields";
 
 const PAGE = 50;
 
@@ -25,8 +27,8 @@ export function CandidatesTab({
     count: PAGE,
   });
   const query = runs.some(({ id }) => id === saved.run) ? saved : { ...saved, run: "" };
-  const { value, error } = useQuery([query, revision], () => api.call("listCandidates", query));
-  const { total = 0, rows = [] } = value ?? {};
+  const page = useQuery([query, revision], () => api.call("listCandidates", query));
+  const { total = 0, rows = [] } = page.value ?? {};
   const change = (changes: Partial<CandidateQuery>): void => setQuery({ ...query, first: 0, ...changes });
   const variants = runs
     .filter(({ isVariant }) => isVariant)
@@ -72,7 +74,8 @@ export function CandidatesTab({
         />
       </div>
       <Page key={query.first} label="Candidates">
-        {error !== null && <Notice tone="bad">{error}</Notice>}
+        <Unanswered query={page} waiting="Reading the records…" />
+        {page.value?.total === 0 && <Notice tone="plain">No record matches.</Notice>}
         {rows.map((row) => (
           <Record key={`${row.run} ${row.place.file} ${row.place.line}`} candidate={row} />
         ))}
@@ -109,9 +112,7 @@ function Record({ candidate }: { candidate: Candidate & { run: string } }): VNod
             reason,
           ]),
         )}{" "}
-        <Link title={place.file} onClick={() => void api.call("openPlace", place)}>
-          Line {place.line}
-        </Link>
+        <PlaceLink place={place} text={`Line ${place.line}`} />
       </p>
       <p>
         <strong>{printable(question)}</strong>{" "}

@@ -1,9 +1,10 @@
 import type { RefObject, VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { ChartQuery, Metric, Overview } from "../../src/core/training/views";
-import { figure, printable } from "../../src/lib/text";
+import { figure, oneLine, printable } from "../../src/lib/text";
 import { ChartCanvas } from "../common/chart";
-import { Badge, IconButton, Notice } from "../common/controls";
+import { Badge, IconButton } from "../common/controls";
+import { Unanswered } from "../common/states";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
 import { configureLines, type Plot, reachesZero } from "./line-chart";
@@ -35,16 +36,17 @@ export function ChartCard(props: ChartCardProps): VNode {
       .filter(({ metrics }) => metrics.some((key) => metric.keys.includes(key)))
       .map((trouble) => ({ ...trouble, name })),
   );
+  const [earliest] = troubles.toSorted((one, other) => one.from - other.from);
   return (
     <section ref={card} class="chart-card" aria-label={metric.title}>
       <header>
         <h2 title={printable(metric.keys.join(", "))}>{printable(metric.title)}</h2>
-        {troubles.length > 0 && (
+        {earliest && (
           <Badge
             tone="warning"
             title={printable(troubles.map(({ name, message }) => `${name}: ${message}`).join("\n"))}
           >
-            trouble from {Math.min(...troubles.map(({ from }) => from))}
+            {runs.length > 1 && `${oneLine(earliest.name, 16)}: `}trouble from {earliest.from}
           </Badge>
         )}
         <span class="spacer" />
@@ -84,17 +86,17 @@ function Lines({
   isLogScale,
   onZoom,
   shaded,
-}: ChartCardProps & Pick<Plot, "shaded">): VNode | null {
+}: ChartCardProps & Pick<Plot, "shaded">): VNode {
   const [note, setNote] = useState<string | null>(null);
   const points = Math.max(200, Math.min(800, Math.floor(POINT_BUDGET / runs.length)));
   const key = [keys, query, revision];
-  const { value, error, isStale } = useQuery(key, async () => ({
+  const answer = useQuery(key, async () => ({
     lines: await api.call("getChart", { ...query, keys, points }),
     range: query.range,
     key: JSON.stringify(key),
   }));
-  if (error !== null) return <Notice tone="bad">{error}</Notice>;
-  if (!value) return null;
+  const { value, isStale } = answer;
+  if (!value) return <Unanswered query={answer} waiting="Reading the points…" />;
 
   const open = async (ids: string[], step: number, isNonFinite: boolean): Promise<void> => {
     const place = await api.call("locatePoint", { runs: ids, keys, step, isNonFinite });

@@ -2,9 +2,9 @@ import type { VNode } from "preact";
 import type { ChartQuery, Overview } from "../../src/core/training/views";
 import { matchesWords } from "../../src/lib/text";
 import { IconButton, Link, Notice } from "../common/controls";
+import { Choice, Search, WholeNumber } from "../common/fields";
 import { useSavedState } from "../common/host";
 import { ChartCard } from "./chart-card";
-import { Choice, Search, WholeNumber } from "../common/fields";
 
 interface ChartsTabProps {
   overview: Overview;

@@ -15,7 +15,8 @@ import type { ChartLine, ChartQuery, Flat } from "../../src/core/training/views"
 import { formatCell } from "../../src/lib/formats/tables";
 import { roundStep } from "../../src/lib/stats/histogram";
 import type { Palette } from "../common/chart";
-import { strokeOf } from "./colours";
+import type { Stroked } from "./markers";
+import { strokeOf } from "./strokes";
 
 export interface Plot {
   lines: ChartLine[];
@@ -42,7 +43,7 @@ declare module "chart.js" {
 }
 
 /** Only a run's main line has a label. Its raw line and its band have none. */
-export type Dataset = ChartDataset<"line", Point[]> & { runs: string[]; marks?: Marks };
+type Dataset = ChartDataset<"line", Point[]> & Stroked & { runs: string[]; marks?: Marks };
 
 const MARK_PIXELS = 4;
 // More would not fit in a chart, so those nearest to the pointer are listed.
@@ -118,12 +119,14 @@ export function configureLines(plot: Plot, { warning }: Palette): ChartConfigura
       return { x: flat[2 * at] ?? NaN, y: isLogScale && y <= 0 ? NaN : y };
     });
   const datasets = lines.flatMap(({ runs, colourOf, label, line, raw, band }): Dataset[] => {
-    const { colour, dash } = strokeOf(colours[colourOf]);
+    const stroke = strokeOf(colours[colourOf]);
+    const { colour, dash } = stroke;
     const faint = { runs, borderWidth: 1, borderColor: `${colour}40`, pointRadius: 0, order: 1 };
     return [
       {
         runs,
         label,
+        stroke,
         data: pointsOf(line),
         borderColor: colour,
         backgroundColor: colour,

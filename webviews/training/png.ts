@@ -1,6 +1,6 @@
 import { Chart, type ChartConfiguration } from "chart.js";
 import { api } from "./api";
-import type { Dataset } from "./line-chart";
+import { drawMarker, type Stroked } from "./markers";
 
 const [MARGIN, LINE] = [10, 16];
 
@@ -23,8 +23,10 @@ export function savePng(within: Element | null, title: string): void {
 
 /** The chart with its title and legend, on the theme's background, in base64. */
 function chartPng({ canvas: source, data, width, height }: Chart, title: string): string {
-  // A bar chart draws its own legend.
-  const named = (data.datasets as Dataset[]).filter(({ borderDash }) => borderDash !== undefined);
+  const named = data.datasets.flatMap((dataset) => {
+    const { stroke } = dataset as Stroked;
+    return stroke ? [{ label: dataset.label ?? "", stroke }] : [];
+  });
   const scale = source.width / width;
   const canvas = Object.assign(document.createElement("canvas"), {
     width: (width + 2 * MARGIN) * scale,
@@ -39,15 +41,16 @@ function chartPng({ canvas: source, data, width, height }: Chart, title: string)
     fillStyle: color,
     font: `bold 13px ${fontFamily}`,
     textBaseline: "middle",
-    lineWidth: 3,
+    lineWidth: 2,
   }).fillText(title, MARGIN, MARGIN + LINE / 2);
   context.drawImage(source, MARGIN, 1.5 * MARGIN + LINE, width, height);
   context.font = `11px ${fontFamily}`;
-  for (const [row, { label = "", borderColor, borderDash }] of named.entries()) {
+  for (const [row, { label, stroke }] of named.entries()) {
     const y = 2 * MARGIN + height + LINE * (row + 1.5);
-    context.strokeStyle = borderColor as string;
-    context.setLineDash(borderDash as number[]);
+    context.strokeStyle = stroke.colour;
+    context.setLineDash(stroke.dash);
     context.stroke(new Path2D(`M${MARGIN} ${y}h22`));
+    drawMarker(context, stroke, MARGIN + 11, y);
     context.fillText(label, MARGIN + 28, y);
   }
   return canvas.toDataURL("image/png").split(",")[1] ?? "";

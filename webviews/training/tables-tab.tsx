@@ -4,13 +4,15 @@ import { formatCell, type Table as Data, toCsv, toMarkdown } from "../../src/lib
 import { plural, printable } from "../../src/lib/text";
 import { ChartCanvas } from "../common/chart";
 import { Link, Notice } from "../common/controls";
+import { WholeNumber } from "../common/fields";
 import { useSavedState } from "../common/host";
-import { Page, Section, Table } from "../common/page";
+import { Page, Section } from "../common/page";
+import { Unanswered } from "../common/states";
+import { Table } from "../common/table";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
-import { strokeOf } from "./colours";
-import { WholeNumber } from "../common/fields";
 import { savePng } from "./png";
+import { strokeOf } from "./strokes";
 
 const SHOWN_ROWS = 24;
 /** The tables that get bars too, and of which columns. */
@@ -24,9 +26,8 @@ type Colours = Record<string, number | undefined>;
 
 export function TablesTab({ revision, colours }: { revision: number; colours: Colours }): VNode {
   const [binSize, setBinSize] = useSavedState("tableBinSize", 10);
-  const { value: tables, error } = useQuery([revision, binSize], () =>
-    api.call("getTables", { binSize, rows: SHOWN_ROWS }),
-  );
+  const query = useQuery([revision, binSize], () => api.call("getTables", { binSize, rows: SHOWN_ROWS }));
+  const tables = query.value;
   const whole = async (index: number): Promise<Data> =>
     (await api.call("getTables", { binSize, rows: null }))[index] ?? { title: "", columns: [], rows: [] };
   const save = async (index: number, title: string, suffix: "csv" | "md"): Promise<void> =>
@@ -44,7 +45,7 @@ export function TablesTab({ revision, colours }: { revision: number; colours: Co
         <WholeNumber label="Bin" title="The steps in a bin" value={binSize} onChange={setBinSize} />
       </div>
       <Page label="Tables">
-        {error !== null && <Notice tone="bad">{error}</Notice>}
+        <Unanswered query={query} waiting="Reading the logs…" />
         {loose.length > 0 && (
           <Notice tone="plain">
             Only the bins have {printable(loose.join(", "))}. The other tables are for the variants of a
@@ -68,12 +69,12 @@ export function TablesTab({ revision, colours }: { revision: number; colours: Co
                   />
                 </div>
               )}
-              <div class="wide" tabIndex={0} role="group" aria-label={`${title}, table`}>
-                <Table
-                  columns={filled.map((at) => columns[at] ?? "")}
-                  rows={rows.map((row) => filled.map((at) => formatCell(row[at] ?? null)))}
-                />
-              </div>
+              <Table
+                label={title}
+                isWide
+                columns={filled.map((at) => columns[at] ?? "")}
+                rows={rows.map((row) => filled.map((at) => formatCell(row[at] ?? null)))}
+              />
               <p class="muted exports">
                 {total > rows.length && (
                   <span>
@@ -112,17 +113,17 @@ function configureBars({
   charted: string[];
   colours: Colours;
 }): ChartConfiguration<"bar"> {
-  const datasets = rows.map((row) => ({
-    label: String(row[0]),
-    data: charted.map((name) => row[columns.indexOf(name)] as number | null),
-    backgroundColor: strokeOf(colours[String(row[0])]).colour,
-  }));
+  const datasets = rows.map((row) => {
+    const stroke = strokeOf(colours[String(row[0])]);
+    const data = charted.map((name) => row[columns.indexOf(name)] as number | null);
+    return { label: String(row[0]), data, stroke, backgroundColor: stroke.colour };
+  });
   return {
     type: "bar",
     data: { labels: charted, datasets },
     options: {
-      scales: { x: { grid: { display: false } } },
-      plugins: { legend: { position: "bottom", labels: { boxWidth: 10 } } },
+      scales: { x: { grid: { display: false } }, y: { grace: "8%" } },
+      plugins: { legend: { display: false } },
     },
   };
 }

@@ -1,6 +1,5 @@
 import type { ShowRequest } from "../analysis/api";
 import type { WeakSpots } from "../analysis/views";
-import type { Place } from "../findings/finding";
 import type { Vocabulary } from "../search/completion";
 import type { Span } from "../search/spans";
 import type { ListQuery } from "./attempt-list";
@@ -33,16 +32,13 @@ export interface RunPages {
 /** What a viewer can ask the editor to do. */
 export interface ViewerActions {
   openRecord(parameters: { attempt: string; label: string; place: keyof AttemptSummary["places"] }): void;
-  openPlace(parameters: Place): void;
   openRun(parameters: { path: string }): void;
   pullRun(parameters: { id: string }): void;
   pushRun(parameters: null): void;
   exportRollouts(parameters: { filter: string }): void;
   takeShowRequest(parameters: null): ShowRequest | null;
   setMark(parameters: MarkChange): void;
-  warn(parameters: { message: string }): void;
   openWebsite(parameters: null): void;
-  copyText(parameters: { text: string }): void;
   /** Forgets what was read, so that the next call opens the run anew. */
   reload(parameters: null): void;
 }

@@ -128,7 +128,5 @@ export interface TrainingPages {
 export interface TrainingActions {
   /** By run id. A run keeps its colour for as long as it is shown. */
   getColours(parameters: null): Record<string, number>;
-  openPlace(parameters: Place): void;
   save(parameters: { name: string; content: string; encoding: "utf8" | "base64" }): void;
-  copyText(parameters: { text: string }): void;
 }

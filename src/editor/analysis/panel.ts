@@ -5,49 +5,30 @@ import type { RunFiles } from "../../worker/protocol";
 import type { App } from "../app";
 import { exportFrom } from "../eval-runs/export";
 import { showInViewer } from "../viewer/requests";
-import { connectView, loadView } from "../webview-page";
+import { showView } from "../view";
 
-const VIEW_TYPE = "rollscope.analysis";
 const TITLE = "All Runs";
 
-let open: vscode.WebviewPanel | undefined;
-
-export function analyzeRuns(app: App): void {
-  if (open) open.reveal();
-  else
-    attach(
-      app,
-      vscode.window.createWebviewPanel(VIEW_TYPE, TITLE, vscode.ViewColumn.Active, {
-        enableFindWidget: true,
-      }),
-    );
+export function analyzeRuns({ panels }: App): void {
+  panels.analysis.show(TITLE);
 }
 
-export function registerAnalysis(app: App): vscode.Disposable {
-  return vscode.window.registerWebviewPanelSerializer(VIEW_TYPE, {
-    deserializeWebviewPanel: (panel) => Promise.resolve(attach(app, panel)),
-  });
-}
-
-function attach(app: App, panel: vscode.WebviewPanel): void {
+export function showAnalysis(app: App, panel: vscode.WebviewPanel): void {
   const { data, messages } = app;
-  open?.dispose();
-  open = panel;
-  const announce = connectView(panel, messages, actionsOf(app), async (request) =>
-    data.call("askAnalysis", { ...(await runFiles(app)), request }),
+  const view = showView(app, panel, {
+    bundle: "analysis",
+    title: TITLE,
+    actions: actionsOf(app),
+    ask: async (request) => data.call("askAnalysis", { ...(await runFiles(app)), request }),
+  });
+  const refresh = async (): Promise<void> => {
+    if (await data.call("refreshAnalysis", await runFiles(app))) view.announce();
+  };
+  view.own(
+    // Only when it is turned to: a run that is still being written would otherwise start every search over.
+    panel.onDidChangeViewState(() => panel.active && refresh().catch(messages.logError)),
+    { dispose: () => data.call("closeAnalysis", null).catch(messages.logError) },
   );
-  // Only when it is turned to: a run that is still being written would otherwise start every search over.
-  panel.onDidChangeViewState(() => {
-    if (!panel.active) return;
-    runFiles(app)
-      .then(async (runs) => (await data.call("refreshAnalysis", runs)) && announce())
-      .catch(messages.logError);
-  });
-  panel.onDidDispose(() => {
-    open = undefined;
-    data.call("closeAnalysis", null).catch(messages.logError);
-  });
-  loadView(panel.webview, app.extensionUri, "analysis", TITLE);
 }
 
 /** Without exports, whose rows would be found a second time. */
@@ -57,14 +38,12 @@ async function runFiles({ files }: App): Promise<RunFiles> {
 }
 
 function actionsOf(app: App): Handlers<AnalysisActions> {
-  const { reportError } = app.messages;
   return {
     async show({ targets }) {
       const columns = targets.length > 1 ? [vscode.ViewColumn.One, vscode.ViewColumn.Two] : [];
       for (const [at, target] of targets.entries())
-        await showInViewer(app, target, columns[at] ?? vscode.ViewColumn.Active).catch(reportError);
+        await showInViewer(app, target, columns[at] ?? vscode.ViewColumn.Active);
     },
-    exportRollouts: async ({ filter }) =>
-      exportFrom(app, (await runFiles(app)).paths, filter).catch(reportError),
+    exportRollouts: async ({ filter }) => exportFrom(app, (await runFiles(app)).paths, filter),
   };
 }

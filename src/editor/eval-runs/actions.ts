@@ -4,6 +4,8 @@ import { describeError, UserError } from "../../lib/errors";
 import { formatAge } from "../../lib/text";
 import type { App } from "../app";
 import { assertTrusted } from "../job-runner";
+import { copyText } from "../messages";
+import { reveal } from "../places";
 import { RUN_VIEW_TYPE, runUri } from "../viewer/uris";
 import { pendingCards, pickAnyRun, pickCard, pickLocalRun, pickPullFolder } from "./pick";
 import { RunRow } from "./rows";
@@ -15,26 +17,12 @@ export async function openRun(app: App, target?: unknown): Promise<void> {
 
 export async function revealRun(app: App, target?: unknown): Promise<void> {
   const run = await pickLocalRun(app, target, "Reveal Eval Run");
-  if (run) await reveal(app, vscode.Uri.file(run.path));
-}
-
-export async function reveal({ messages }: App, uri: vscode.Uri): Promise<void> {
-  if (vscode.workspace.getWorkspaceFolder(uri)) await vscode.commands.executeCommand("revealInExplorer", uri);
-  else if (vscode.env.remoteName === undefined) await vscode.commands.executeCommand("revealFileInOS", uri);
-  else
-    messages.inform(`${uri.fsPath} lies outside the workspace.`, {
-      "Copy Path": () => vscode.env.clipboard.writeText(uri.fsPath),
-    });
+  if (run) await reveal(app.messages, run.path);
 }
 
 export async function copyRunId(app: App, target?: unknown): Promise<void> {
   const card = await pickAnyRun(app, target, "Copy Run ID");
   if (card) await copyText(card.id);
-}
-
-export async function copyText(text: string): Promise<void> {
-  await vscode.env.clipboard.writeText(text);
-  vscode.window.setStatusBarMessage("$(check) Copied", 3000);
 }
 
 export async function openOnWebsite(app: App, target?: unknown): Promise<void> {

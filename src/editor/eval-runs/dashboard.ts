@@ -1,10 +1,10 @@
-import * as vscode from "vscode";
+import type * as vscode from "vscode";
 import type { DashboardListing } from "../../core/albedo/dashboard";
 import { describeError } from "../../lib/errors";
 import type { DataWorker } from "../data-worker";
 import { assertTrusted, type JobRunner } from "../job-runner";
 import type { Messages } from "../messages";
-import { dashboardUrls } from "../settings";
+import { dashboardUrls, onDidChangeSettings } from "../settings";
 import { Store } from "../store";
 
 const ASKED_KEY = "dashboard.asked.v1";
@@ -24,8 +24,7 @@ export class Dashboard extends Store {
   ) {
     super();
     this.own(
-      vscode.workspace.onDidChangeConfiguration((event) => {
-        if (!event.affectsConfiguration("rollscope.albedo.dashboardUrls")) return;
+      onDidChangeSettings(["rollscope.albedo.dashboardUrls"], () => {
         this.listing = this.failure = null;
         // Whoever waits for the old site now wants the new one.
         if (this.isLoading) this.load().catch(() => undefined);

@@ -4,6 +4,7 @@ import { cardTitle, shortId } from "../../core/rollouts/wording";
 import { contains } from "../../lib/paths";
 import { oneLine, plural } from "../../lib/text";
 import type { App } from "../app";
+import { confirm } from "../questions";
 import { runPathOf } from "../viewer/uris";
 import { pickLocalRun } from "./pick";
 
@@ -56,8 +57,4 @@ async function closeViewers(paths: string[]): Promise<void> {
   const showsRun = ({ input }: vscode.Tab): boolean =>
     input instanceof vscode.TabInputCustom && paths.includes(runPathOf(input.uri));
   await tabGroups.close(tabGroups.all.flatMap(({ tabs }) => tabs).filter(showsRun));
-}
-
-async function confirm(question: string, detail: string, action: string): Promise<boolean> {
-  return (await vscode.window.showWarningMessage(question, { modal: true, detail }, action)) === action;
 }

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { extname, resolve } from "node:path";
+import { extname } from "node:path";
 import * as vscode from "vscode";
 import {
   DEFAULT_GAP,
@@ -13,15 +13,15 @@ import { CancelledError } from "../../lib/errors";
 import { grouped, oneLine, plural } from "../../lib/text";
 import type { App } from "../app";
 import { assertTrusted } from "../job-runner";
-import { freePath, portablePath, shownPath, taskFolderFor } from "../places";
-import { pick } from "../questions";
+import { freePath, portablePath, reveal, shownPath, taskFolderFor } from "../places";
+import { askNewPath, askText, pick, pickMany } from "../questions";
 import { saveTasks } from "../tasks/save";
 import { activeRun } from "../viewer/requests";
-import { openRun, reveal } from "./actions";
+import { openRun } from "./actions";
 import { pickLocalRun } from "./pick";
 
 const TITLE = "Export Rollouts";
-const [EXPORT, HOLD_OUT, LET_IN] = ["Export…", "Hold Out…", "Let In…"];
+const [EXPORT, SPLIT, INCLUDE] = ["Export…", "Split Off a Test Set…", "Include More…"];
 
 const SHAPES: (vscode.QuickPickItem & { choices: ExportChoices })[] = [
   { label: "SFT", description: "a prompt and a completion for each reply", choices: { as: "sft" } },
@@ -92,8 +92,7 @@ export async function exportFrom(app: App, paths: string[], shown: string): Prom
   };
   const second = files[1] === undefined ? "" : `, and ${shownPath(files[1])} has ${grouped(heldOutRows)}`;
   app.messages.inform(`${shownPath(out)} has ${plural(rows - heldOutRows, "row")}${second}.`, {
-    Open: () =>
-      choices.as === "table" ? reveal(app, vscode.Uri.file(out)) : openRun(app, vscode.Uri.file(out)),
+    Open: () => (choices.as === "table" ? reveal(app.messages, out) : openRun(app, vscode.Uri.file(out))),
     "Save as Task": () => saveTasks(app.data, folder, [{ name: `export ${shownPath(out)}`, definition }]),
   });
 }
@@ -107,11 +106,11 @@ async function review(app: App, paths: string[], choices: ExportChoices): Promis
   const answer = await vscode.window.showInformationMessage(
     hasRows ? `Export ${plural(preview.rows, "row")}?` : "There is nothing to export.",
     { modal: true, detail: lines.slice(hasRows ? 0 : 1).join("\n") },
-    ...(hasRows ? [EXPORT, HOLD_OUT] : []),
-    ...(kinds.length > 0 ? [LET_IN] : []),
+    ...(hasRows ? [EXPORT, SPLIT] : []),
+    ...(kinds.length > 0 ? [INCLUDE] : []),
   );
   if (answer === EXPORT) return choices;
-  if (answer === HOLD_OUT) {
+  if (answer === SPLIT) {
     const prompt = "The share of tasks that go to a second file. Leave it empty for none.";
     const holdout = await askNumber(
       prompt,
@@ -120,19 +119,13 @@ async function review(app: App, paths: string[], choices: ExportChoices): Promis
     );
     return review(app, paths, { ...choices, holdout });
   }
+  if (answer !== INCLUDE) throw new CancelledError();
   const items = kinds.map((kind) => ({
     label: kind,
     description: REASONS[kind],
     picked: include.includes(kind),
   }));
-  const options = {
-    title: TITLE,
-    placeHolder: "Tick what to let in",
-    canPickMany: true,
-    ignoreFocusOut: true,
-  } as const;
-  const picked = answer === LET_IN && (await vscode.window.showQuickPick(items, options));
-  if (!picked) throw new CancelledError();
+  const picked = await pickMany(items, { title: TITLE, placeHolder: "Tick what to export after all" });
   return review(app, paths, { ...choices, include: picked.map(({ label }) => label) });
 }
 
@@ -141,31 +134,21 @@ async function askNumber(
   value: string,
   isValid: (number: number) => boolean = Number.isFinite,
 ): Promise<number | undefined> {
-  const typed = await vscode.window.showInputBox({
-    title: TITLE,
-    prompt,
-    value,
-    ignoreFocusOut: true,
-    validateInput: (text) => (isValid(Number(text)) ? null : "Give a number, such as 0.2."),
-  });
-  if (typed === undefined) throw new CancelledError();
-  return typed.trim() === "" ? undefined : Number(typed);
+  const validateInput = (text: string): string | null =>
+    isValid(Number(text)) ? null : "Give a number, such as 0.2.";
+  const typed = await askText({ title: TITLE, prompt, value, validateInput });
+  return typed === "" ? undefined : Number(typed);
 }
 
-async function askFile(folder: vscode.WorkspaceFolder, { as }: ExportChoices): Promise<string> {
-  const [root, suffixes] = [folder.uri.fsPath, SUFFIXES[as].map((suffix) => `.${suffix}`)];
-  const typed = await vscode.window.showInputBox({
+function askFile(folder: vscode.WorkspaceFolder, { as }: ExportChoices): Promise<string> {
+  const suffixes = SUFFIXES[as].map((suffix) => `.${suffix}`);
+  return askNewPath(folder, {
     title: TITLE,
     prompt: `The new file: ${suffixes.join(", ")}`,
-    value: portablePath(folder, freePath(root, as, suffixes[0] ?? "")),
-    ignoreFocusOut: true,
-    validateInput: (text) =>
-      !suffixes.includes(extname(text.trim()).toLowerCase())
-        ? `It should end in ${suffixes.join(", ")}.`
-        : existsSync(resolve(root, text.trim()))
-          ? "It exists already."
-          : null,
+    suggestion: freePath(folder.uri.fsPath, as, suffixes[0] ?? ""),
+    objection(path) {
+      if (!suffixes.includes(extname(path).toLowerCase())) return `It should end in ${suffixes.join(", ")}.`;
+      return existsSync(path) ? "It exists already, and is never overwritten." : null;
+    },
   });
-  if (!typed) throw new CancelledError();
-  return resolve(root, typed.trim());
 }

@@ -3,7 +3,7 @@ import type { Outcome, RunCard } from "../../core/rollouts/run";
 import { cardMatches } from "../../core/rollouts/wording";
 import { joinParts } from "../../lib/text";
 import type { App } from "../app";
-import { myHotkeys } from "../settings";
+import { myHotkeys, onDidChangeSettings } from "../settings";
 import { Store } from "../store";
 
 interface Criteria {
@@ -20,11 +20,7 @@ const OUTCOMES: Outcome[] = ["crowned", "won", "lost", "failed", "running", "que
 export class RunFilter extends Store {
   constructor(private readonly state: vscode.Memento) {
     super();
-    this.own(
-      vscode.workspace.onDidChangeConfiguration(
-        (event) => event.affectsConfiguration("rollscope.albedo.hotkeys") && this.changed(),
-      ),
-    );
+    this.own(onDidChangeSettings(["rollscope.albedo.hotkeys"], () => this.changed()));
   }
 
   get criteria(): Criteria {

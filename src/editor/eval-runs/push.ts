@@ -2,10 +2,9 @@ import * as vscode from "vscode";
 import { parseWebUrl } from "../../lib/urls";
 import type { App } from "../app";
 import { assertTrusted } from "../job-runner";
-import type { Actions } from "../messages";
+import { type Actions, copyText } from "../messages";
 import { portablePath, taskFolderFor } from "../places";
 import { saveTasks } from "../tasks/save";
-import { copyText } from "./actions";
 import { pickLocalRun } from "./pick";
 
 /** Runs a task, which shows the preview and asks. */

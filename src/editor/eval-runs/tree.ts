@@ -1,5 +1,4 @@
 import * as vscode from "vscode";
-import { Debounce } from "../../lib/debounce";
 import type { App } from "../app";
 import { RowTree } from "../row-tree";
 import { group, type Row } from "../rows";
@@ -12,13 +11,11 @@ const AGE_REFRESH_MS = 60_000;
 export class EvalRunsTree extends RowTree {
   constructor(private readonly app: App) {
     super("evalRuns", "hasSearched", { showCollapseAll: true });
-    const redraw = new Debounce(30, () => this.changed());
-    const ages = setInterval(() => this.view.visible && redraw.request(), AGE_REFRESH_MS);
+    const ages = setInterval(() => this.view.visible && this.redraw(), AGE_REFRESH_MS);
     const stores = [app.files, app.dashboard, app.watches, app.filter];
     this.own(
-      redraw,
       { dispose: () => clearInterval(ages) },
-      ...stores.map((store) => store.onDidChange(redraw.request)),
+      ...stores.map((store) => store.onDidChange(this.redraw)),
     );
   }
 

@@ -1,9 +1,11 @@
+import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Experiment } from "../../core/replay/results/experiment";
 import { describeProgress, STEPS } from "../../core/replay/results/wording";
 import { UserError } from "../../lib/errors";
 import { oneLine } from "../../lib/text";
 import type { App } from "../app";
+import { flash } from "../messages";
 import { shownPath } from "../places";
 import { pickAmong } from "../questions";
 import { ExperimentRow } from "./rows";
@@ -48,7 +50,8 @@ export async function pickExperiment(
 }
 
 export async function openGateReport(app: App, target?: unknown): Promise<void> {
-  app.reports.open(await pickExperiment(app, target, "Open Gate Report"));
+  const { id, folder } = await pickExperiment(app, target, "Open Gate Report");
+  app.panels.gateReports.show(`Gates: ${oneLine(basename(folder))}`, { key: id });
 }
 
 export async function runNextStep(app: App, target?: unknown): Promise<void> {
@@ -58,11 +61,7 @@ export async function runNextStep(app: App, target?: unknown): Promise<void> {
   if (next) await vscode.commands.executeCommand(STEPS[next].command, id);
 }
 
-export function refreshGates({ files }: App): Promise<void> {
-  return files.refresh();
-}
-
 export async function forgetReplayAnswers({ answers }: App): Promise<void> {
   await answers.forget();
-  vscode.window.setStatusBarMessage("$(check) Rollscope will ask again", 3000);
+  flash("Rollscope will ask again");
 }

@@ -73,15 +73,16 @@ export async function runSteps(
     " ",
   );
   const next = steps.at(-1)?.next ?? updated?.next;
+  const hasFailed = headline.includes(": FAIL");
   const actions: Actions = {
     ...(next && { [STEPS[next].title]: () => vscode.commands.executeCommand(STEPS[next].command, last.out) }),
-    ...(headline.includes(": FAIL") && {
+    ...(hasFailed && {
       "Show Problems": () => vscode.commands.executeCommand("workbench.actions.view.problems"),
     }),
     "Open Report": () => openGateReport(app, last.out),
     ...save,
   };
-  app.messages.inform(message, actions);
+  app.messages[hasFailed ? "warn" : "inform"](message, actions);
 }
 
 /** Beside the experiment's earlier results, or else in `out` beside the dataset's folder. */

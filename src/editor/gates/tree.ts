@@ -6,7 +6,7 @@ import { ExperimentRow } from "./rows";
 export class GatesTree extends RowTree {
   constructor(private readonly experiments: Experiments) {
     super("gates", "hasSearchedGates", { showCollapseAll: true });
-    this.own(experiments.onDidChange(() => this.changed()));
+    this.own(experiments.onDidChange(this.redraw));
   }
 
   protected async topRows(): Promise<Row[]> {

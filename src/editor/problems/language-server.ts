@@ -1,9 +1,14 @@
 import { createRequire } from "node:module";
-import * as vscode from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
 import { nodeEnvironment } from "../job-runner";
 import type { Messages } from "../messages";
-import { configuredHealthLimits, onDidChangeSearchRoots, reportsProblems, searchRoots } from "../settings";
+import {
+  configuredHealthLimits,
+  onDidChangeSearchRoots,
+  onDidChangeSettings,
+  reportsProblems,
+  searchRoots,
+} from "../settings";
 import { Store } from "../store";
 import type { WorkspaceFiles } from "../workspace-files";
 import type * as ClientModule from "./client";
@@ -29,11 +34,7 @@ export class LanguageServer extends Store {
       { dispose: () => this.queue(() => this.stop()) },
       files.onDidChange(() => this.queue(() => this.startIfNeeded())),
       onDidChangeSearchRoots(restart),
-      vscode.workspace.onDidChangeConfiguration(
-        (event) =>
-          ["rollscope.problems", "rollscope.health"].some((section) => event.affectsConfiguration(section)) &&
-          restart(),
-      ),
+      onDidChangeSettings(["rollscope.problems", "rollscope.health"], restart),
     );
     restart();
   }

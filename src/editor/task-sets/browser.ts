@@ -3,7 +3,7 @@ import type { TaskSetActions } from "../../core/seta/views";
 import type { Handlers } from "../../lib/rpc";
 import type { App } from "../app";
 import { Poll } from "../poll";
-import { connectView, loadView } from "../webview-page";
+import { showView } from "../view";
 import { archivesOf, checkTaskHashes, showSelectionProblems, TASK_SET_VIEW_TYPES } from "./actions";
 import { runSetaSelection, saveSelection } from "./select";
 import { TASK_FILE_SCHEME, TaskFiles, taskFileUri } from "./task-files";
@@ -17,7 +17,7 @@ export function registerTaskSetBrowser(app: App): vscode.Disposable[] {
       if (uri.scheme !== "file") throw new Error("The task set browser shows files on disk only.");
       return { uri, dispose: () => undefined };
     },
-    resolveCustomEditor: ({ uri }, panel) => attach(app, panel, uri.fsPath),
+    resolveCustomEditor: ({ uri }, panel) => showTaskSet(app, panel, uri.fsPath),
   };
   return [
     ...Object.values(TASK_SET_VIEW_TYPES).map((viewType) =>
@@ -32,38 +32,38 @@ export function registerTaskSetBrowser(app: App): vscode.Disposable[] {
   ];
 }
 
-function attach(app: App, panel: vscode.WebviewPanel, path: string): void {
+function showTaskSet(app: App, panel: vscode.WebviewPanel, path: string): void {
   const { data, taskSets, messages } = app;
-  const announce = connectView(panel, messages, actionsOn(app, path), async (request) =>
-    data.call("askTaskSet", { ...(await taskSets.at(path)), request }),
-  );
+  const view = showView(app, panel, {
+    bundle: "tasks",
+    title: "Task set",
+    actions: actionsOn(app, path),
+    ask: async (request) => data.call("askTaskSet", { ...(await taskSets.at(path)), request }),
+  });
   let identity: string | undefined;
   const check = async (): Promise<void> => {
     const now = JSON.stringify([
       taskSets.readings,
       await data.call("taskSetIdentity", await taskSets.at(path)),
     ]);
-    if (now !== (identity ?? now)) announce();
+    if (now !== (identity ?? now)) view.announce();
     identity = now;
   };
   const poll = new Poll({ everyMs: POLL_MS, view: panel, onError: messages.logError }, check);
-  const owned = vscode.Disposable.from(poll, taskSets.onDidChange(poll.request));
-  panel.onDidDispose(() => void owned.dispose());
+  view.own(poll, taskSets.onDidChange(poll.request));
   poll.request();
-  loadView(panel.webview, app.extensionUri, "tasks", "Task set");
 }
 
 function actionsOn(app: App, path: string): Handlers<TaskSetActions> {
-  const { reportError } = app.messages;
   const open = async (task: string, name: string): Promise<void> => {
     const uri = taskFileUri({ parquet: await archivesOf(app, path), task, name });
     await vscode.commands.executeCommand("vscode.open", uri, { viewColumn: vscode.ViewColumn.Beside });
   };
   return {
-    openFile: ({ task, name }) => open(task, name).catch(reportError),
-    checkHashes: ({ task }) => checkTaskHashes(app, path, task).catch(reportError),
-    saveSelection: ({ rule }) => saveSelection(app, path, rule).catch(reportError),
-    runSelection: () => runSetaSelection(app, path).catch(reportError),
-    showProblems: () => showSelectionProblems(app, path).catch(reportError),
+    openFile: ({ task, name }) => open(task, name),
+    checkHashes: ({ task }) => checkTaskHashes(app, path, task),
+    saveSelection: ({ rule }) => saveSelection(app, path, rule),
+    runSelection: () => runSetaSelection(app, path),
+    showProblems: () => showSelectionProblems(app, path),
   };
 }

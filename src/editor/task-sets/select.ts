@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join } from "node:path";
 import * as vscode from "vscode";
 import type { Rule } from "../../core/seta/rule";
-import { CancelledError, UserError } from "../../lib/errors";
+import { UserError } from "../../lib/errors";
 import { contains } from "../../lib/paths";
 import { grouped, oneLine, plural } from "../../lib/text";
 import type { App } from "../app";
 import { assertTrusted } from "../job-runner";
 import { freePath, portablePath, shownPath, taskFolderFor } from "../places";
-import { browse, pick } from "../questions";
+import { askNewPath, browse, pick } from "../questions";
 import { saveTasks } from "../tasks/save";
 import { openTaskSet, pickTaskSet, showSelectionProblems } from "./actions";
 
@@ -49,24 +49,14 @@ export async function runSetaSelection(app: App, target?: unknown): Promise<void
 /** Writes a new selection by this rule, and offers to run it. */
 export async function saveSelection(app: App, from: string, rule: Rule): Promise<void> {
   assertTrusted();
-  const near = vscode.workspace.getWorkspaceFolder(vscode.Uri.file(from))
-    ? dirname(from)
-    : taskFolderFor(from).uri.fsPath;
   const folder = taskFolderFor(from);
-  // Not a save dialog, which would offer to overwrite.
-  const typed = await vscode.window.showInputBox({
+  const out = await askNewPath(folder, {
     title: "Save Selection",
     prompt: "The new file",
-    value: portablePath(folder, freePath(near, "my-selection", ".json")),
-    ignoreFocusOut: true,
-    validateInput: (text) =>
-      existsSync(resolve(folder.uri.fsPath, text.trim()))
-        ? "It exists already, and is never overwritten."
-        : null,
+    suggestion: freePath(folderNear(folder, from), "my-selection", ".json"),
+    objection: (path) => (existsSync(path) ? "It exists already, and is never overwritten." : null),
   });
-  if (!typed?.trim()) return;
-  const uri = vscode.Uri.file(resolve(folder.uri.fsPath, typed.trim()));
-  const { findings, outcome } = await app.jobs.run("seta-make", { from, out: uri.fsPath, rule });
+  const { findings, outcome } = await app.jobs.run("seta-make", { from, out, rule });
   if (!outcome) {
     const first = findings.find(({ severity }) => severity === "error");
     throw new UserError(
@@ -75,14 +65,11 @@ export async function saveSelection(app: App, from: string, rule: Rule): Promise
   }
   const source = await app.data.call("taskSetArchives", await app.taskSets.at(from));
   if (source !== null) app.taskSets.rememberSource(source);
-  await app.files.rescanFolders([dirname(uri.fsPath)]);
-  app.messages.inform(
-    `${shownPath(uri.fsPath)} keeps ${grouped(outcome.kept)} tasks, and records its rule.`,
-    {
-      "Run It": () => runSetaSelection(app, uri.fsPath),
-      Open: () => openTaskSet(app, uri.fsPath),
-    },
-  );
+  await app.files.rescanFolders([dirname(out)]);
+  app.messages.inform(`${shownPath(out)} keeps ${grouped(outcome.kept)} tasks, and records its rule.`, {
+    "Run It": () => runSetaSelection(app, out),
+    Open: () => openTaskSet(app, out),
+  });
 }
 
 /** Null leaves it to the task, which takes the Hub's cache or downloads. Nothing is downloaded unasked. */
@@ -107,21 +94,19 @@ async function askSource({ data, taskSets }: App, selection: string): Promise<st
   return chosen;
 }
 
-async function askOutput(selection: string, folder: vscode.WorkspaceFolder): Promise<string> {
-  const root = folder.uri.fsPath;
+function askOutput(selection: string, folder: vscode.WorkspaceFolder): Promise<string> {
   const stem = basename(selection)
     .replace(/\.json$/i, "")
     .replace(/selection/i, "selected");
-  const typed = await vscode.window.showInputBox({
+  return askNewPath(folder, {
     title: TITLE,
     prompt: `The folder to write ${OUTPUT} into`,
-    value: portablePath(folder, freePath(contains(root, selection) ? dirname(selection) : root, stem, "")),
-    ignoreFocusOut: true,
-    validateInput: (text) =>
-      existsSync(resolve(root, text.trim(), OUTPUT))
-        ? `It has a ${OUTPUT} already, which is never overwritten.`
-        : null,
+    suggestion: freePath(folderNear(folder, selection), stem, ""),
+    objection: (path) =>
+      existsSync(join(path, OUTPUT)) ? `It has a ${OUTPUT} already, which is never overwritten.` : null,
   });
-  if (!typed?.trim()) throw new CancelledError();
-  return resolve(root, typed.trim());
+}
+
+function folderNear({ uri: { fsPath: root } }: vscode.WorkspaceFolder, file: string): string {
+  return contains(root, file) ? dirname(file) : root;
 }

@@ -1,7 +1,6 @@
 import * as vscode from "vscode";
 import type { TaskSetFile } from "../../core/seta/find";
 import type { TaskSetCard } from "../../core/seta/views";
-import { Debounce } from "../../lib/debounce";
 import { grouped, joinParts, oneLine, plural, printable } from "../../lib/text";
 import type { DataWorker } from "../data-worker";
 import { shownPath } from "../places";
@@ -40,31 +39,15 @@ function describeCard({ tasks, kept, isOutput, hasRule }: TaskSetCard): string {
 }
 
 export class TaskSetsTree extends RowTree {
-  private drawn: string | null = null;
-
   constructor(
     private readonly sets: TaskSets,
     private readonly data: DataWorker,
   ) {
     super("taskSets", "hasSearchedTaskSets");
-    // While a tree redraws, a command from a row's menu loses its row. So it does only when there is news.
-    const redraw = new Debounce(100, () => {
-      if (this.drawn === null) return this.changed();
-      void this.rows().then(
-        (rows) => JSON.stringify(rows) !== this.drawn && this.changed(),
-        () => this.changed(),
-      );
-    });
-    this.own(redraw, sets.onDidChange(redraw.request));
+    this.own(sets.onDidChange(this.redraw));
   }
 
   protected async topRows(): Promise<Row[]> {
-    const rows = await this.rows();
-    this.drawn = JSON.stringify(rows);
-    return rows;
-  }
-
-  private async rows(): Promise<Row[]> {
     const rows = [];
     for (const { kind, path } of await this.sets.all())
       rows.push(new TaskSetRow({ kind, path }, await this.data.call("taskSetCard", { kind, path })));

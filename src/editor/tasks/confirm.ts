@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import * as vscode from "vscode";
 import { joinParts, printable } from "../../lib/text";
 import { inert } from "../messages";
+import { confirm } from "../questions";
 import { type Definition, text } from "./definition";
 
 /** What the editor asks before it runs a task. */
@@ -50,15 +51,11 @@ export async function setEarlierResultsAside(definition: Definition, cwd: string
     name && existsSync(resolve(cwd, name)) ? [name] : [],
   );
   if (earlier.length === 0) return;
-  const action = "Set Aside and Run";
   const detail =
     "A result is never overwritten. The earlier one can be kept beside it, with the time and .bak added to its name.";
-  const answer = await vscode.window.showWarningMessage(
-    inert(`${earlier.join(" and ")}: there is a result already.`),
-    { modal: true, detail },
-    action,
-  );
+  const question = `${earlier.join(" and ")}: there is a result already.`;
+  if (!(await confirm(question, detail, "Set Aside and Run"))) return;
   const stamp = new Date().toISOString().replace(/[-:]|\..*/g, "");
-  for (const path of answer === action ? earlier.map((name) => resolve(cwd, name)) : [])
+  for (const path of earlier.map((name) => resolve(cwd, name)))
     await vscode.workspace.fs.rename(vscode.Uri.file(path), vscode.Uri.file(`${path}.${stamp}.bak`));
 }

@@ -6,6 +6,7 @@ import { oneLine } from "../../lib/text";
 import type { PrimeKey } from "../eval-runs/prime-key";
 import { assertTrusted, type JobRunner } from "../job-runner";
 import type { Messages } from "../messages";
+import { onDidChangeSettings } from "../settings";
 import { Store } from "../store";
 import type { WorkspaceFiles } from "../workspace-files";
 import {
@@ -34,9 +35,7 @@ export class Tasks extends Store implements vscode.TaskProvider {
     super();
     this.own(
       vscode.tasks.registerTaskProvider(TASK_TYPE, this),
-      vscode.workspace.onDidChangeConfiguration(
-        (event) => event.affectsConfiguration("tasks") && this.changed(),
-      ),
+      onDidChangeSettings(["tasks"], () => this.changed()),
     );
   }
 

@@ -1,16 +1,15 @@
 import * as vscode from "vscode";
-import { CancelledError, UserError } from "../../lib/errors";
+import { UserError } from "../../lib/errors";
 import { oneLine } from "../../lib/text";
 import type { App } from "../app";
 import { shownPath } from "../places";
+import { browse, pickMany } from "../questions";
+import { openCharts } from "./charts";
 import { TrainingRow } from "./tree";
 
 /** A row is added to the charts. Files and folders replace what is on them. */
-export async function chartTrainingLog(
-  { training, charts }: App,
-  target?: unknown,
-  selected?: unknown,
-): Promise<void> {
+export async function chartTrainingLog(app: App, target?: unknown, selected?: unknown): Promise<void> {
+  const { training } = app;
   const paths = [Array.isArray(selected) && selected.length > 0 ? selected : target]
     .flat()
     .flatMap((one: unknown) => (one instanceof vscode.Uri ? one.fsPath : typeof one === "string" ? one : []));
@@ -20,7 +19,7 @@ export async function chartTrainingLog(
       : [];
   for (const path of paths) ids.push(...(await training.idsAt(path)));
   await training.setTicked(target === undefined ? await pickRuns(training) : ids);
-  charts.show({ preserveFocus: target instanceof TrainingRow });
+  openCharts(app, { preserveFocus: target instanceof TrainingRow });
 }
 
 async function pickRuns(training: App["training"]): Promise<string[]> {
@@ -28,27 +27,15 @@ async function pickRuns(training: App["training"]): Promise<string[]> {
   const isActive = ({ logs, variant }: (typeof runs)[number]): boolean =>
     active !== undefined && (logs.includes(active) || variant?.manifest === active);
   if (runs.some(isActive)) return runs.filter(isActive).map(({ id }) => id);
-  if (runs.length === 0) {
-    const [uri] =
-      (await vscode.window.showOpenDialog({
-        title: "No training log was found in the workspace. Choose one",
-      })) ?? [];
-    if (!uri) throw new CancelledError();
-    return training.idsAt(uri.fsPath);
-  }
+  if (runs.length === 0)
+    return training.idsAt(await browse("No training log was found in the workspace. Choose one", "file"));
   const items = runs.map(({ id, name, logs }) => ({
     id,
     label: oneLine(name),
     description: oneLine(shownPath(logs[0] ?? "")),
     picked: Object.hasOwn(training.colours, id),
   }));
-  const picked = await vscode.window.showQuickPick(items, {
-    title: "Chart Training Runs",
-    canPickMany: true,
-    matchOnDescription: true,
-  });
-  if (!picked) throw new CancelledError();
-  return picked.map(({ id }) => id);
+  return (await pickMany(items, { title: "Chart Training Runs" })).map(({ id }) => id);
 }
 
 export async function openTrainingFile({ training }: App, target?: unknown): Promise<void> {
@@ -66,8 +53,4 @@ export async function openTrainingFile({ training }: App, target?: unknown): Pro
 
 export function untickTrainingRuns({ training }: App): Promise<void> {
   return training.setTicked([]);
-}
-
-export function refreshTrainingRuns({ files }: App): Promise<void> {
-  return files.refresh();
 }

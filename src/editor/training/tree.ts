@@ -3,7 +3,6 @@ import * as vscode from "vscode";
 import type { TrainingRun } from "../../core/training/run";
 import type { RunStatus } from "../../core/training/views";
 import { describeRun } from "../../core/training/wording";
-import { Debounce } from "../../lib/debounce";
 import { joinParts, oneLine, plural, printable } from "../../lib/text";
 import type { DataWorker } from "../data-worker";
 import type { Messages } from "../messages";
@@ -32,7 +31,6 @@ export class TrainingRow extends Row {
 /** Lists the runs at once, and fills in their figures as their logs are read. */
 export class TrainingTree extends RowTree {
   private readonly statuses = new Map<string, RunStatus>();
-  private readonly redraw = new Debounce(100, () => this.changed());
 
   constructor(
     private readonly runs: TrainingRuns,
@@ -45,9 +43,8 @@ export class TrainingTree extends RowTree {
       this.readStatuses(),
     );
     this.own(
-      this.redraw,
       poll,
-      runs.onDidChange(this.redraw.request),
+      runs.onDidChange(this.redraw),
       runs.onDidChange(poll.request),
       this.view.onDidChangeVisibility(poll.request),
       this.view.onDidChangeCheckboxState(async ({ items }) => {
@@ -110,7 +107,7 @@ export class TrainingTree extends RowTree {
     await this.runs.follow();
     for (const run of await this.runs.all()) {
       const status = await this.data.call("trainingStatus", run);
-      if (JSON.stringify(status) !== JSON.stringify(this.statuses.get(run.id))) this.redraw.request();
+      if (JSON.stringify(status) !== JSON.stringify(this.statuses.get(run.id))) this.redraw();
       this.statuses.set(run.id, status);
     }
   }

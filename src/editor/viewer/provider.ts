@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import type { App } from "../app";
-import { RunPanel } from "./panel";
+import { showRun } from "./panel";
 import {
   RECORD_SCHEME,
   recordAddressOf,
@@ -19,10 +19,7 @@ export function registerViewer(app: App): vscode.Disposable[] {
         throw new Error("The run viewer shows files on disk only. Reopen this one with the text editor.");
       return { uri, dispose: () => undefined };
     },
-    resolveCustomEditor: ({ uri }, panel) => {
-      const run = new RunPanel(app, panel, runPathOf(uri));
-      panel.onDidDispose(() => run.dispose());
-    },
+    resolveCustomEditor: ({ uri }, panel) => showRun(app, panel, runPathOf(uri)),
   };
   const options = { supportsMultipleEditorsPerDocument: true, webviewOptions: { enableFindWidget: true } };
   return [

@@ -82,9 +82,11 @@ export interface PlacedGate extends GateView {
 }
 
 /** What the report's page can ask of the editor. */
-export interface ReportApi {
+export interface ReportPages {
   /** Null once the experiment's files are gone. */
   getReport(parameters: null): { name: string; experiment: Experiment } | null;
-  openPlace(parameters: Place): void;
+}
+
+export interface ReportActions {
   runNextStep(parameters: null): void;
 }

@@ -1,0 +1,93 @@
+import { randomUUID } from "node:crypto";
+import * as vscode from "vscode";
+import type { CommonActions } from "../core/view-actions";
+import { describeError } from "../lib/errors";
+import type { Handlers, RpcReply, RpcRequest } from "../lib/rpc";
+import type { App } from "./app";
+import { copyText } from "./messages";
+import { openPlace, reveal } from "./places";
+import type { Resource } from "./store";
+
+interface ViewOptions<Actions> {
+  /** Its folder in `webviews/`. */
+  bundle: string;
+  title: string;
+  /** What the editor does for it. The view has no place for a failure of these, so that becomes a notification. */
+  actions: Handlers<Actions>;
+  /** Answers any other call. A failure goes back to the view. */
+  ask: (request: RpcRequest) => Promise<RpcReply>;
+}
+
+export interface View {
+  /** Tells the view that its data has changed. */
+  announce: () => void;
+  /** These die with the panel, and at once if it has gone. */
+  own: (...resources: Resource[]) => void;
+}
+
+/** Loads one of the bundled views into a panel, and answers its calls while the panel lives. */
+export function showView<Actions>(app: App, panel: vscode.WebviewPanel, options: ViewOptions<Actions>): View {
+  const { webview } = panel;
+  const actions = new Map(Object.entries({ ...commonActions(app), ...options.actions }));
+  const reply = async (request: RpcRequest): Promise<RpcReply> => {
+    const { id, method, parameters } = request;
+    const action = actions.get(method) as ((parameters: unknown) => unknown) | undefined;
+    try {
+      return action ? { id, value: await action(parameters) } : await options.ask(request);
+    } catch (error) {
+      if (!action) return { id, error: describeError(error) };
+      app.messages.reportError(error);
+      return { id, value: null };
+    }
+  };
+
+  let isOpen = true;
+  const post = (message: RpcReply | { event: "changed" }): void =>
+    void (isOpen && webview.postMessage(message));
+  const own: View["own"] = (...resources) => {
+    const all = vscode.Disposable.from(...resources);
+    if (isOpen) panel.onDidDispose(() => void all.dispose());
+    else all.dispose();
+  };
+  own(
+    { dispose: () => (isOpen = false) },
+    webview.onDidReceiveMessage(async (request: RpcRequest) => post(await reply(request))),
+  );
+  loadPage(webview, app.extensionUri, options);
+  return { announce: () => post({ event: "changed" }), own };
+}
+
+function commonActions({ messages }: App): Handlers<CommonActions> {
+  return {
+    openPlace: (place) => (/\.gz$/i.test(place.file) ? reveal(messages, place.file) : openPlace(place)),
+    copyText: ({ text }) => copyText(text),
+    warn: ({ message }) => messages.warn(message),
+  };
+}
+
+/** The page can run its own script and load its own files and inline images, and nothing else. */
+function loadPage(
+  webview: vscode.Webview,
+  extensionUri: vscode.Uri,
+  { bundle, title }: { bundle: string; title: string },
+): void {
+  const root = vscode.Uri.joinPath(extensionUri, "dist", "webviews");
+  const asset = (suffix: string): string =>
+    webview.asWebviewUri(vscode.Uri.joinPath(root, bundle + suffix)).toString();
+  const nonce = randomUUID();
+  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src ${webview.cspSource}; img-src data:; font-src ${webview.cspSource}`;
+  webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [root] };
+  webview.html = `<!DOCTYPE html>
+<html lang="en">
+  <head>
+    <meta charset="utf-8" />
+    <meta http-equiv="Content-Security-Policy" content="${policy}" />
+    <meta name="viewport" content="width=device-width, initial-scale=1" />
+    <title>${title}</title>
+    <link rel="stylesheet" href="${asset(".css")}" />
+  </head>
+  <body>
+    <script nonce="${nonce}" src="${asset(".js")}"></script>
+  </body>
+</html>`;
+}

@@ -1,0 +1,24 @@
+interface TreeNode<Node> {
+  id?: string;
+  children: Node[];
+}
+
+/**
+ * Brings the nodes on show up to date in place, so that each keeps its identity. Gives the topmost of those that now
+ * look different, or null if the list itself has other members or another order, and is left as it was.
+ */
+export function reconcile<Node extends TreeNode<Node>>(
+  shown: Node[],
+  fresh: Node[],
+  looksOf: (node: Node) => string,
+): Node[] | null {
+  if (shown.length !== fresh.length || shown.some(({ id }, at) => id !== fresh[at]?.id)) return null;
+  return shown.flatMap((node, at) => {
+    const next = fresh[at] ?? node;
+    const changedBelow = reconcile(node.children, next.children, looksOf);
+    const isAlike = looksOf(node) === looksOf(next);
+    const blanks = Object.fromEntries(Object.keys(node).map((key) => [key, undefined]));
+    Object.assign(node, blanks, next, { children: changedBelow ? node.children : next.children });
+    return isAlike && changedBelow ? changedBelow : [node];
+  });
+}

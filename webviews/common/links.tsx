@@ -1,0 +1,42 @@
+import type { VNode } from "preact";
+import type { Place } from "../../src/core/findings/finding";
+import type { CommonActions } from "../../src/core/view-actions";
+import { grouped, printable } from "../../src/lib/text";
+import { IconButton, Link } from "./controls";
+import { connectToHost } from "./host";
+
+const host = connectToHost<CommonActions>();
+
+/** Plain text where there is no place. */
+export function PlaceLink({ place, text }: { place: Place | undefined; text: string }): VNode {
+  if (!place) return <>{printable(text)}</>;
+  return (
+    <Link title={place.file} onClick={() => void host.call("openPlace", place)}>
+      {printable(text)}
+    </Link>
+  );
+}
+
+export function CopyButton({ label, text }: { label: string; text: string }): VNode {
+  return <IconButton icon="copy" label={label} onClick={() => void host.call("copyText", { text })} />;
+}
+
+export function ExportButton({ filter, onClick }: { filter: string; onClick: () => void }): VNode {
+  const label = filter === "" ? "Export all rollouts…" : "Export the rollouts that match…";
+  return <IconButton icon="export" label={label} onClick={onClick} />;
+}
+
+export const FIRST_ROWS = 200;
+
+interface ShowMoreProps {
+  shown: number;
+  total: number;
+  onShow: (count: number) => void;
+}
+
+export function ShowMore({ shown, total, onShow }: ShowMoreProps): VNode | null {
+  if (shown >= total) return null;
+  return (
+    <Link onClick={() => onShow(shown + 5 * FIRST_ROWS)}>Show more ({grouped(total - shown)} left)</Link>
+  );
+}

@@ -1,0 +1,48 @@
+import { BarElement, Chart, type Plugin } from "chart.js";
+import type { Stroke } from "./strokes";
+
+/** A dataset that stands for a run. */
+export interface Stroked {
+  stroke?: Stroke;
+}
+
+const MARKERS_A_LINE = 4;
+const ABOVE_BAR = 8;
+
+export function drawMarker(context: CanvasRenderingContext2D, stroke: Stroke, x: number, y: number): void {
+  const { colour, marker, isHollow } = stroke;
+  const [path, fillStyle] = [
+    new Path2D(marker),
+    isHollow ? getComputedStyle(document.body).backgroundColor : colour,
+  ];
+  context.save();
+  context.translate(x, y);
+  context.setLineDash([]);
+  Object.assign(context, { fillStyle, strokeStyle: colour, lineWidth: 1.5 }).fill(path);
+  context.stroke(path);
+  context.restore();
+}
+
+/** Puts a run's marker over each of its bars, and a few along its line, away from those of the next run. */
+const markersPlugin: Plugin = {
+  id: "markers",
+  afterDatasetsDraw(chart) {
+    const runs = chart.data.datasets.flatMap((dataset, at) => {
+      const { stroke } = dataset as Stroked;
+      return stroke ? [{ stroke, elements: chart.getDatasetMeta(at).data }] : [];
+    });
+    for (const [at, { stroke, elements }] of runs.entries()) {
+      const isBars = elements[0] instanceof BarElement;
+      const along = (turn: number): number => (turn + (at + 0.5) / runs.length) / MARKERS_A_LINE;
+      const marked = isBars
+        ? elements
+        : Array.from({ length: MARKERS_A_LINE }).flatMap(
+            (_, turn) => elements[Math.floor(along(turn) * elements.length)] ?? [],
+          );
+      for (const { x, y } of marked)
+        if (chart.isPointInArea({ x, y })) drawMarker(chart.ctx, stroke, x, isBars ? y - ABOVE_BAR : y);
+    }
+  },
+};
+
+Chart.register(markersPlugin);
