@@ -113,6 +113,19 @@ describe("every version", () => {
   });
 });
 
+describe("a time", () => {
+  test.each([1, 1e3, 1e6, 1e9])("in units of 1/%d s is the same moment", async (scale) => {
+    const [start, end] = [1_786_000_000 * scale, 1_786_000_012 * scale];
+    const trace = { task: {}, nodes: [], timing: { start, agent: { start, end } } };
+    for (const line of [row(0, 1, { timing: { start_time: start } }), trace])
+      expect((await read(writeEpisodes([line]))).facts).toContainEqual({
+        label: "Started",
+        value: "2026-08-06 07:06 UTC",
+      });
+    expect(EPISODE_LINES.row.parse(trace).traces[0].seconds.agent).toBeCloseTo(12);
+  });
+});
+
 describe("the summary", () => {
   test.each(["single-agent-tools", "judge-first", "branches-errors-unicode"])(
     "of %s has the averages that verifiers pushed",

@@ -1,5 +1,14 @@
 import * as z from "zod";
-import { flag, incidental, map, numeric, optional, shownNumber, shownText } from "../../lib/formats/fields";
+import {
+  flag,
+  incidental,
+  map,
+  numeric,
+  optional,
+  shownNumber,
+  shownText,
+  shownTime,
+} from "../../lib/formats/fields";
 import type { Episode, Fault, Message, Trace } from "./episode";
 import { messageSchema, plainMessage, toolsSchema } from "./messages";
 import { anyObject, taskIndex } from "./v1";
@@ -88,7 +97,7 @@ export const v0RowSchema: z.ZodType<Episode> = z
       isTruncated: row.is_truncated,
       stopCondition: row.stop_condition,
       errors,
-      startTime: shownNumber.parse(row.timing?.start_time),
+      startTime: shownTime.parse(row.timing?.start_time),
       seconds: stageSeconds(row, row.timing ?? {}),
     };
     const { isOk } = trace;

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import {
+  epochSeconds,
   incidental,
   list,
   map,
@@ -7,6 +8,7 @@ import {
   optional,
   shownNumber,
   shownText,
+  shownTime,
   yesNo,
 } from "../../lib/formats/fields";
 import { sum } from "../../lib/stats/basic";
@@ -45,7 +47,7 @@ const fault: z.ZodType<Fault> = z
   }));
 
 const duration = incidental(z.object({ duration: numeric }));
-const span = z.object({ start: numeric, end: numeric, model: duration, harness: duration });
+const span = z.object({ start: epochSeconds, end: epochSeconds, model: duration, harness: duration });
 const secondsOf = ({ start, end }: z.infer<typeof span>): number =>
   end === 0 ? 0 : Math.max(0, end - start);
 
@@ -189,7 +191,7 @@ function toTrace(written: WrittenTrace): Trace {
     isTruncated: isStoppedShort || calls.findLast(({ error }) => !error)?.finishReason === "length",
     stopCondition,
     errors,
-    startTime: shownNumber.parse(written.timing?.start),
+    startTime: shownTime.parse(written.timing?.start),
     seconds: stageSeconds(written.timing ?? {}),
   };
 }

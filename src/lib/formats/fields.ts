@@ -39,6 +39,14 @@ export const numeric: z.ZodType<number> = z.preprocess(
   z.number(),
 );
 
+// In seconds this is the year 5138, and in milliseconds 1973.
+const MAX_EPOCH_SECONDS = 1e11;
+
+/** A moment in seconds since 1970, also when a tool has counted milliseconds, microseconds or nanoseconds. */
+export const epochSeconds: z.ZodType<number> = numeric.transform(
+  (count) => count / ([1, 1e3, 1e6, 1e9].find((scale) => count / scale < MAX_EPOCH_SECONDS) ?? 1),
+);
+
 /** For figures that decide a gate, where nothing is guessed. */
 export const finite: z.ZodType<number> = z.number({
   error: ({ input }) =>
@@ -57,3 +65,4 @@ export const flag: z.ZodType<boolean> = optional(yesNo).transform((value) => val
 
 export const shownText: z.ZodType<string | null> = incidental(z.string());
 export const shownNumber: z.ZodType<number | null> = incidental(numeric);
+export const shownTime: z.ZodType<number | null> = incidental(epochSeconds);

@@ -54,7 +54,7 @@ export type EpisodeDigest = z.infer<typeof episodeDigest>;
 
 export const EPISODE_LINES: LineFormat<Episode, EpisodeDigest> = {
   name: "verifiers",
-  version: 4,
+  version: 5,
   row: lineSchema,
   digest: episodeDigest,
   toDigest,
