@@ -1,9 +1,10 @@
-import { isAbsolute, relative } from "node:path";
+import { relative } from "node:path";
 import type { Finding } from "../core/findings/finding";
 import type { JobContext, Progress } from "../core/jobs/job";
 import { CLEAR_LINE, progressLine } from "../core/jobs/progress-line";
 import type { OutputStream } from "../core/jobs/protocol";
 import { errorCode } from "../lib/errors";
+import { contains } from "../lib/paths";
 import { oneLine, printable } from "../lib/text";
 import { thinProgress } from "./progress";
 
@@ -118,8 +119,7 @@ export function safeJson(value: unknown, indent?: number): string {
 
 /** Relative to the working folder, where it lies inside that. */
 export function displayPath(path: string): string {
-  const inside = relative(process.cwd(), path);
-  return inside.startsWith("..") || isAbsolute(inside) ? path : inside || ".";
+  return contains(process.cwd(), path) ? relative(process.cwd(), path) || "." : path;
 }
 
 export function findingJson({ place, severity, code, message }: Finding): Record<string, unknown> {

@@ -9,7 +9,8 @@ export function grouped(count: number): string {
 
 export function formatBytes(bytes: number): string {
   const units = ["B", "KB", "MB", "GB", "TB"];
-  const power = Math.min(units.length - 1, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
+  // From 999.95 on, one decimal would round to "1000.0".
+  const power = units.findIndex((_, at) => bytes / 1000 ** at < 999.95 || at === units.length - 1);
   return `${(bytes / 1000 ** power).toFixed(power === 0 ? 0 : 1)} ${units[power] ?? ""}`;
 }
 
@@ -51,7 +52,13 @@ export function singleSpaced(text: string): string {
 /** Foreign text on one line, with nothing in it that a terminal would act on. */
 export function oneLine(text: string, limit: number = Infinity): string {
   const line = printable(singleSpaced(text));
-  return line.length > limit ? `${line.slice(0, limit - 1)}…` : line;
+  return line.length > limit ? `${sliceWhole(line, 0, limit - 1)}…` : line;
+}
+
+/** `slice`, but without the half of a character that lies across either end. */
+export function sliceWhole(text: string, start: number, end: number): string {
+  const splitsPair = (at: number): boolean => (text.codePointAt(at - 1) ?? 0) > 0xffff;
+  return text.slice(splitsPair(start) ? start + 1 : start, splitsPair(end) ? end - 1 : end);
 }
 
 /** Replaces control characters, other than line feeds and tabs, with visible stand-ins. */

@@ -1,7 +1,9 @@
 import { utimesSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { displayPath } from "../../src/cli/terminal";
+import { snippetOf } from "../../src/core/search/texts";
 import { indentJson } from "../../src/lib/formats/indent-json";
 import { parseJson } from "../../src/lib/formats/json";
 import { scanLines } from "../../src/lib/formats/json-lines";
@@ -12,6 +14,7 @@ import { pathKey } from "../../src/lib/paths";
 import { mean, round6 } from "../../src/lib/stats/basic";
 import { clusteredBootstrap } from "../../src/lib/stats/bootstrap";
 import { seededRandom } from "../../src/lib/stats/random";
+import { formatBytes, oneLine } from "../../src/lib/text";
 import { list, readJson, tempFolder, write } from "../support/files";
 
 describe("statistics", () => {
@@ -35,6 +38,32 @@ describe("statistics", () => {
 
   test("one cluster gives no interval", () => {
     expect(clusteredBootstrap([[1, 1]], ([total]) => total)).toBeNull();
+  });
+});
+
+describe("text", () => {
+  test("a size takes the next unit where it would round to 1000", () => {
+    expect([0, 999, 1000, 999_949, 999_950, 999_999_999, 2e15].map(formatBytes)).toEqual([
+      "0 B",
+      "999 B",
+      "1.0 KB",
+      "999.9 KB",
+      "1.0 MB",
+      "1.0 GB",
+      "2000.0 TB",
+    ]);
+  });
+
+  test("a cut leaves no half of a character", () => {
+    expect(oneLine("ab😀😀", 4)).toBe("ab…");
+    expect(snippetOf(`${"😀".repeat(30)}-x-${"😀".repeat(40)}`, /x/)).toBe(
+      `…${"😀".repeat(19)}-x-${"😀".repeat(29)}…`,
+    );
+  });
+
+  test("a name that starts with two dots lies inside the working folder", () => {
+    const outside = resolve("..", "a");
+    expect([resolve("..a"), resolve("."), outside].map(displayPath)).toEqual(["..a", ".", outside]);
   });
 });
 

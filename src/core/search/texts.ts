@@ -1,4 +1,4 @@
-import { singleSpaced } from "../../lib/text";
+import { singleSpaced, sliceWhole } from "../../lib/text";
 import type { Question, Turn } from "../rollouts/model";
 import type { Scope } from "./query";
 
@@ -48,7 +48,7 @@ export function snippetOf(text: string, pattern: RegExp): string | null {
   const found = pattern.exec(text);
   if (!found) return null;
   const [from, to] = [Math.max(0, found.index - 40), found.index + Math.min(found[0].length, 200) + 60];
-  const around = `${from > 0 ? "…" : ""}${singleSpaced(text.slice(from, to))}${to < text.length ? "…" : ""}`;
+  const around = `${from > 0 ? "…" : ""}${singleSpaced(sliceWhole(text, from, to))}${to < text.length ? "…" : ""}`;
   // A copy, since a slice would keep the whole text.
   return Buffer.from(around).toString();
 }
