@@ -1,5 +1,6 @@
 import { UserError } from "../../lib/errors";
-import type { Leaf, ParquetFile, StoredValue } from "../../lib/formats/parquet/reader";
+import type { Leaf, StoredValue } from "../../lib/formats/parquet/model";
+import type { ParquetFile } from "../../lib/formats/parquet/reader";
 import { HASH_COLUMN, PATH_COLUMN } from "./columns";
 
 /** What names a row of a task Parquet file. Its place in the list is its number. */

@@ -1,5 +1,6 @@
 import type { SchemaElement } from "hyparquet";
-import type { Cell, Leaf, ParquetFile, RowFilter } from "./reader";
+import type { Cell, Leaf, RowFilter } from "./model";
+import type { ParquetFile } from "./reader";
 import { type LeafShape, ParquetEncoder } from "./writer";
 
 export interface AddedColumn {

@@ -4,7 +4,7 @@ import { deltaBinaryUnpack } from "hyparquet/src/delta.js";
 import { readVarInt } from "hyparquet/src/thrift.js";
 import type { RangeFile } from "../../io/range-file";
 import { EXPANDS_TOO_FAR, expandsTooFar } from "../expansion";
-import type { Leaf } from "./reader";
+import type { Leaf } from "./model";
 
 /** hyparquet's decoders trust their input. These keep a damaged page from giving wrong values, or ending the process. */
 

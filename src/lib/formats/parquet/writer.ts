@@ -6,7 +6,7 @@ import { writeMetadata } from "hyparquet-writer/src/metadata.js";
 import { writePlain } from "hyparquet-writer/src/plain.js";
 import { version } from "../../../../package.json";
 import { MAGIC } from "./footer";
-import type { Cell, Leaf, StoredValue } from "./reader";
+import type { Cell, Leaf, StoredValue } from "./model";
 import { ZstdCompressor } from "./zstd";
 
 export type LeafShape = Pick<Leaf, "path" | "type" | "element" | "maxDefinition" | "maxRepetition">;
