@@ -1,13 +1,14 @@
 import { type Finding, formatFinding } from "../core/findings/finding";
 import { BIN_KEYS, binsOf, binsTable, DEFAULT_BIN_SIZE } from "../core/training/bins";
-import { healthOf, skippedFindings } from "../core/training/health";
+import { noMetrics, skippedFindings } from "../core/training/check";
+import { healthOf } from "../core/training/health";
 import type { HealthLimits } from "../core/training/health-limits";
 import { ROLE } from "../core/training/log/keys";
 import { KIND, type Log } from "../core/training/log/log";
 import { stepsOf } from "../core/training/log/steps";
 import { LogStore } from "../core/training/log/store";
 import type { TrainingRun } from "../core/training/run";
-import { nameApart, noMetrics, readLogs, runsAt, summarize } from "../core/training/runs";
+import { nameApart, readLogs, runsAt, summarize } from "../core/training/runs";
 import type { Candidate } from "../core/training/views";
 import { describeRun } from "../core/training/wording";
 import { describeError } from "../lib/errors";

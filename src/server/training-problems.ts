@@ -1,8 +1,9 @@
 import type { Finding } from "../core/findings/finding";
+import { checkRuns } from "../core/training/check";
 import type { HealthLimits } from "../core/training/health-limits";
 import { LogStore } from "../core/training/log/store";
 import type { TrainingSource } from "../core/training/run";
-import { checkRuns, runsOf, type SourceRuns } from "../core/training/runs";
+import { runsOf, type SourceRuns } from "../core/training/runs";
 import { filesIdentity } from "../lib/io/cache";
 import { KeptResults } from "../lib/io/kept-results";
 

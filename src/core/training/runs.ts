@@ -1,12 +1,9 @@
 import { statSync } from "node:fs";
 import { basename, dirname, join, resolve, sep } from "node:path";
-import { groupBy, uniqueBy } from "../../lib/collections";
+import { groupBy } from "../../lib/collections";
 import { describeError } from "../../lib/errors";
-import { KeptResults } from "../../lib/io/kept-results";
 import { pathKey } from "../../lib/paths";
 import { type Finding, finding, placeAt } from "../findings/finding";
-import { healthOf, skippedFindings } from "./health";
-import type { HealthLimits } from "./health-limits";
 import { KIND, type Log } from "./log/log";
 import { stepsOf } from "./log/steps";
 import type { LogStore } from "./log/store";
@@ -148,14 +145,6 @@ export function summarize(logs: Log[]): RunSummary {
     (log) => stepsOf(log).ofRow[log.kinds.view().findLastIndex((kind) => kind & KIND.training)] ?? [],
   );
   const sources = logs.map((log) => stepsOf(log).source);
-  let headline: RunSummary["headline"] = null;
-  for (const { title, keys } of [SIGNALS.reward_mean, SIGNALS.loss_mean]) {
-    const value: number | undefined = headline
-      ? undefined
-      : logs.flatMap((log) => pointsOf(log, keys).values.at(-1) ?? []).at(-1);
-    if (value !== undefined)
-      headline = { title: title.toLowerCase(), value: Number.isFinite(value) ? value : String(value) };
-  }
   return {
     format: logs.findLast(({ format }) => format)?.format ?? null,
     trainingRows: count(KIND.training),
@@ -174,42 +163,15 @@ export function summarize(logs: Log[]): RunSummary {
     hasEnded:
       logs.length > 0 &&
       logs.every((log) => log.kinds.view().findLast((kind) => kind !== KIND.validation) === KIND.closing),
-    headline,
+    headline: headlineOf(logs),
   };
 }
 
-/** All findings of a source: the manifest's, and those of each run's logs and candidate logs. */
-export async function checkRuns(
-  store: LogStore,
-  { runs, findings }: SourceRuns,
-  limits: HealthLimits,
-  kept: KeptResults = new KeptResults(),
-): Promise<{ findings: Finding[]; unchecked: Map<string, string[]> }> {
-  const [found, unchecked] = [[...findings], new Map<string, string[]>()];
-  for (const { id, name, logs: files, variant } of runs) {
-    try {
-      const logs = await readLogs(store, files);
-      const health = healthOf(logs, limits);
-      found.push(
-        ...health.troubles.map(({ code, severity, message, place }) => ({ code, severity, message, place })),
-        ...logs.flatMap(skippedFindings),
-      );
-      for (const { file, kinds } of logs)
-        if (kinds.length === 0) found.push(finding("bad-file", placeAt(file), noMetrics(file)));
-      if (logs.length > 0) unchecked.set(name, health.unchecked);
-      const candidateLogs = variant?.candidateLogs ?? [];
-      const readFindings = async (): Promise<Finding[]> =>
-        (await (await import("./experiment/candidates")).readCandidates(candidateLogs)).findings;
-      if (candidateLogs.length > 0) found.push(...(await kept.get(id, candidateLogs, "", readFindings)));
-    } catch (error) {
-      found.push(finding("bad-file", placeAt(variant?.manifest ?? files[0] ?? ""), describeError(error)));
-    }
+function headlineOf(logs: Log[]): RunSummary["headline"] {
+  for (const { title, keys } of [SIGNALS.reward_mean, SIGNALS.loss_mean]) {
+    const value = logs.flatMap((log) => pointsOf(log, keys).values.at(-1) ?? []).at(-1);
+    if (value !== undefined)
+      return { title: title.toLowerCase(), value: Number.isFinite(value) ? value : String(value) };
   }
-  return { findings: uniqueBy(found, (one) => JSON.stringify(one)), unchecked };
-}
-
-export function noMetrics(file: string): string {
-  return /\.[ct]sv$/i.test(file)
-    ? "This table is no run manifest. Give it a header with the columns variant and train_log."
-    : "This file has no row of metrics in a format that Rollscope knows. Check that it is the trainer's log.";
+  return null;
 }

@@ -136,3 +136,5 @@ export const SIGNALS = {
   learning_rate: signal("Learning rate", "learning_rate", "lr", "actor/lr", "optim/lr", "LR"),
   ...lesser,
 };
+
+export type SignalName = keyof typeof SIGNALS;

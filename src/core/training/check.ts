@@ -1,0 +1,58 @@
+import { uniqueBy } from "../../lib/collections";
+import { describeError } from "../../lib/errors";
+import { KeptResults } from "../../lib/io/kept-results";
+import { type Finding, finding, firstFew, placeAt } from "../findings/finding";
+import { TENSORBOARD } from "./formats/tensorboard";
+import { healthOf } from "./health";
+import type { HealthLimits } from "./health-limits";
+import type { Log } from "./log/log";
+import type { LogStore } from "./log/store";
+import { readLogs, type SourceRuns } from "./runs";
+
+/** All findings of a source: the manifest's, and those of each run's logs and candidate logs. */
+export async function checkRuns(
+  store: LogStore,
+  { runs, findings }: SourceRuns,
+  limits: HealthLimits,
+  kept: KeptResults = new KeptResults(),
+): Promise<{ findings: Finding[]; unchecked: Map<string, string[]> }> {
+  const [found, unchecked] = [[...findings], new Map<string, string[]>()];
+  for (const { id, name, logs: files, variant } of runs) {
+    try {
+      const logs = await readLogs(store, files);
+      const health = healthOf(logs, limits);
+      found.push(
+        ...health.troubles.map(({ code, severity, message, place }) => ({ code, severity, message, place })),
+        ...logs.flatMap(skippedFindings),
+      );
+      for (const { file, kinds } of logs)
+        if (kinds.length === 0) found.push(finding("bad-file", placeAt(file), noMetrics(file)));
+      if (logs.length > 0) unchecked.set(name, health.unchecked);
+      const candidateLogs = variant?.candidateLogs ?? [];
+      const readFindings = async (): Promise<Finding[]> =>
+        (await (await import("./experiment/candidates")).readCandidates(candidateLogs)).findings;
+      if (candidateLogs.length > 0) found.push(...(await kept.get(id, candidateLogs, "", readFindings)));
+    } catch (error) {
+      found.push(finding("bad-file", placeAt(variant?.manifest ?? files[0] ?? ""), describeError(error)));
+    }
+  }
+  return { findings: uniqueBy(found, (one) => JSON.stringify(one)), unchecked };
+}
+
+export function skippedFindings(log: Log): Finding[] {
+  const message =
+    log.format === TENSORBOARD
+      ? "A record fails its checksum, and was skipped."
+      : "This line looks like a row of metrics, but is cut short or garbled, and was skipped.";
+  const lines = log.skippedLines.view();
+  return firstFew(
+    Array.from(lines.subarray(0, 30), (line) => finding("bad-line", placeAt(log.file, line), message)),
+    lines.length,
+  );
+}
+
+export function noMetrics(file: string): string {
+  return /\.[ct]sv$/i.test(file)
+    ? "This table is no run manifest. Give it a header with the columns variant and train_log."
+    : "This file has no row of metrics in a format that Rollscope knows. Check that it is the trainer's log.";
+}
