@@ -1,4 +1,4 @@
-import { type Finding, formatFinding } from "../core/findings/finding";
+import type { Finding } from "../core/findings/finding";
 import { BIN_KEYS, binsOf, binsTable, DEFAULT_BIN_SIZE } from "../core/training/bins";
 import { noMetrics, skippedFindings } from "../core/training/check";
 import { healthOf } from "../core/training/health";
@@ -13,9 +13,10 @@ import type { Candidate } from "../core/training/views";
 import { describeRun } from "../core/training/wording";
 import { describeError } from "../lib/errors";
 import { formatCell, toCsv } from "../lib/formats/tables";
+import { displayPath } from "../lib/paths";
 import { joinParts, oneLine, plural } from "../lib/text";
 import { limitsFrom } from "./arguments";
-import { displayPath, findingJson, safeJson, type Terminal } from "./terminal";
+import { findingJson, findingLine, safeJson, type Terminal } from "./terminal";
 
 export interface MetricsFlags {
   binSize?: number;
@@ -37,9 +38,7 @@ export async function metrics(terminal: Terminal, paths: string[], flags: Metric
     try {
       for (const found of await runsAt(store, path, process.cwd())) {
         for (const finding of found.findings)
-          terminal[finding.code === "bad-file" ? "fail" : "note"](
-            formatFinding(finding, displayPath(finding.place.file)),
-          );
+          terminal[finding.code === "bad-file" ? "fail" : "note"](findingLine(finding));
         for (const run of found.runs)
           runs.push({
             ...run,
@@ -56,7 +55,7 @@ export async function metrics(terminal: Terminal, paths: string[], flags: Metric
     for (const { file, kinds } of read)
       if (kinds.length === 0) terminal[variant ? "note" : "fail"](`${displayPath(file)}: ${noMetrics(file)}`);
     for (const finding of [...read.flatMap(skippedFindings), ...candidates.findings])
-      terminal.note(formatFinding(finding, displayPath(finding.place.file)));
+      terminal.note(findingLine(finding));
   }
 
   if (flags.json) await printJson(terminal, runs, binSize, limits);
@@ -105,8 +104,7 @@ async function printRun(
   if (shown.length < bins.length)
     terminal.print(`  ${shown.length} of ${bins.length} bins. --csv gives them all.`);
   const { troubles, unchecked } = healthOf(read, limits);
-  for (const trouble of troubles)
-    terminal.print(`  ${oneLine(formatFinding(trouble, displayPath(trouble.place.file)))}`);
+  for (const trouble of troubles) terminal.print(`  ${findingLine(trouble)}`);
   if (unchecked.length > 0 && read.length > 0)
     terminal.print(`  Not checked, for lack of their metrics: ${unchecked.join(", ")}.`);
   terminal.print();

@@ -2,8 +2,9 @@ import { planPush, type PushOptions } from "../core/episodes/push/plan";
 import { describeOversized, type Preview, previewFacts } from "../core/episodes/push/preview";
 import type { Pushed } from "../core/episodes/push/send";
 import { UserError } from "../lib/errors";
+import { displayPath } from "../lib/paths";
 import { joinParts, oneLine } from "../lib/text";
-import { displayPath, type Terminal } from "./terminal";
+import type { Terminal } from "./terminal";
 
 export interface PushFlags extends Omit<PushOptions, "run"> {
   yes?: boolean;

@@ -5,8 +5,9 @@ import { findPhrase } from "../core/search/phrase";
 import { parseQuery, type Term } from "../core/search/query";
 import { getOrAdd } from "../lib/collections";
 import { UsageError } from "../lib/errors";
+import { displayPath } from "../lib/paths";
 import { joinParts, oneLine, plural, printable } from "../lib/text";
-import { displayPath, safeJson, type Terminal } from "./terminal";
+import { safeJson, type Terminal } from "./terminal";
 
 interface Found {
   file: string;

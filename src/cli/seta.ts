@@ -1,11 +1,10 @@
-import { type Finding, formatFinding } from "../core/findings/finding";
+import { countErrors, type Finding } from "../core/findings/finding";
 import type { MakeOptions } from "../core/seta/make-job";
 import { type Reason, REASON_WORDS, type Rule } from "../core/seta/rule";
 import type { SelectOptions } from "../core/seta/select-job";
-import { countWhere } from "../lib/collections";
 import { UsageError } from "../lib/errors";
 import { grouped, oneLine, plural } from "../lib/text";
-import { displayPath, type Terminal } from "./terminal";
+import { findingLine, type Terminal } from "./terminal";
 
 export interface SelectFlags extends Omit<SelectOptions, "models" | "token" | "timeoutMs"> {
   model?: string[];
@@ -48,8 +47,8 @@ export async function make(terminal: Terminal, { from, out, band, json, ...rest 
 }
 
 function report(terminal: Terminal, file: string, findings: Finding[]): void {
-  for (const finding of findings) terminal.note(formatFinding(finding, displayPath(finding.place.file)));
-  const errors = countWhere(findings, ({ severity }) => severity === "error");
+  for (const finding of findings) terminal.note(findingLine(finding));
+  const errors = countErrors(findings);
   if (errors === 0) return;
   // A wrong source can bring thousands of findings, which would bury their cause.
   const isWrongSource = findings.some(({ code }) => code === "seta-source-hash");

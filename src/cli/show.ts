@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { formatFinding } from "../core/findings/finding";
 import { difference } from "../core/rollouts/attempt-list";
 import type { AttemptSummary } from "../core/rollouts/model";
 import type { Duel, RunOverview } from "../core/rollouts/run";
@@ -21,7 +20,7 @@ import { joinParts, oneLine, plural, signed } from "../lib/text";
 import { printReport } from "./reports";
 import { episodesJson, printEpisodes } from "./show-episodes";
 import { idsJson, SAMPLE_NOTICE, slug } from "./site";
-import { displayPath, findingJson, type Terminal } from "./terminal";
+import { findingJson, findingLine, type Terminal } from "./terminal";
 
 export interface ShowFlags {
   json?: boolean;
@@ -41,8 +40,7 @@ export async function show(terminal: Terminal, path: string, flags: ShowFlags): 
     printSummary(terminal, overview);
     printAttempts(terminal, attempts);
   }
-  for (const finding of overview.findings)
-    terminal.note(formatFinding(finding, displayPath(finding.place.file)));
+  for (const finding of overview.findings) terminal.note(findingLine(finding));
   if (rewards && attempts.length === 0 && overview.findings.length > 0)
     terminal.fail(`${path} has no episode that can be read.`);
 }

@@ -1,10 +1,9 @@
-import { relative } from "node:path";
 import type { Finding } from "../core/findings/finding";
 import type { JobContext, Progress } from "../core/jobs/job";
 import { CLEAR_LINE, progressLine } from "../core/jobs/progress-line";
 import type { OutputStream } from "../core/jobs/protocol";
 import { errorCode } from "../lib/errors";
-import { contains } from "../lib/paths";
+import { displayPath } from "../lib/paths";
 import { oneLine, printable } from "../lib/text";
 import { thinProgress } from "./progress";
 
@@ -117,11 +116,13 @@ export function safeJson(value: unknown, indent?: number): string {
   );
 }
 
-/** Relative to the working folder, where it lies inside that. */
-export function displayPath(path: string): string {
-  return contains(process.cwd(), path) ? relative(process.cwd(), path) || "." : path;
-}
-
 export function findingJson({ place, severity, code, message }: Finding): Record<string, unknown> {
   return { file: place.file, line: place.line, column: place.column, severity, code, message };
+}
+
+/** The form that compilers use, which editors and CI systems turn into links. */
+export function findingLine({ place, severity, message, code }: Finding): string {
+  return oneLine(
+    `${displayPath(place.file)}:${place.line}:${place.column}: ${severity}: ${message} [${code}]`,
+  );
 }

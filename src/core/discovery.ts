@@ -1,6 +1,5 @@
-import { resolve } from "node:path";
 import { uniqueBy } from "../lib/collections";
-import { walkFolders } from "../lib/io/walk";
+import { walkScopes } from "../lib/io/walk";
 import type { Scope } from "../lib/scopes";
 import { findReplayFiles } from "./replay/results/files";
 import type { LocatedRun } from "./rollouts/run";
@@ -18,20 +17,27 @@ export interface Discovered {
 
 /** All that Rollscope knows in these places, from one walk. */
 export async function discover(scopes: Scope[]): Promise<Discovered> {
-  const found: Discovered = { runs: [], replayFiles: [], training: [], taskSets: [] };
-  for (const { folder: start, ...options } of scopes) {
-    for await (const listing of walkFolders(resolve(start), options)) {
-      const { folder, files } = listing;
-      found.runs.push(...(await runsIn(listing)));
-      found.training.push(...(await findTrainingSources(folder, files)));
-      found.taskSets.push(...(await findTaskSetFiles(folder, files)));
-      found.replayFiles.push(...(await findReplayFiles(folder, files)));
-    }
+  const found: Discovered[] = [];
+  for await (const listing of walkScopes(scopes)) {
+    const { folder, files } = listing;
+    found.push({
+      runs: await runsIn(listing),
+      training: await findTrainingSources(folder, files),
+      taskSets: await findTaskSetFiles(folder, files),
+      replayFiles: await findReplayFiles(folder, files),
+    });
   }
+  return distinct(found);
+}
+
+/** Places can overlap, and what lies in several counts once. */
+export function distinct(found: Discovered[]): Discovered {
+  const byPath = <Item extends { path: string }>(itemsOf: (place: Discovered) => Item[]): Item[] =>
+    uniqueBy(found.flatMap(itemsOf), ({ path }) => path);
   return {
-    runs: uniqueBy(found.runs, ({ path }) => path),
-    replayFiles: [...new Set(found.replayFiles)],
-    taskSets: uniqueBy(found.taskSets, ({ path }) => path),
-    training: uniqueBy(found.training, ({ path }) => path),
+    runs: byPath(({ runs }) => runs),
+    replayFiles: [...new Set(found.flatMap(({ replayFiles }) => replayFiles))],
+    taskSets: byPath(({ taskSets }) => taskSets),
+    training: byPath(({ training }) => training),
   };
 }

@@ -30,3 +30,8 @@ export function nearest<Item>(items: Item[], path: string, pathsOf: (item: Item)
   const depths = items.map((item) => Math.max(...pathsOf(item).map((other) => sharedDepth(other, path))));
   return items.filter((_, index) => depths[index] === Math.max(...depths));
 }
+
+/** Relative to the working folder, where it lies inside that. */
+export function displayPath(path: string): string {
+  return contains(process.cwd(), path) ? relative(process.cwd(), path) || "." : path;
+}

@@ -1,6 +1,6 @@
 import type { Finding } from "../core/findings/finding";
 import { selectionFindings } from "../core/seta/check-all";
-import { isSelectionText, type TaskSetFile } from "../core/seta/find";
+import { isSelectionText, pathsOfKind, type TaskSetFile } from "../core/seta/find";
 import { KeptResults } from "../lib/io/kept-results";
 
 /** The findings of the workspace's selections, and of those that are open, unsaved edits included. */
@@ -19,14 +19,12 @@ export class SelectionProblems {
 
   /** Says whether any finding may have changed. */
   async update(unsaved: Map<string, string>): Promise<boolean> {
-    const pathsOf = (wanted: TaskSetFile["kind"]): string[] =>
-      this.files.flatMap(({ kind, path }) => (kind === wanted ? path : []));
-    const [candidates, before] = [pathsOf("parquet"), this.checked];
+    const [candidates, before] = [pathsOfKind(this.files, "parquet"), this.checked];
     const open = [...unsaved].flatMap(([path, text]) =>
       before.has(path) || isSelectionText(text) ? path : [],
     );
     const checked = new Map<string, Finding[]>();
-    for (const path of new Set([...pathsOf("selection"), ...open])) {
+    for (const path of new Set([...pathsOfKind(this.files, "selection"), ...open])) {
       const text = unsaved.get(path);
       const check = async (): Promise<Finding[]> =>
         (await selectionFindings(path, { text, candidates })).findings;

@@ -1,3 +1,4 @@
+import { countWhere } from "../../lib/collections";
 import { grouped } from "../../lib/text";
 
 /** A place in a file. Lines and columns count from 1. */
@@ -94,10 +95,12 @@ export function firstFew(findings: Finding[], total: number = findings.length): 
   ];
 }
 
-/** The form that compilers use, which editors and CI systems turn into links. */
-export function formatFinding(
-  { place, severity, message, code }: Finding,
-  path: string = place.file,
-): string {
-  return `${path}:${place.line}:${place.column}: ${severity}: ${message} [${code}]`;
+export function countErrors(findings: Finding[]): number {
+  return countWhere(findings, ({ severity }) => severity === "error");
+}
+
+export function inFileOrder(findings: Finding[]): Finding[] {
+  return findings.toSorted(
+    ({ place: one }, { place: other }) => one.line - other.line || one.column - other.column,
+  );
 }

@@ -1,5 +1,5 @@
 import { grouped, plural } from "../../lib/text";
-import type { Finding } from "../findings/finding";
+import { countErrors, type Finding } from "../findings/finding";
 import { countsByModel, type Plan } from "./plan";
 import { type RecordFault, recordFaults } from "./records";
 import { countsOf, judge, REASON_WORDS } from "./rule";
@@ -10,7 +10,7 @@ export function checkRecords(selection: Selection, plan: Plan): Finding[] {
   const ofTasks = [...selection.tasks.values()].flatMap((task) => {
     const findings = checkCounts(selection, plan, task);
     // A decision cannot be judged by counts that are wrong.
-    const isSound = findings.every(({ severity }) => severity !== "error");
+    const isSound = countErrors(findings) === 0;
     return isSound ? [...findings, ...checkDecision(selection, plan, task)] : findings;
   });
   return ofTasks.concat(plan.leftOut.map((model) => leftOutFinding(selection, model)));

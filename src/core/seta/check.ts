@@ -1,8 +1,7 @@
 import { UserError } from "../../lib/errors";
-import type { Finding } from "../findings/finding";
+import { type Finding, inFileOrder } from "../findings/finding";
 import { checkRecords, checkRetained } from "./check-records";
 import { findSource, type SourceSearch } from "./find-source";
-import { inFileOrder } from "./findings";
 import { type Plan, planFor } from "./plan";
 import { Selection } from "./selection";
 

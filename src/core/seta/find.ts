@@ -38,6 +38,10 @@ export async function findTaskSetFiles(folder: string, names: string[]): Promise
   return found.filter(isPresent);
 }
 
+export function pathsOfKind(files: TaskSetFile[], kind: TaskSetFile["kind"]): string[] {
+  return files.filter((file) => file.kind === kind).map(({ path }) => path);
+}
+
 function isTaskParquet(path: string): boolean {
   return withFile(path, (file) => namesColumns(file, [PATH_COLUMN, HASH_COLUMN, ARCHIVE_COLUMN]));
 }

@@ -4,10 +4,9 @@ import { type ExactJson, type ExactObject, JsonTree, pythonJson } from "../../li
 import { makeFolder } from "../../lib/io/make-folder";
 import { createSafely } from "../../lib/io/safe-write";
 import { plural } from "../../lib/text";
-import type { Finding } from "../findings/finding";
+import { countErrors, type Finding, inFileOrder } from "../findings/finding";
 import type { Job } from "../jobs/job";
 import { taskFaults } from "./check-records";
-import { hasError, inFileOrder } from "./findings";
 import { countsByModel, namedModels, planFor, resolveModel } from "./plan";
 import { type Band, judge, type Rule, ruleFault, type Tally, tally } from "./rule";
 import { REASON_KEY, RULE_KEY, ruleRecord } from "./rule-record";
@@ -43,7 +42,7 @@ export const makeJob: Job<MakeOptions, MakeResult> = async (options, { signal })
       faults.map(({ code, node, message }) => selection.findingAt(code, node, message)),
     ),
   );
-  if (hasError(findings)) return { findings, outcome: null };
+  if (countErrors(findings) > 0) return { findings, outcome: null };
 
   const rule = resolveRule(selection, options.rule);
   const tasks = [...selection.tasks.values()].map((task) => ({

@@ -4,6 +4,7 @@ import { filesIdentity } from "../../lib/io/cache";
 import { RepoCache } from "../../lib/io/hub-cache";
 import { KeptResults } from "../../lib/io/kept-results";
 import type { Handlers } from "../../lib/rpc";
+import { countErrors } from "../findings/finding";
 import { readTaskArchive, type TaskArchive } from "./archives";
 import { checkSelection } from "./check";
 import type { TaskSetFile } from "./find";
@@ -94,7 +95,7 @@ export class TaskSetData {
         const { rows, ...set } = await this.open(address);
         const { findings } =
           kind === "selection" ? await checkSelection(path, { candidates }) : { findings: [] };
-        const errors = countWhere(findings, ({ severity }) => severity === "error");
+        const errors = countErrors(findings);
         const kept = rows.some((row) => row.kept !== null)
           ? countWhere(rows, (row) => row.kept === true)
           : null;

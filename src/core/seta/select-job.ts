@@ -5,12 +5,11 @@ import { describeError, errorCode, UsageError, UserError } from "../../lib/error
 import { withParquet } from "../../lib/formats/parquet/reader";
 import { type HashedFile, hashFile } from "../../lib/io/file-hash";
 import { assertAbsent } from "../../lib/io/safe-write";
-import type { Finding } from "../findings/finding";
+import { countErrors, type Finding, inFileOrder } from "../findings/finding";
 import type { Job, JobContext } from "../jobs/job";
 import { checkRecords, checkRetained } from "./check-records";
 import { checkSource, sourceHashFinding } from "./check-source";
 import { TASKS_FILE } from "./columns";
-import { hasError, inFileOrder } from "./findings";
 import { writeOutput } from "./output";
 import { planFor, type PlanOptions } from "./plan";
 import { replay } from "./replay";
@@ -62,7 +61,7 @@ export const selectJob: Job<SelectOptions, SelectResult> = async (options, conte
     return await withParquet(hashed.version, async (source) => {
       const checked = checkSource(selection, plan, source);
       findings = findings.concat(checked.findings);
-      if (hasError(findings)) return refusal();
+      if (countErrors(findings) > 0) return refusal();
       const inputs = { ...checked, selection, plan, source, checksArchives: !options.skipArchives };
       const replayed = await replay(inputs, context, (content) =>
         file === null ? discard(content) : writeOutput(file, content, context),
@@ -74,7 +73,8 @@ export const selectJob: Job<SelectOptions, SelectResult> = async (options, conte
     });
   } catch (error) {
     // A source that cannot be had must not hide what is known to be wrong already.
-    if (!hasError(findings) || !(error instanceof UserError || errorCode(error) === "ENOENT")) throw error;
+    if (countErrors(findings) === 0 || !(error instanceof UserError || errorCode(error) === "ENOENT"))
+      throw error;
     context.log(`error: ${describeError(error)}`);
     return refusal();
   }

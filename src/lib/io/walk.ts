@@ -1,6 +1,7 @@
 import { type Dirent, existsSync } from "node:fs";
 import { readdir, realpath, stat } from "node:fs/promises";
-import { basename, dirname, join, relative, sep } from "node:path";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import type { Scope } from "../scopes";
 import picomatch from "picomatch";
 
 export interface FolderListing {
@@ -55,6 +56,11 @@ export async function* walkFolders(start: string, options: WalkOptions = {}): As
       }
     }
   }
+}
+
+/** Where scopes overlap, a folder comes again. */
+export async function* walkScopes(scopes: Scope[]): AsyncGenerator<FolderListing> {
+  for (const { folder, ...options } of scopes) yield* walkFolders(resolve(folder), options);
 }
 
 /** A link counts as what it points to, and a broken one as nothing. */

@@ -4,7 +4,7 @@ import { uniqueBy } from "../../../lib/collections";
 import { JsonFile } from "../../../lib/formats/json-file";
 import { readStart } from "../../../lib/io/plain-text";
 import { currentVersion } from "../../../lib/io/range-file";
-import { listFolder, walkFolders } from "../../../lib/io/walk";
+import { type FolderListing, listFolder, walkFolders, walkScopes } from "../../../lib/io/walk";
 import { nearest, sharedDepth } from "../../../lib/paths";
 import type { Scope } from "../../../lib/scopes";
 import type { JobContext } from "../../jobs/job";
@@ -46,92 +46,33 @@ interface Drafts {
   packageIdentity?: string | null;
 }
 
+/** What a walk has come across. */
+interface Sighted {
+  json: string[];
+  drafts: Drafts[];
+  natives: string[];
+  checkpoints: string[];
+}
+
+interface KnownDataset {
+  path: string;
+  splits: Map<string | null, ScoredSplit>;
+}
+
 /** `extras` are files and folders that the user has pointed to, which may lie outside the workspace. */
 export async function findInputsJob(
   { scopes, extras }: { scopes: Scope[]; extras: string[] },
   { signal, progress }: JobContext,
 ): Promise<FoundInputs> {
   progress({ message: "Looking for datasets, dumps and adapters", fraction: null });
-  const found = {
-    json: [] as string[],
-    drafts: [] as Drafts[],
-    natives: [] as string[],
-    checkpoints: [] as string[],
-  };
-  const seen = new Set<string>();
-  const look = async (folder: string, files: string[]): Promise<void> => {
-    signal.throwIfAborted();
-    if (seen.has(folder)) return;
-    seen.add(folder);
-    found.json.push(...(await findReplayFiles(folder, files)));
-    found.drafts.push(...dumpsIn(folder, files), ...(await k2LinesIn(folder, files)));
-    found.checkpoints.push(
-      ...files
-        .filter((name) => /\.(pt|pth|ckpt)$/i.test(name) && !DUMP_NAME.test(name))
-        .map((name) => join(folder, name)),
-    );
-    if (files.includes(MODEL_INDEX) && !files.includes(RECEIPT) && (await hasMarkovHead(folder)))
-      found.natives.push(folder);
-  };
-  for (const { folder: start, ...options } of scopes)
-    for await (const { folder, files } of walkFolders(start, options)) await look(folder, files);
-  for (const extra of extras) {
-    const stats = await stat(extra).catch(() => null);
-    if (stats?.isDirectory())
-      for await (const { folder, files } of walkFolders(extra)) await look(folder, files);
-    else if (stats) await look(dirname(extra), (await listFolder(dirname(extra))).files);
-  }
-
+  const found = await lookIn(foldersOf(scopes, extras), signal);
   const files = await readReplayFiles(found.json);
   const datasets = await Promise.all(
-    ofKind(files, "manifest").map(async (file) => ({
-      path: file.path,
-      splits: await splitsByRequest(file),
-    })),
+    ofKind(files, "manifest").map(async (file) => ({ path: file.path, splits: await splitsByRequest(file) })),
   );
   const candidates = found.drafts.filter(({ role }) => role === "candidate");
-  const scorings = candidates.flatMap(
-    ({ path: candidate, request, adapterSha256, packageIdentity = null }) => {
-      const fitting = datasets.filter(({ splits }) => splits.has(request));
-      return nearest(fitting, candidate, ({ path }) => [path]).flatMap(
-        ({ path: manifest, splits }): Scoring[] => {
-          const split = splits.get(request);
-          if (!split || !adapterSha256) return [];
-          // What lies nearer to another dataset is that experiment's, unless nothing else is left.
-          const ours = (paths: string[]): string[] => {
-            const own = paths.filter((path) =>
-              datasets.every((other) => sharedDepth(other.path, path) <= sharedDepth(manifest, path)),
-            );
-            return (own.length > 0 ? own : paths).sort();
-          };
-          const drafts = (role: Drafts["role"]): string[] =>
-            ours(
-              found.drafts
-                .filter((other) => other.role === role && splits.get(other.request) === split)
-                .map(({ path }) => path),
-            );
-          const packages = ofKind(files, "receipt").filter(
-            ({ value }) => value.drafter_identity === packageIdentity,
-          );
-          const choices = {
-            baseline: drafts("baseline"),
-            k2: drafts("k2"),
-            native: ours(found.natives),
-            packageRoot: ours(packages.map(({ path }) => dirname(path))),
-          };
-          return [
-            {
-              candidate,
-              manifest,
-              split,
-              checkpointSha256: adapterSha256,
-              packageIdentity,
-              choices,
-            },
-          ];
-        },
-      );
-    },
+  const scorings = candidates.flatMap((candidate) =>
+    scoringsOf(candidate, found, datasets, ofKind(files, "receipt")),
   );
   const orphans = candidates
     .map(({ path }) => path)
@@ -162,6 +103,70 @@ export function findAdapterJob(
       if (file && (await threads.sha256(file)) === checkpointSha256) return path;
     }
     return null;
+  });
+}
+
+async function* foldersOf(scopes: Scope[], extras: string[]): AsyncGenerator<FolderListing> {
+  yield* walkScopes(scopes);
+  for (const extra of extras) {
+    const stats = await stat(extra).catch(() => null);
+    if (stats?.isDirectory()) yield* walkFolders(extra);
+    else if (stats) yield await listFolder(dirname(extra));
+  }
+}
+
+async function lookIn(listings: AsyncIterable<FolderListing>, signal: AbortSignal): Promise<Sighted> {
+  const found: Sighted = { json: [], drafts: [], natives: [], checkpoints: [] };
+  const seen = new Set<string>();
+  for await (const { folder, files } of listings) {
+    signal.throwIfAborted();
+    if (seen.has(folder)) continue;
+    seen.add(folder);
+    found.json.push(...(await findReplayFiles(folder, files)));
+    found.drafts.push(...dumpsIn(folder, files), ...(await k2LinesIn(folder, files)));
+    found.checkpoints.push(
+      ...files
+        .filter((name) => /\.(pt|pth|ckpt)$/i.test(name) && !DUMP_NAME.test(name))
+        .map((name) => join(folder, name)),
+    );
+    if (files.includes(MODEL_INDEX) && !files.includes(RECEIPT) && (await hasMarkovHead(folder)))
+      found.natives.push(folder);
+  }
+  return found;
+}
+
+/** One for each of the nearest datasets that have the candidate's request. */
+function scoringsOf(
+  { path: candidate, request, adapterSha256, packageIdentity = null }: Drafts,
+  found: Sighted,
+  datasets: KnownDataset[],
+  receipts: FileOf<"receipt">[],
+): Scoring[] {
+  const fitting = datasets.filter(({ splits }) => splits.has(request));
+  const packages = receipts.filter(({ value }) => value.drafter_identity === packageIdentity);
+  return nearest(fitting, candidate, ({ path }) => [path]).flatMap(({ path: manifest, splits }) => {
+    const split = splits.get(request);
+    if (!split || !adapterSha256) return [];
+    // What lies nearer to another dataset is that experiment's, unless nothing else is left.
+    const ours = (paths: string[]): string[] => {
+      const own = paths.filter((path) =>
+        datasets.every((other) => sharedDepth(other.path, path) <= sharedDepth(manifest, path)),
+      );
+      return (own.length > 0 ? own : paths).sort();
+    };
+    const drafts = (role: Drafts["role"]): string[] =>
+      ours(
+        found.drafts
+          .filter((other) => other.role === role && splits.get(other.request) === split)
+          .map(({ path }) => path),
+      );
+    const choices = {
+      baseline: drafts("baseline"),
+      k2: drafts("k2"),
+      native: ours(found.natives),
+      packageRoot: ours(packages.map(({ path }) => dirname(path))),
+    };
+    return { candidate, manifest, split, checkpointSha256: adapterSha256, packageIdentity, choices };
   });
 }
 

@@ -5,7 +5,7 @@ import { g2Checks } from "../gates/g2";
 import { POSITION_WEIGHTS, weightedKl } from "../gates/selection";
 import { STANDARD } from "../gates/thresholds";
 import { G2_KEYS } from "../splits";
-import type { FileOf, ReplayFile } from "./files";
+import { type FileOf, isGateFile, type ReplayFile } from "./files";
 import { viewGate, worstRequest } from "./gate-view";
 
 /** What a hover says of a value in a result. All of it is plain text. */
@@ -17,7 +17,7 @@ export interface Explanation {
 
 export function explain(file: ReplayFile, path: JSONPath, context: ReplayFile[]): Explanation | null {
   if (file.kind === "summary") return explainSummary(file, path, context);
-  if (file.kind !== "g2" && file.kind !== "packaging") return null;
+  if (!isGateFile(file)) return null;
   const { checks, passes, isStandard } = viewGate(file, context);
   const [top, key] = path;
   if (top === "verdict" || top === "pass" || top === "custom_pass") {

@@ -55,6 +55,12 @@ export function ofKind<K extends ReplayFile["kind"]>(files: ReplayFile[], kind: 
   return files.filter((file): file is FileOf<K> => file.kind === kind);
 }
 
+export type GateFile = FileOf<"g2" | "packaging">;
+
+export function isGateFile(file: ReplayFile): file is GateFile {
+  return file.kind === "g2" || file.kind === "packaging";
+}
+
 const SIGNATURE =
   /"(ci95_request_cluster|kl_candidate|legal_(gain|requests)\w*|gain_retained\w*|relerr_p99|arith_band_p99|candidate_reference_identity|d2\.manifest\.v1|rollscope\.replay-details)"|"(g2|packaging)"\s*:\s*\{/;
 const SNIFF_BYTES = 4096;

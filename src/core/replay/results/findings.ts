@@ -1,14 +1,14 @@
 import { positionOf } from "../../../lib/formats/json";
 import { type Finding, finding, type Place } from "../../findings/finding";
 import { type Check, describeCheck } from "../gates/check";
-import type { ReplayFile } from "./files";
-import { type GateFile, viewGate } from "./gate-view";
+import { type GateFile, isGateFile, type ReplayFile } from "./files";
+import { viewGate } from "./gate-view";
 
 /** One error for each failed check, and one wherever a result contradicts its own numbers. */
 export function replayFindings(files: ReplayFile[], context: ReplayFile[] = files): Finding[] {
   return files.flatMap((file) => {
     if (file.kind === "unreadable") return [file.finding];
-    return file.kind === "g2" || file.kind === "packaging" ? gateFindings(file, context) : [];
+    return isGateFile(file) ? gateFindings(file, context) : [];
   });
 }
 

@@ -7,10 +7,8 @@ import { packagingChecks } from "../gates/packaging";
 import { isStandard, type PackagingThresholds, STANDARD } from "../gates/thresholds";
 import { G2_KEYS, type G2Key, HELD_OUT_SPLITS, type ScoredSplit } from "../splits";
 import type { GateView } from "./experiment";
-import { type FileOf, ofKind, type ReplayFile } from "./files";
+import { type FileOf, type GateFile, ofKind, type ReplayFile } from "./files";
 import type { Classification, G2Result, Metrics } from "./schemas";
-
-export type GateFile = FileOf<"g2" | "packaging">;
 
 /** `context` is the other files at hand, which can put names and numbers to a failure. */
 export function viewGate(file: GateFile, context: ReplayFile[]): GateView {

@@ -1,0 +1,127 @@
+import { stat } from "node:fs/promises";
+import { basename, dirname, resolve } from "node:path";
+import { uniqueBy } from "../lib/collections";
+import { describeError, UserError } from "../lib/errors";
+import { displayPath } from "../lib/paths";
+import { discover, type Discovered, distinct } from "./discovery";
+import type { Finding } from "./findings/finding";
+import type { Job } from "./jobs/job";
+import type { GateView } from "./replay/results/experiment";
+import { isGateFile, readReplayFiles, readResultsBeside } from "./replay/results/files";
+import { replayFindings } from "./replay/results/findings";
+import { viewGate } from "./replay/results/gate-view";
+import { findMarksFiles, readMarks } from "./rollouts/marks";
+import { locateRun } from "./rollouts/sources";
+import { findTaskSetFiles, pathsOfKind } from "./seta/find";
+import { checkRuns } from "./training/check";
+import type { HealthLimits } from "./training/health-limits";
+import { LogReader } from "./training/log/reader";
+import { LogStore } from "./training/log/store";
+import { runsOf } from "./training/runs";
+import { sourcesAt } from "./training/sources";
+
+export interface CheckOptions {
+  paths: string[];
+  limits: HealthLimits;
+  /** Hears of each path, and each file of marks, that cannot be read. The others are still checked. */
+  onUnreadable: (message: string) => void;
+}
+
+export interface CheckResult {
+  findings: Finding[];
+  /** What was checked. */
+  counts: Record<"runs" | "trainingSources" | "selections" | "replayFiles", number>;
+  gates: GateView[];
+  /** The runs with too few whole files to audit. */
+  partial: string[];
+  /** The selections whose source is not at hand. */
+  sourceless: string[];
+  /** For each training run by name, the health checks that could not be made. */
+  unchecked: Map<string, string[]>;
+}
+
+/** Every finding under some paths, once. The language server keeps the same findings up to date. */
+export const checkJob: Job<CheckOptions, CheckResult> = async (
+  { paths, limits, onUnreadable },
+  { signal, progress },
+) => {
+  const found: Discovered[] = [];
+  for (const path of paths) {
+    try {
+      found.push(await discoverAt(path));
+    } catch (error) {
+      onUnreadable(describeError(error));
+    }
+  }
+  const { runs, replayFiles: replayPaths, taskSets, training } = distinct(found);
+
+  const replayFiles = await readReplayFiles(replayPaths);
+  const context = uniqueBy([...replayFiles, ...(await readResultsBeside(replayPaths))], ({ path }) => path);
+  const findings = replayFindings(replayFiles, context);
+
+  const partial: string[] = [];
+  for (const [done, run] of runs.sort((one, other) => one.path.localeCompare(other.path)).entries()) {
+    progress({ message: displayPath(run.path), fraction: done / runs.length });
+    const checked = await run.check(signal);
+    findings.push(...checked.findings);
+    if (checked.isPartial) partial.push(run.path);
+  }
+  for (const file of new Set(runs.flatMap(({ folder }) => findMarksFiles(folder)))) {
+    const { problem } = await readMarks(file);
+    if (problem !== null) onUnreadable(problem);
+  }
+
+  const [selections, candidates] = [pathsOfKind(taskSets, "selection"), pathsOfKind(taskSets, "parquet")];
+  const sourceless: string[] = [];
+  for (const path of selections) {
+    const { selectionFindings } = await import("./seta/check-all");
+    const checked = await selectionFindings(path, { candidates, signal });
+    findings.push(...checked.findings);
+    if (checked.isPartial) sourceless.push(path);
+  }
+
+  const store = new LogStore({ maxValues: 0, isFinal: true });
+  const unchecked = new Map<string, string[]>();
+  for (const source of await runsOf(store, training, () => process.cwd())) {
+    signal.throwIfAborted();
+    const health = await checkRuns(store, source, limits);
+    findings.push(...health.findings);
+    for (const [name, checks] of health.unchecked) unchecked.set(name, checks);
+  }
+
+  const counts = {
+    runs: runs.length,
+    trainingSources: training.length,
+    selections: selections.length,
+    replayFiles: replayFiles.length,
+  };
+  const gates = replayFiles.filter(isGateFile).map((file) => viewGate(file, context));
+  return { findings, counts, gates, partial, sourceless, unchecked };
+};
+
+/** A gate that was pointed at nothing must not pass. */
+async function discoverAt(given: string): Promise<Discovered> {
+  const path = resolve(given);
+  const nothing = new UserError(
+    `${given} holds nothing that Rollscope can check. Give an eval run, a training log, a selection, a replay result, or a folder of them.`,
+  );
+  if (!(await stat(given)).isDirectory()) {
+    const none = { runs: [], replayFiles: [], training: [], taskSets: [] };
+    if ((await readReplayFiles([path])).length > 0) return { ...none, replayFiles: [path] };
+    const taskSets = await findTaskSetFiles(dirname(path), [basename(path)]);
+    if (taskSets[0]?.kind === "selection") return { ...none, taskSets };
+    const run = await locateRun(path).catch(() => null);
+    if (run) return { ...none, runs: [run] };
+    const training = await sourcesAt(path);
+    if (
+      training[0]?.kind === "log" &&
+      (await new LogReader(path).update({ isFinal: true })).kinds.length === 0
+    )
+      throw nothing;
+    return { ...none, training };
+  }
+  const found = await discover([{ root: path, folder: path, exclude: [], deep: true }]);
+  const selections = found.taskSets.filter(({ kind }) => kind === "selection");
+  if (Object.values({ ...found, taskSets: selections }).flat().length === 0) throw nothing;
+  return found;
+}
