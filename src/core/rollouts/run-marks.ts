@@ -2,13 +2,13 @@ import { basename, dirname, join, relative, sep } from "node:path";
 import { countWhere, groupBy } from "../../lib/collections";
 import { describeError } from "../../lib/errors";
 import { filesIdentity } from "../../lib/io/cache";
+import { isUuid } from "../../lib/io/file-names";
 import { joinParts } from "../../lib/text";
 import { changeMarks, findMarksFiles, homeForMarks, type MarkEntry, MARKS_FILE, readMarks } from "./marks";
 import type { AttemptSummary, Mark, RolloutSummary } from "./model";
 import type { LocatedRun, RunCard } from "./run";
 
 const STRENGTHS = [null, "keep", "drop"];
-const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 
 const placeOf = ({ attempt, task }: Pick<MarkEntry, "attempt" | "task">): string =>
   JSON.stringify([attempt, task]);
@@ -103,7 +103,7 @@ export class RunMarks {
   /** Duels share their samples' ids, so one that is known only by its folder's name goes by its path. */
   private nameIn(file: string): string {
     const [{ id, episodes }, { path }] = [this.card, this.located];
-    const isNameless = !episodes && id === basename(path) && !UUID.test(id);
+    const isNameless = !episodes && id === basename(path) && !isUuid(id);
     return isNameless ? relative(dirname(file), path).replaceAll(sep, "/") || "." : id;
   }
 }

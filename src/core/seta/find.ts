@@ -3,6 +3,7 @@ import { join } from "node:path";
 import pLimit from "p-limit";
 import { isPresent } from "../../lib/collections";
 import { namesColumns } from "../../lib/formats/parquet/footer";
+import { isAppleDouble } from "../../lib/io/file-names";
 import { readHead, readRange } from "../../lib/io/plain-text";
 import { withFile } from "../../lib/io/range-file";
 import { ARCHIVE_COLUMN, HASH_COLUMN, PATH_COLUMN } from "./columns";
@@ -23,7 +24,7 @@ const LONG_SNIFF_BYTES = 262_144;
 
 export async function findTaskSetFiles(folder: string, names: string[]): Promise<TaskSetFile[]> {
   const candidates = names.filter(
-    (name) => !name.startsWith("._") && (PARQUET.test(name) || JSON_FILE.test(name)),
+    (name) => !isAppleDouble(name) && (PARQUET.test(name) || JSON_FILE.test(name)),
   );
   const found = await pLimit(8).map(candidates.sort(), async (name): Promise<TaskSetFile | null> => {
     const path = join(folder, name);

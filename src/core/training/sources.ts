@@ -3,6 +3,7 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import pLimit from "p-limit";
 import { groupBy, isPresent } from "../../lib/collections";
 import { UserError } from "../../lib/errors";
+import { isAppleDouble } from "../../lib/io/file-names";
 import { isStoredPlain, readHead, readRange, readStart } from "../../lib/io/plain-text";
 import { walkFolders } from "../../lib/io/walk";
 import { parserFor } from "./formats/formats";
@@ -20,7 +21,7 @@ const SNIFF_BYTES = 192_000;
 const MAY_HAVE_METRICS = /loss|reward|step/i;
 
 export async function findTrainingSources(folder: string, names: string[]): Promise<TrainingSource[]> {
-  const found = await pLimit(8).map(names.filter((name) => !name.startsWith("._")).sort(), async (name) => {
+  const found = await pLimit(8).map(names.filter((name) => !isAppleDouble(name)).sort(), async (name) => {
     const file = join(folder, name);
     if (TABLE.test(name))
       return (await isManifest(file).catch(() => false)) ? { file, format: "manifest" } : null;

@@ -8,3 +8,16 @@ const DEVICE = /^(con|conin\$|conout\$|prn|aux|nul|(com|lpt)[\d¹²³]) *(\.|$)/
 export function isPlainName(name: string): boolean {
   return !/^$|[/\\:\p{Cc}]|[. ]$/u.test(name) && !DEVICE.test(name);
 }
+
+export function isJsonLines(name: string): boolean {
+  return /\.(jsonl|ndjson)(\.gz)?$/i.test(name);
+}
+
+/** macOS leaves `._name` beside each file on foreign disks and in archives. */
+export function isAppleDouble(name: string): boolean {
+  return name.startsWith("._");
+}
+
+export function isUuid(name: string): boolean {
+  return /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(name);
+}

@@ -83,6 +83,11 @@ export async function readStart(file: string, limit: number): Promise<{ text: st
   return { text, isWhole: length <= limit };
 }
 
+/** The same, for telling a file by its content. One that cannot be read has no text, and so is of no kind. */
+export async function sniffText(file: string, limit: number): Promise<string> {
+  return (await readStart(file, limit).catch(() => null))?.text ?? "";
+}
+
 /** The first few stored bytes as text, in one read: for telling many files apart. */
 export async function readHead(file: string, length: number): Promise<string> {
   return decodeText(await readRange(file, 0, length));

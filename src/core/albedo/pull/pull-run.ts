@@ -2,6 +2,7 @@ import { lstat, readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { uniqueBy } from "../../../lib/collections";
 import { describeError, nullIfMissing, UserError } from "../../../lib/errors";
+import { isUuid } from "../../../lib/io/file-names";
 import { withFolderLock } from "../../../lib/io/folder-lock";
 import { displayUrl } from "../../../lib/urls";
 import type { RunCard } from "../../rollouts/run";
@@ -67,7 +68,7 @@ export async function pullRun(context: RunContext): Promise<PulledRun> {
 
 /** A link that is named by a UUID was made for that run. By any other id, the dashboard could pick one of the user's. */
 async function assertNoStrayLink(folder: string): Promise<void> {
-  if (/^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i.test(basename(folder))) return;
+  if (isUuid(basename(folder))) return;
   if ((await lstat(folder).catch(nullIfMissing))?.isSymbolicLink())
     throw new UserError(
       `The dashboard gives an id that names the link ${folder}, so it was not pulled. Choose another --out.`,

@@ -2,7 +2,8 @@ import { stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { groupBy } from "../../../lib/collections";
 import { parseDocument } from "../../../lib/formats/json";
-import { readStart } from "../../../lib/io/plain-text";
+import { isAppleDouble, isJsonLines } from "../../../lib/io/file-names";
+import { sniffText } from "../../../lib/io/plain-text";
 import { ARTIFACT_KEYS, type ArtifactKey, ARTIFACTS, META_FILE } from "../artifacts";
 
 export type Role = ArtifactKey | "META";
@@ -55,7 +56,7 @@ export async function groupRunFiles(folder: string, names: string[]): Promise<Fi
     const file = join(folder, name);
     const byName = classifyName(name);
     if (byName) named.push({ file, ...byName });
-    else if (/\.(jsonl|ndjson)(\.gz)?$/i.test(name)) {
+    else if (isJsonLines(name)) {
       const role = await classifyContent(file);
       if (role) renamed.push({ file, role, prefix: name });
     }
@@ -88,14 +89,13 @@ async function mayBelong({ file, role }: Candidate, run: Candidate[]): Promise<b
   const { name } = ARTIFACTS[role];
   if (basename(file).toLowerCase().startsWith(name.replace(/\..*/, ""))) return true;
   const { publishedDigest, verdictSchema } = await import("../verdict");
-  const verdict = parseDocument(await sniff(verdictFile, DEEP_SNIFF_BYTES), verdictSchema);
+  const verdict = parseDocument(await sniffText(verdictFile, DEEP_SNIFF_BYTES), verdictSchema);
   const bytes = "value" in verdict ? publishedDigest(verdict.value, role, name)?.bytes : null;
   return bytes == null || bytes === (await stat(file).catch(() => null))?.size;
 }
 
 function classifyName(name: string): Omit<Candidate, "file"> | null {
-  // macOS leaves `._name` beside each file on foreign disks and in archives.
-  if (name.startsWith("._")) return null;
+  if (isAppleDouble(name)) return null;
   const plain = name.toLowerCase().replace(/\.gz$/, "").replaceAll("_", "-");
   const [role, usual] = NAMES.find(([, candidate]) => plain.endsWith(candidate)) ?? [];
   if (!role || !usual) return null;
@@ -104,7 +104,7 @@ function classifyName(name: string): Omit<Candidate, "file"> | null {
 }
 
 async function classifyContent(file: string): Promise<Role | null> {
-  const start = await sniff(file, SNIFF_BYTES);
+  const start = await sniffText(file, SNIFF_BYTES);
   if (SIGNATURES.GENERATED_SAMPLES?.test(start)) return "GENERATED_SAMPLES";
   // Alone, `judge_results` is too common a key.
   return SIGNATURES.SCORING_RESULTS?.test(start) && /"(previous_king|king_score)"/.test(start)
@@ -116,15 +116,8 @@ async function isAlbedo(candidates: Candidate[]): Promise<boolean> {
   for (const limit of [SNIFF_BYTES, DEEP_SNIFF_BYTES]) {
     for (const { file, role } of candidates) {
       const signature = SIGNATURES[role];
-      if (signature?.test(await sniff(file, limit))) return true;
+      if (signature?.test(await sniffText(file, limit))) return true;
     }
   }
   return false;
-}
-
-function sniff(file: string, limit: number): Promise<string> {
-  return readStart(file, limit).then(
-    ({ text }) => text,
-    () => "",
-  );
 }

@@ -3,7 +3,8 @@ import { dirname, join } from "node:path";
 import { isPresent } from "../../../lib/collections";
 import { isLfsPointer } from "../../../lib/formats/json";
 import { membersOf, type RawJson } from "../../../lib/formats/raw-json";
-import { readStart } from "../../../lib/io/plain-text";
+import { isAppleDouble, isJsonLines } from "../../../lib/io/file-names";
+import { sniffText } from "../../../lib/io/plain-text";
 import type { FolderListing } from "../../../lib/io/walk";
 import { shapeOf } from "../shape";
 
@@ -34,13 +35,15 @@ const MAY_GO_ON = /^\{\s*"(id|example_id|prompt|version)"[^\n]*$/;
 export async function findEpisodeFiles(listing: FolderListing): Promise<EpisodeFiles[]> {
   const { folder, files } = listing;
   const found: { name: string; start: string; isV0: boolean }[] = [];
-  for (const name of files.filter((file) => /\.(jsonl|ndjson)(\.gz)?$/i.test(file)).sort()) {
-    if (name.startsWith("._") || (name.endsWith(".gz") && files.includes(name.slice(0, -3)))) continue;
+  for (const name of files.filter(isJsonLines).sort()) {
+    if (isAppleDouble(name) || (name.endsWith(".gz") && files.includes(name.slice(0, -3)))) continue;
     const isUsual = USUAL_NAME.test(name);
-    const start = await startOf(join(folder, name), SNIFF_BYTES);
+    const start = await sniffText(join(folder, name), SNIFF_BYTES);
     const shape =
       sniff(start) ??
-      (isUsual || MAY_GO_ON.test(start) ? sniff(await startOf(join(folder, name), DEEP_SNIFF_BYTES)) : null);
+      (isUsual || MAY_GO_ON.test(start)
+        ? sniff(await sniffText(join(folder, name), DEEP_SNIFF_BYTES))
+        : null);
     const isV0 = shape ? shape === "v0" : /^results/i.test(name) && files.includes("metadata.json");
     // A run that has only begun, or that Git has not fetched, has no content to tell it by.
     const isBlank = isUsual && !shape && (isLfsPointer(start) || (await settingsIn(listing, isV0)) !== null);
@@ -64,21 +67,16 @@ export async function findEpisodeFiles(listing: FolderListing): Promise<EpisodeF
 }
 
 export async function findDataset(file: string): Promise<EpisodeFiles | null> {
-  const start = await startOf(file, DEEP_SNIFF_BYTES);
+  const start = await sniffText(file, DEEP_SNIFF_BYTES);
   // A torn first line, or a comment, costs only itself.
   const isChat =
     start
       .trimStart()
       .split("\n", 20)
-      .some((line) => /^\{[^]*"(messages|prompt|chosen)"\s*:/.test(line)) &&
-    /\.(jsonl|ndjson)(\.gz)?$/i.test(file);
+      .some((line) => /^\{[^]*"(messages|prompt|chosen)"\s*:/.test(line)) && isJsonLines(file);
   return isChat
     ? { path: file, folder: dirname(file), episodes: file, settings: null, start: "", isDataset: true }
     : null;
-}
-
-async function startOf(file: string, bytes: number): Promise<string> {
-  return (await readStart(file, bytes).catch(() => null))?.text ?? "";
 }
 
 /** A file of the right name that cannot be read still counts where the episodes vouch for it: its fault is reported. */

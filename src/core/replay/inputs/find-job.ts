@@ -2,7 +2,8 @@ import { stat } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { uniqueBy } from "../../../lib/collections";
 import { JsonFile } from "../../../lib/formats/json-file";
-import { readStart } from "../../../lib/io/plain-text";
+import { isJsonLines } from "../../../lib/io/file-names";
+import { sniffText } from "../../../lib/io/plain-text";
 import { currentVersion } from "../../../lib/io/range-file";
 import { type FolderListing, listFolder, walkFolders, walkScopes } from "../../../lib/io/walk";
 import { nearest, sharedDepth } from "../../../lib/paths";
@@ -186,21 +187,15 @@ function dumpsIn(folder: string, files: string[]): Drafts[] {
 
 async function k2LinesIn(folder: string, files: string[]): Promise<Drafts[]> {
   const found: Drafts[] = [];
-  for (const path of files
-    .filter((name) => /\.(jsonl|ndjson)(\.gz)?$/i.test(name))
-    .map((name) => join(folder, name))) {
-    const start = await startOf(path, 4096);
+  for (const path of files.filter(isJsonLines).map((name) => join(folder, name))) {
+    const start = await sniffText(path, 4096);
     if (!/"drafts"\s*:\s*\{\s*"\d+"\s*:\s*\[/.test(start)) continue;
     // With sorted keys, the name comes after all the drafts.
-    const text = start.includes('"seq_id"') ? start : await startOf(path, 4_000_000);
+    const text = start.includes('"seq_id"') ? start : await sniffText(path, 4_000_000);
     const name = /"seq_id"\s*:\s*("(?:[^"\\]|\\.)*")/.exec(text)?.[1];
     if (name !== undefined) found.push({ path, role: "k2", request: orNull(() => String(JSON.parse(name))) });
   }
   return found;
-}
-
-async function startOf(path: string, bytes: number): Promise<string> {
-  return (await readStart(path, bytes).catch(() => null))?.text ?? "";
 }
 
 async function hasMarkovHead(folder: string): Promise<boolean> {

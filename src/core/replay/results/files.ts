@@ -6,6 +6,7 @@ import type * as z from "zod";
 import { isPresent } from "../../../lib/collections";
 import { parseDocument, withinStack } from "../../../lib/formats/json";
 import { sha256Of } from "../../../lib/io/digest";
+import { isAppleDouble } from "../../../lib/io/file-names";
 import { decodeText, readHead } from "../../../lib/io/plain-text";
 import { listFolder } from "../../../lib/io/walk";
 import { type Finding, finding } from "../../findings/finding";
@@ -74,7 +75,7 @@ export function mayBeReplayText(text: string): boolean {
 /** The files of one folder that may be ours, going by their names and first bytes. */
 export async function findReplayFiles(folder: string, names: string[]): Promise<string[]> {
   const found = await pLimit(16).map(
-    names.filter((name) => /\.json$/i.test(name) && !name.startsWith("._")),
+    names.filter((name) => /\.json$/i.test(name) && !isAppleDouble(name)),
     async (name) => {
       const path = join(folder, name);
       const isNamedSo = attemptNamed(name) !== null || name === RECEIPT || /classif/i.test(name);

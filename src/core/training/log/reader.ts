@@ -2,6 +2,7 @@ import { type FileHandle, open } from "node:fs/promises";
 import { UserError } from "../../../lib/errors";
 import { isStoredPlain, plainChunks } from "../../../lib/io/plain-text";
 import { stampOf } from "../../../lib/io/range-file";
+import { witnessOfOpen } from "../../../lib/io/witness";
 import type { Parser } from "../formats/format";
 import { parserFor } from "../formats/formats";
 import { Log } from "./log";
@@ -9,8 +10,6 @@ import { Log } from "./log";
 const CHUNK_BYTES = 1 << 20;
 // Past this, what has no end of line is no line.
 const MAX_PENDING_BYTES = 256_000_000;
-// So many bytes at the start, and before the place where reading stopped, show that it is still the same file.
-const WITNESS_BYTES = 256;
 export const SETTLED_MS = 5000;
 
 /** Follows one file. Each update reads from where the last one stopped, unless the file has been cut or replaced. */
@@ -48,7 +47,7 @@ export class LogReader {
     this.dropRest();
     // Packed or UTF-16 bytes cannot be resumed.
     const isPlain = await isStoredPlain(this.file);
-    if (!isPlain || this.offset === 0 || (await this.witnessOf(handle)) !== this.witness) {
+    if (!isPlain || this.offset === 0 || (await witnessOfOpen(handle, this.offset)) !== this.witness) {
       [this.log, this.parser, this.offset] = [
         Object.assign(new Log(this.file), { revision: this.log.revision }),
         null,
@@ -80,18 +79,8 @@ export class LogReader {
     this.dropRest = this.log.checkpoint();
     this.parser?.readRest(pending.subarray(0, filled), isSettled);
     this.log.revision++;
-    this.witness = await this.witnessOf(handle);
+    this.witness = await witnessOfOpen(handle, this.offset);
     this.state = state;
-  }
-
-  private async witnessOf(handle: FileHandle): Promise<string> {
-    const length = Math.min(WITNESS_BYTES, this.offset);
-    const parts = [String((await handle.stat()).ino)];
-    for (const start of [0, this.offset - length]) {
-      const { buffer, bytesRead } = await handle.read(Buffer.alloc(length), 0, length, start);
-      parts.push(buffer.toString("latin1", 0, bytesRead));
-    }
-    return parts.join("\n");
   }
 }
 
