@@ -3,6 +3,7 @@ import type { MakeOptions } from "../core/seta/make-job";
 import { type Reason, REASON_WORDS, type Rule } from "../core/seta/rule";
 import type { SelectOptions } from "../core/seta/select-job";
 import { UsageError } from "../lib/errors";
+import { sum } from "../lib/stats/basic";
 import { grouped, oneLine, plural } from "../lib/text";
 import { findingLine, type Terminal } from "./terminal";
 
@@ -38,7 +39,7 @@ export async function make(terminal: Terminal, { from, out, band, json, ...rest 
   const { kept, dropped, unrecorded, reasons, file } = outcome;
   if (json) return terminal.printJson({ file, kept, dropped, unrecorded, reasons });
   const counted = Object.entries(reasons) as [Reason, number][];
-  const total = counted.reduce((sum, [, tasks]) => sum + tasks, 0);
+  const total = sum(Object.values(reasons));
   terminal.print(oneLine(`${file} keeps ${grouped(kept)} of ${plural(total, "task")}.`));
   terminal.printTable(
     counted.filter(([, tasks]) => tasks > 0).map(([reason, tasks]) => [grouped(tasks), REASON_WORDS[reason]]),

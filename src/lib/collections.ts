@@ -27,3 +27,16 @@ export function getOrAdd<Key, Value>(map: Map<Key, Value>, key: Key, make: () =>
   if (!map.has(key)) map.set(key, make());
   return map.get(key) as Value;
 }
+
+/** Gives 1 the first time that it is asked about a key, then 2, and so on. */
+export function counter(): (key: string) => number {
+  const seen = new Map<string, number>();
+  return (key) => seen.set(key, (seen.get(key) ?? 0) + 1).get(key) ?? 1;
+}
+
+/** Without the entries that are null or undefined. */
+export function presentOnly<Value>(record: Record<string, Value | null | undefined>): Record<string, Value> {
+  return Object.fromEntries(
+    Object.entries(record).filter((entry): entry is [string, Value] => isPresent(entry[1])),
+  );
+}

@@ -1,4 +1,5 @@
 import { groupBy, uniqueBy } from "../../lib/collections";
+import { byName } from "../../lib/order";
 import { joinParts } from "../../lib/text";
 import { difference, reward } from "../rollouts/attempt-list";
 import type { AttemptSummary } from "../rollouts/model";
@@ -129,7 +130,7 @@ function slicesOf(rows: Row[], measure: WeakSpots["measure"]): Slice[] {
     const labels = uniqueBy(
       labelled.flatMap((one) => one.labels),
       ({ name }) => name,
-    ).sort((one, other) => one.name.localeCompare(other.name, "en", { numeric: true }));
+    ).sort((one, other) => byName(one.name, other.name));
     const rowsWhere = (name: string, isInside: boolean): Row[] =>
       labelled
         .filter((one) => one.labels.some((label) => label.name === name) === isInside)

@@ -1,4 +1,4 @@
-import { isPresent } from "../../lib/collections";
+import { getOrAdd, isPresent, presentOnly } from "../../lib/collections";
 import { RunningSum, sum } from "../../lib/stats/basic";
 import type { Call, Episode, Trace, Usage } from "./episode";
 
@@ -66,16 +66,9 @@ export function branchTokens(path: number[], calls: Map<number | null, Call>): B
   return { input, output, pushedInput: total - output };
 }
 
-/** The entries that hold a number. */
-export function known(values: Record<string, number | null>): Record<string, number> {
-  return Object.fromEntries(
-    Object.entries(values).filter((entry): entry is [string, number] => entry[1] !== null),
-  );
-}
-
 /** Each reward's score before its weight. */
 export function rawScores({ rewards }: Trace): Record<string, number> {
-  return known(Object.fromEntries(Object.entries(rewards).map(([name, { score }]) => [name, score])));
+  return presentOnly(Object.fromEntries(Object.entries(rewards).map(([name, { score }]) => [name, score])));
 }
 
 /** Each name's mean, over the records that have it. */
@@ -86,10 +79,7 @@ export function meansByName(records: Record<string, number>[]): Map<string, Runn
 }
 
 export function addByName(sums: Map<string, RunningSum>, record: Record<string, number>): void {
-  for (const [name, value] of Object.entries(record)) {
-    if (!sums.has(name)) sums.set(name, new RunningSum());
-    sums.get(name)?.add(value);
-  }
+  for (const [name, value] of Object.entries(record)) getOrAdd(sums, name, () => new RunningSum()).add(value);
 }
 
 /** The part of an episode's `env.id` that is its task set's name. */

@@ -1,9 +1,10 @@
 import * as z from "zod";
+import { anyObject } from "../../lib/formats/fields";
 import { chatRowSchema } from "./chat";
 import type { Episode } from "./episode";
 import { shapeOf } from "./shape";
 import { v0RowSchema } from "./v0";
-import { anyObject, bareTraceSchema, episodeSchema } from "./v1";
+import { bareTraceSchema, episodeSchema } from "./v1";
 
 const SCHEMAS = { episode: episodeSchema, trace: bareTraceSchema, v0: v0RowSchema, chat: chatRowSchema };
 

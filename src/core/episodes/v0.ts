@@ -1,5 +1,6 @@
 import * as z from "zod";
 import {
+  anyObject,
   flag,
   incidental,
   map,
@@ -11,7 +12,7 @@ import {
 } from "../../lib/formats/fields";
 import type { Episode, Fault, Message, Trace } from "./episode";
 import { messageSchema, plainMessage, toolsSchema } from "./messages";
-import { anyObject, taskIndex } from "./v1";
+import { taskIndex } from "./v1";
 
 /** A row of `results.jsonl`, as an episode of one trace. */
 

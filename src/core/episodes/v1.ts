@@ -1,5 +1,6 @@
 import * as z from "zod";
 import {
+  anyObject,
   epochSeconds,
   incidental,
   list,
@@ -21,10 +22,6 @@ const LIMITS = /^(max_turns|max_(input|output|total)_tokens|context_length)$/;
 // Before 0.2.2.dev49, a harness that ran out of time counted as truncated too.
 const TIMEOUT_TRUNCATES = /^0\.([01]\.|2\.[01](\D|$)|2\.2\.dev([1-3]?\d|4[0-8])(\D|$))/;
 
-export const anyObject: z.ZodType<Record<string, unknown>> = z.custom<Record<string, unknown>>(
-  (value) => typeof value === "object" && value !== null && !Array.isArray(value),
-  "expected an object",
-);
 export const taskIndex: z.ZodType<Task["index"]> = incidental(z.union([z.number(), z.string()]));
 
 const absentIfNull = optional(numeric).transform((value) => value ?? undefined);

@@ -1,4 +1,5 @@
 import { isPresent } from "../../lib/collections";
+import { byName, byNumber } from "../../lib/order";
 import { mean } from "../../lib/stats/basic";
 import type { AttemptSummary } from "./model";
 
@@ -22,8 +23,6 @@ export function reward({ rollouts }: AttemptSummary): number | null {
   return mean(rollouts.map(({ score }) => score).filter(isPresent));
 }
 
-const byName = new Intl.Collator("en", { numeric: true });
-
 const SCORE_OF: Record<Exclude<SortKey, "file" | "label">, (attempt: AttemptSummary) => number | null> = {
   first: (attempt) => attempt.rollouts[0]?.score ?? null,
   second: (attempt) => attempt.rollouts[1]?.score ?? null,
@@ -43,12 +42,7 @@ export function sortAttempts(
   if (sort === "file") return descending ? kept.reverse() : kept;
   if (sort === "label")
     return kept.sort(
-      (one, other) =>
-        direction * (byName.compare(one.label, other.label) || byName.compare(one.task, other.task)),
+      (one, other) => direction * (byName(one.label, other.label) || byName(one.task, other.task)),
     );
-  return kept.sort((one, other) => {
-    const [left, right] = [SCORE_OF[sort](one), SCORE_OF[sort](other)];
-    if (left === null || right === null) return Number(left === null) - Number(right === null);
-    return direction * (left - right);
-  });
+  return kept.sort((one, other) => byNumber(SCORE_OF[sort](one), SCORE_OF[sort](other), direction));
 }

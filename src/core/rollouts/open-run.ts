@@ -1,4 +1,4 @@
-import { isPresent } from "../../lib/collections";
+import { presentOnly } from "../../lib/collections";
 import { UserError } from "../../lib/errors";
 import type { Attempt, AttemptSummary, Mark } from "./model";
 import type { LocatedRun, RunReader } from "./run";
@@ -27,16 +27,13 @@ export class OpenRun {
   async index(): Promise<this> {
     await this.reader.index();
     const { card, duel } = this.reader.overview();
-    const known = {
+    this.fields = presentOnly({
       run: [...new Set([shortId(card.id), card.id, card.name])].join("\n"),
       era: duel?.era,
       king: card.opponent,
       env: card.episodes?.environment,
       model: card.model,
-    };
-    this.fields = Object.fromEntries(
-      Object.entries(known).filter((entry): entry is [string, string] => isPresent(entry[1])),
-    );
+    });
     await this.loadMarks();
     return this;
   }

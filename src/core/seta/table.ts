@@ -1,4 +1,5 @@
 import { countWhere } from "../../lib/collections";
+import { byName, byNumber } from "../../lib/order";
 import { matchesWords } from "../../lib/text";
 import { decisionWord, type TaskSet, WHY_WORDS } from "./model";
 import { countsOf, judge, passRate, type Rule } from "./rule";
@@ -7,7 +8,6 @@ import type { Histogram, ListedTask, Outcome, TaskQuery } from "./views";
 /** A task set's rows under a rule that is being tried, or as recorded: listed, counted and binned. */
 
 const MAX_BARS = 33;
-const byName = new Intl.Collator("en", { numeric: true });
 
 export function decide({ rows, models, rule: recorded }: TaskSet, rule: Rule | null): ListedTask[] {
   const missing = (rule ?? recorded)?.missing;
@@ -40,13 +40,10 @@ export function listTasks(
   if (sort === "file") return listed;
   const direction = descending ? -1 : 1;
   return listed.sort((one, other) => {
-    if (sort === "path") return direction * byName.compare(one.path, other.path);
+    if (sort === "path") return direction * byName(one.path, other.path);
     if (sort === "kept")
       return direction * (Number(other.kept) - Number(one.kept) || one.why.localeCompare(other.why));
-    const [left = null, right = null] = [one.rates[sort], other.rates[sort]];
-    return left === null || right === null
-      ? Number(left === null) - Number(right === null)
-      : direction * (left - right);
+    return byNumber(one.rates[sort] ?? null, other.rates[sort] ?? null, direction);
   });
 }
 

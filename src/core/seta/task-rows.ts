@@ -1,3 +1,4 @@
+import { asBuffer } from "../../lib/bytes";
 import { UserError } from "../../lib/errors";
 import type { Leaf, StoredValue } from "../../lib/formats/parquet/model";
 import type { ParquetFile } from "../../lib/formats/parquet/reader";
@@ -26,7 +27,7 @@ export function bytesColumn(parquet: ParquetFile, name: string): Leaf {
 /** A view of the value's bytes, for a column that `bytesColumn` gave. */
 export function asBytes(value: StoredValue): Buffer {
   if (!(value instanceof Uint8Array)) throw new TypeError("The column does not hold bytes.");
-  return Buffer.from(value.buffer, value.byteOffset, value.length);
+  return asBuffer(value);
 }
 
 function asText(value: StoredValue): string {

@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { groupBy } from "../../lib/collections";
+import { getOrAdd, groupBy } from "../../lib/collections";
 import { describeError } from "../../lib/errors";
 import { filesIdentity } from "../../lib/io/cache";
 import { KeptResults } from "../../lib/io/kept-results";
@@ -173,12 +173,10 @@ function charted(logs: Log[], keys: string[]): Charted {
   const before = first && lastCharted.get(first);
   const byKeys = before?.revisions === revisions ? before.byKeys : new Map<string, Charted>();
   if (first) lastCharted.set(first, { revisions, byKeys });
-  const found = byKeys.get(keys.join()) ?? {
+  return getOrAdd(byKeys, keys.join(), () => ({
     series: seriesOf(logs, keys),
     nonFinite: nonFiniteSteps(logs, keys),
-  };
-  byKeys.set(keys.join(), found);
-  return found;
+  }));
 }
 
 function matches(candidate: Candidate, { filter, teacher }: CandidateQuery): boolean {

@@ -22,6 +22,12 @@ export function map<Value>(value: z.ZodType<Value>): z.ZodType<Record<string, Va
   return optional(z.record(z.string(), value)).transform((entries) => entries ?? {});
 }
 
+/** Unlike `z.record`, it neither copies the object nor looks into it. */
+export const anyObject: z.ZodType<Record<string, unknown>> = z.custom<Record<string, unknown>>(
+  (value) => typeof value === "object" && value !== null && !Array.isArray(value),
+  "expected an object",
+);
+
 // As many as PyTorch allows.
 const MAX_AXES = 64;
 

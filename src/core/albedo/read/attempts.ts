@@ -1,4 +1,4 @@
-import { isPresent, uniqueBy } from "../../../lib/collections";
+import { counter, isPresent, uniqueBy } from "../../../lib/collections";
 import { joinParts } from "../../../lib/text";
 import { placeAt } from "../../findings/finding";
 import { chain } from "../../rollouts/branches";
@@ -25,7 +25,7 @@ export class AttemptTable {
   readonly summaries: AttemptSummary[] = [];
   readonly byId = new Map<string, { summary: AttemptSummary; pair: Pair }>();
   // Scoring rows repeat their ids, so the second of an id needs one of its own.
-  private readonly occurrences = new Map<string, number>();
+  private readonly count = counter();
 
   add(pair: Pair, context: AttemptContext): void {
     const sampleId = pair.generated?.digest.sampleId ?? pair.scoring?.digest.sampleId ?? "";
@@ -34,10 +34,6 @@ export class AttemptTable {
     if (scoredAs !== sampleId) summary.formerId = numbered(scoredAs, this.count(`scored as ${scoredAs}`));
     this.summaries.push(summary);
     this.byId.set(summary.id, { summary, pair });
-  }
-
-  private count(key: string): number {
-    return this.occurrences.set(key, (this.occurrences.get(key) ?? 0) + 1).get(key) ?? 1;
   }
 }
 

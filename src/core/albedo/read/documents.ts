@@ -1,5 +1,6 @@
 import { basename, dirname } from "node:path";
 import * as z from "zod";
+import { presentOnly } from "../../../lib/collections";
 import { describeError } from "../../../lib/errors";
 import { incidental, list, shownNumber, shownText, yesNo } from "../../../lib/formats/fields";
 import { parseDocument, positionOf } from "../../../lib/formats/json";
@@ -115,8 +116,8 @@ export async function readDocuments(path: string, files: RunFiles): Promise<Docu
     updated_at: sanity?.checked_at,
   };
   const raw = {
-    ...present(fallback),
-    ...present(stored?.raw ?? {}),
+    ...presentOnly<unknown>(fallback),
+    ...presentOnly(stored?.raw ?? {}),
     ...(verdict && verdictFields(verdict.value, stored)),
   };
   const hasFailed = verdict ? verdict.value.state === "failed" : sanity !== null;
@@ -165,18 +166,12 @@ function verdictFields(verdict: Verdict, stored: Entry | undefined): Record<stri
     stored?.fields.score_challenger === score_challenger && stored.fields.score_king === score_king;
   const fault = stored?.fields.fault_message ? {} : { fault_class, fault_code, fault_message };
   return {
-    ...present({ required_win_margin, ...fault }),
+    ...presentOnly({ required_win_margin, ...fault }),
     challenger_won,
     score_challenger,
     score_king,
     ...(!isSame && { win_margin: null }),
   };
-}
-
-function present(record: Record<string, unknown>): Record<string, unknown> {
-  return Object.fromEntries(
-    Object.entries(record).filter(([, value]) => value !== null && value !== undefined),
-  );
 }
 
 function nameFromPath(path: string, files: RunFiles): string {

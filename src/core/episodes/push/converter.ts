@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { replaceNonFinite } from "../../../lib/formats/json";
 import { parseLine } from "../../../lib/formats/json-lines";
 import type { RawJson } from "../../../lib/formats/raw-json";
+import { sha256Of } from "../../../lib/io/digest";
 import type { Episode } from "../episode";
 import { summaryTraceIndex } from "../figures";
 import { lineSchema } from "../line";
@@ -57,8 +57,7 @@ export class Converter {
     const text = /[:,[]\s*(NaN|-?Infinity)\s*[,\]}]/.test(written)
       ? replaceNonFinite(written, "null")
       : written;
-    const id =
-      episode.id ?? (this.isV0 ? "" : createHash("sha256").update(written).digest("hex").slice(0, 32));
+    const id = episode.id ?? (this.isV0 ? "" : sha256Of(written).slice(0, 32));
     const record = this.isV0 ? null : toRecord(text, episode, id);
     const converted = {
       episode,

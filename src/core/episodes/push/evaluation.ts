@@ -1,8 +1,8 @@
 import { basename } from "node:path";
+import { anyObject } from "../../../lib/formats/fields";
 import { parseDocument, replaceNonFinite } from "../../../lib/formats/json";
 import { membersOf, type RawJson, rawObject } from "../../../lib/formats/raw-json";
 import type { Settings } from "../read/settings";
-import { anyObject } from "../v1";
 import type { Survey, Totals } from "./survey";
 
 /** What a push says of the run as a whole. */

@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as z from "zod";
 import { JsonFile } from "../../../lib/formats/json-file";
+import { sha256Of } from "../../../lib/io/digest";
 import { writeSafely } from "../../../lib/io/safe-write";
 
 /** How far a push has come. Not in the run's folder, which may be read-only or shared; not in the cache, which may be deleted. */
@@ -29,7 +29,7 @@ export function stateFolder(key: unknown[]): string {
   const base =
     [XDG_STATE_HOME, process.platform === "win32" && LOCALAPPDATA].find(Boolean) ||
     join(homedir(), ".local", "state");
-  const digest = createHash("sha256").update(JSON.stringify(key)).digest("hex").slice(0, 32);
+  const digest = sha256Of(JSON.stringify(key)).slice(0, 32);
   return join(ROLLSCOPE_STATE_DIR?.length ? ROLLSCOPE_STATE_DIR : join(base, "rollscope"), "pushes", digest);
 }
 

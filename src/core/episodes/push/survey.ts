@@ -1,20 +1,13 @@
 import { createHash } from "node:crypto";
 import { stat } from "node:fs/promises";
+import { getOrAdd, presentOnly } from "../../../lib/collections";
 import { scanLines } from "../../../lib/formats/json-lines";
 import { plainChunks } from "../../../lib/io/plain-text";
 import { NumberList } from "../../../lib/number-list";
 import { RunningSum } from "../../../lib/stats/basic";
 import type { JobContext } from "../../jobs/job";
 import { branches } from "../../rollouts/branches";
-import {
-  addByName,
-  branchTokens,
-  callsByNode,
-  known,
-  rawScores,
-  summaryTraceIndex,
-  taskSetOf,
-} from "../figures";
+import { addByName, branchTokens, callsByNode, rawScores, summaryTraceIndex, taskSetOf } from "../figures";
 import { type Converted, Converter, ENVELOPE_BYTES, type SizeRule } from "./converter";
 import { keyLikeKinds } from "./key-like";
 import { exampleIdOf, SAMPLE_KEYS } from "./samples";
@@ -124,7 +117,7 @@ export async function surveyRun(
     for (const [remark, holds] of Object.entries(remarksOn(converted)))
       if (holds) survey.lines[remark as Remark].push(line);
     for (const kind of converted.samples.length > 0 ? keyLikeKinds(converted.text, key) : [])
-      if (!survey.keyLike.get(kind)?.push(line)) survey.keyLike.set(kind, [line]);
+      getOrAdd(survey.keyLike, kind, () => []).push(line);
     for (const { bytes } of converted.samples) {
       const batch = survey.batches.at(-1);
       if (batch && batch.bytes + 1 + bytes <= rule.maxBytes)
@@ -149,7 +142,7 @@ function addEpisode(survey: Survey, { episode, record }: Converted): void {
   survey.runName ??= episode.run?.name ?? null;
   for (const [at, trace] of episode.traces.entries()) {
     const { agent, isOk, reward } = trace;
-    const [scores, metrics] = [rawScores(trace), known(trace.metrics)];
+    const [scores, metrics] = [rawScores(trace), presentOnly(trace.metrics)];
     for (const totals of agent.isTrainable ? [survey.all, survey.trainable] : [survey.all]) {
       totals.count++;
       if (!isOk) totals.failed++;

@@ -1,4 +1,4 @@
-import { countWhere, groupBy, isPresent } from "../../../lib/collections";
+import { counter, countWhere, groupBy, isPresent } from "../../../lib/collections";
 import { sum } from "../../../lib/stats/basic";
 import { joinParts } from "../../../lib/text";
 import { placeAt } from "../../findings/finding";
@@ -154,10 +154,4 @@ function traceFlags({ isOk, error, isTruncated, stop, reward }: TraceDigest): Fl
 
 function describeFault({ type, message }: { type: string; message: string }): string {
   return message.startsWith(type) ? message : joinParts([type, message], ": ");
-}
-
-/** Gives 1 the first time that it is asked about a key, then 2, and so on. */
-function counter(): (key: string) => number {
-  const seen = new Map<string, number>();
-  return (key) => seen.set(key, (seen.get(key) ?? 0) + 1).get(key) ?? 1;
 }

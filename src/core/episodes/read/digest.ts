@@ -1,10 +1,10 @@
-import { createHash } from "node:crypto";
 import * as z from "zod";
-import { countWhere } from "../../../lib/collections";
+import { countWhere, presentOnly } from "../../../lib/collections";
+import { sha256Of } from "../../../lib/io/digest";
 import { byCodePoint, oneLine } from "../../../lib/text";
 import type { LineFormat } from "../../rollouts/line-index";
 import type { Episode, Fault, Task, Trace } from "../episode";
-import { inputTokens, known, rawScores, summaryTraceIndex, usageOf } from "../figures";
+import { inputTokens, rawScores, summaryTraceIndex, usageOf } from "../figures";
 import { lineSchema } from "../line";
 import { readContent } from "../messages";
 
@@ -103,8 +103,8 @@ function digestTrace(trace: Trace): TraceDigest {
     model: agent.model,
     reward,
     scores: rawScores(trace),
-    weights: known(Object.fromEntries(weights)),
-    metrics: known(trace.metrics),
+    weights: presentOnly(Object.fromEntries(weights)),
+    metrics: presentOnly(trace.metrics),
     isOk,
     isTruncated,
     stop: trace.stopCondition,
@@ -179,5 +179,5 @@ function shortened(whole: string, limit: number): string {
 }
 
 function hash(content: string): string {
-  return createHash("sha256").update(content).digest("hex").slice(0, 16);
+  return sha256Of(content).slice(0, 16);
 }

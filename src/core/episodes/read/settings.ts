@@ -1,11 +1,10 @@
 import { basename } from "node:path";
 import * as z from "zod";
 import { describeError } from "../../../lib/errors";
-import { incidental, map, shownNumber, shownText } from "../../../lib/formats/fields";
+import { anyObject, incidental, map, shownNumber, shownText } from "../../../lib/formats/fields";
 import { parseDocument, positionOf } from "../../../lib/formats/json";
 import { readText } from "../../../lib/io/plain-text";
 import { type Finding, finding, type Place, placeAt } from "../../findings/finding";
-import { anyObject } from "../v1";
 
 /** What a run says of itself: v1 in its config, and v0 in `metadata.json`. */
 export interface Settings {

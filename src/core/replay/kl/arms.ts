@@ -1,4 +1,5 @@
 import { readFile } from "node:fs/promises";
+import { getOrAdd } from "../../../lib/collections";
 import { UserError } from "../../../lib/errors";
 import type { MarkovTables } from "../inputs/weights";
 import { type Arm, logitsOf, type Round } from "../score/walk";
@@ -70,10 +71,8 @@ type PlannedBatch = [token: number, drafts: number[]][];
 function planBatches(rounds: Round[]): PlannedBatch[] {
   const byToken = new Map<number, number[]>();
   for (const [index, { sequence, block }] of rounds.entries()) {
-    for (const [position, token] of sequence.tokens.subarray(block + 1, block + 1 + DRAFTS).entries()) {
-      if (!byToken.has(token)) byToken.set(token, []);
-      byToken.get(token)?.push(index * DRAFTS + position);
-    }
+    for (const [position, token] of sequence.tokens.subarray(block + 1, block + 1 + DRAFTS).entries())
+      getOrAdd(byToken, token, () => []).push(index * DRAFTS + position);
   }
   const batches = Array.from({ length: Math.ceil(byToken.size / BATCH_TOKENS) }, (): PlannedBatch => []);
   const ranked = [...byToken].sort(([, one], [, other]) => other.length - one.length);

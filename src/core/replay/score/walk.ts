@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { getOrAdd } from "../../../lib/collections";
 import { UserError } from "../../../lib/errors";
 import type { TensorView } from "../../../lib/formats/tensor";
 import { describeValue } from "../../../lib/formats/torch";
@@ -120,10 +121,7 @@ class RoundReader {
 
   private locateLogits(dump: Dump, arm: Arm): Round[Arm] {
     const found = dump.logits(this.inputs.vocabularies[arm]);
-    const key = JSON.stringify(found);
-    const view = this.views.get(key) ?? found;
-    this.views.set(key, view);
-    return { stamp: dump.version.stamp, view };
+    return { stamp: dump.version.stamp, view: getOrAdd(this.views, JSON.stringify(found), () => found) };
   }
 
   private checkTeacher(

@@ -1,5 +1,6 @@
 import { scanLines } from "../../../lib/formats/json-lines";
 import { plainChunks } from "../../../lib/io/plain-text";
+import { sum } from "../../../lib/stats/basic";
 
 /** What the evaluator has printed. Any of it may be absent. */
 export interface EvalResult {
@@ -26,7 +27,7 @@ export async function readEvalLog(file: string): Promise<EvalResult> {
     const counts = new Map(
       [...listed.matchAll(/['"]([^'"]+)['"]:\s*(\d+)/g)].map(([, name, count]) => [name, Number(count)]),
     );
-    const all = [...counts.values()].reduce((sum, count) => sum + count, 0);
+    const all = sum([...counts.values()]);
     const rate = (name: string): number => (counts.get(name) ?? 0) / all;
     rates =
       all === 0

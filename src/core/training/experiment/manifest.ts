@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { parse } from "csv-parse/sync";
-import { countWhere } from "../../../lib/collections";
+import { counter, countWhere } from "../../../lib/collections";
 import { describeError, UserError } from "../../../lib/errors";
 import { readText } from "../../../lib/io/plain-text";
 import { matchWildcards } from "../../../lib/io/walk";
@@ -36,7 +36,7 @@ const columnName = (title: string): string =>
 /** A relative path is tried from the manifest's folder, and then from `base`. */
 export async function readManifest(file: string, base: string): Promise<Manifest> {
   const manifest: Manifest = { runs: [], findings: [], links: [], files: [] };
-  const names = new Map<string, number>();
+  const countName = counter();
   for (const row of readRows(file, await readText(file))) {
     if (SWITCHED_OFF.test(row.get("enabled"))) continue;
     const paths = async (column: string): Promise<string[]> => {
@@ -81,8 +81,7 @@ export async function readManifest(file: string, base: string): Promise<Manifest
     await paths("run_dir");
 
     const written = row.get("variant") || `line ${row.placeOf("variant").line}`;
-    const repeat = (names.get(written) ?? 0) + 1;
-    names.set(written, repeat);
+    const repeat = countName(written);
     const name = repeat === 1 ? written : `${written} (${repeat})`;
     if (repeat > 1)
       manifest.findings.push(

@@ -1,3 +1,4 @@
+import { viewOf } from "../../../lib/bytes";
 import type { Column, Draft, Log } from "../log/log";
 import { leadingNumber, readNumber } from "./number";
 
@@ -53,8 +54,7 @@ export class DictScanner {
 
   /** Fills the draft from the dict that starts at `start`. Gives the offset after it, or -1 if it is none. */
   scan(bytes: Buffer, start: number, end: number): number {
-    if (bytes !== this.bytes)
-      [this.bytes, this.view] = [bytes, new DataView(bytes.buffer, bytes.byteOffset, bytes.length)];
+    if (bytes !== this.bytes) [this.bytes, this.view] = [bytes, viewOf(bytes)];
     this.end = end;
     this.draft.clear();
     return this.dict(start, this.top, 0);

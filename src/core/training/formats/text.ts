@@ -1,3 +1,4 @@
+import { viewOf } from "../../../lib/bytes";
 import { Draft, type Log } from "../log/log";
 import { barLine, settingsLine } from "./bars";
 import { CLOSE, DictScanner, OPEN, WRAPPERS } from "./dict-scanner";
@@ -51,7 +52,7 @@ class TextParser implements Parser {
   read(bytes: Buffer): number {
     const next = (byte: number, from: number): number => bytes.indexOf(byte, from) >>> 0;
     let [start, feed, carriage, brace] = [0, -1, -1, -1];
-    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    const view = viewOf(bytes);
     for (;;) {
       if (this.isAfterReturn && start < bytes.length)
         [start, this.isAfterReturn] = [start + Number(bytes[start] === LINE_FEED), false];

@@ -2,6 +2,7 @@ import { crc32 } from "node:zlib";
 import type { DecodedArray, PageHeader } from "hyparquet";
 import { deltaBinaryUnpack } from "hyparquet/src/delta.js";
 import { readVarInt } from "hyparquet/src/thrift.js";
+import { viewOf } from "../../bytes";
 import type { RangeFile } from "../../io/range-file";
 import { EXPANDS_TOO_FAR, expandsTooFar } from "../expansion";
 import type { Leaf } from "./model";
@@ -84,7 +85,7 @@ export function checkWithin(bytes: Buffer, values: DecodedArray): void {
 }
 
 export function readerOf(bytes: Buffer): { view: DataView; offset: number } {
-  return { view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length), offset: 0 };
+  return { view: viewOf(bytes), offset: 0 };
 }
 
 /** A block of a negative size sends the decoder round for ever, and shared prefixes expand without bound. */

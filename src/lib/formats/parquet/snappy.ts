@@ -1,3 +1,4 @@
+import { viewOf } from "../../bytes";
 import type { RangeFile } from "../../io/range-file";
 
 const WINDOW_BYTES = 1 << 18;
@@ -108,10 +109,6 @@ function skipVarint(bytes: Buffer): number {
   const last = bytes.subarray(0, MAX_TAG_BYTES).findIndex((byte) => byte < 0x80);
   if (last < 0) throw corrupt();
   return last + 1;
-}
-
-function viewOf(bytes: Buffer): DataView {
-  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
 function corrupt(): Error {

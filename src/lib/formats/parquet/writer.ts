@@ -5,6 +5,7 @@ import { writeRleBitPackedHybrid } from "hyparquet-writer/src/encoding.js";
 import { writeMetadata } from "hyparquet-writer/src/metadata.js";
 import { writePlain } from "hyparquet-writer/src/plain.js";
 import { version } from "../../../../package.json";
+import { asBuffer } from "../../bytes";
 import { MAGIC } from "./footer";
 import type { Cell, Leaf, StoredValue } from "./model";
 import { ZstdCompressor } from "./zstd";
@@ -150,8 +151,4 @@ function writeLevels(page: ByteWriter, levels: number[], maxLevel: number): void
   writeRleBitPackedHybrid(encoded, levels, 32 - Math.clz32(maxLevel));
   page.appendUint32(encoded.index);
   page.appendBytes(encoded.getBytes());
-}
-
-function asBuffer(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 }
