@@ -15,6 +15,7 @@ import { OpenRun } from "../core/rollouts/open-run";
 import { openRuns } from "../core/rollouts/open-runs";
 import { locateRun } from "../core/rollouts/sources";
 import { formatReward } from "../core/rollouts/wording";
+import { pickKeys } from "../lib/collections";
 import { UsageError, UserError } from "../lib/errors";
 import { oneLine, plural, signed } from "../lib/text";
 import type { Terminal } from "./terminal";
@@ -56,17 +57,8 @@ export async function weakSpots(
       slices: slices.map(({ by, cells }) => ({ by, cells: cells.map(cellJson) })),
       both_fail: bothFail.map(({ text, failed, asked, filter }) => ({ text, failed, asked, filter })),
     }));
-    const history = historyOf(runs).map(
-      ({ id, name, king: opponent, time, margin, bar, outcome, change }) => ({
-        id,
-        name,
-        king: opponent,
-        time,
-        margin,
-        bar,
-        outcome,
-        change,
-      }),
+    const history = historyOf(runs).map((point) =>
+      pickKeys(point, ["id", "name", "king", "time", "margin", "bar", "outcome", "change"]),
     );
     return terminal.printJson({ groups, history });
   }
@@ -133,53 +125,24 @@ export async function compare(terminal: Terminal, paths: string[], { json }: Ana
   );
 }
 
-function cellJson({
-  name,
-  filter,
-  attempts,
-  tasks,
-  score,
-  king,
-  value,
-  contribution,
-  interval,
-  standsOut,
-}: Cell): unknown {
+function cellJson(cell: Cell): unknown {
   return {
-    name,
-    filter,
-    attempts,
-    tasks,
-    score,
-    king,
-    value,
-    contribution,
-    ci95: interval,
-    stands_out: standsOut,
+    ...pickKeys(cell, ["name", "filter", "attempts", "tasks", "score", "king", "value", "contribution"]),
+    ci95: cell.interval,
+    stands_out: cell.standsOut,
   };
 }
 
 function measureJson(measure: Measure | undefined): Record<string, unknown> {
-  const {
-    first = null,
-    second = null,
-    difference = null,
-    interval = null,
-    isSettled = false,
-    wins = 0,
-    ties = 0,
-    losses = 0,
-    tasksToSettle = null,
-  } = measure ?? {};
   return {
-    first,
-    second,
-    difference,
-    ci95: interval,
-    beyond_noise: isSettled,
-    wins,
-    ties,
-    losses,
-    tasks_to_settle: tasksToSettle,
+    first: measure?.first ?? null,
+    second: measure?.second ?? null,
+    difference: measure?.difference ?? null,
+    ci95: measure?.interval ?? null,
+    beyond_noise: measure?.isSettled ?? false,
+    wins: measure?.wins ?? 0,
+    ties: measure?.ties ?? 0,
+    losses: measure?.losses ?? 0,
+    tasks_to_settle: measure?.tasksToSettle ?? null,
   };
 }

@@ -1,6 +1,7 @@
 import { planPush, type PushOptions } from "../core/episodes/push/plan";
 import { describeOversized, type Preview, previewFacts } from "../core/episodes/push/preview";
 import type { Pushed } from "../core/episodes/push/send";
+import { pickKeys } from "../lib/collections";
 import { UserError } from "../lib/errors";
 import { displayPath } from "../lib/paths";
 import { joinParts, oneLine } from "../lib/text";
@@ -75,9 +76,9 @@ function printPreview(terminal: Terminal, preview: Preview): void {
 
 /** Spelled out, because these keys are public and the model's are not. */
 function toJson(preview: Preview, pushed: Pushed | null): unknown {
-  const { api, team, environment, model, name, episodes, samples, bytes, batches, notes, sha256 } = preview;
   return {
-    ...{ api, team, environment, model, name, episodes, samples, bytes, batches, notes, sha256 },
+    ...pickKeys(preview, ["api", "team", "environment", "model", "name"]),
+    ...pickKeys(preview, ["episodes", "samples", "bytes", "batches", "notes", "sha256"]),
     failed_episodes: preview.failedEpisodes,
     oversized_lines: preview.oversized,
     key_like: preview.secrets,

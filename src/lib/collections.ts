@@ -40,3 +40,10 @@ export function presentOnly<Value>(record: Record<string, Value | null | undefin
     Object.entries(record).filter((entry): entry is [string, Value] => isPresent(entry[1])),
   );
 }
+
+export function pickKeys<Whole, Key extends keyof Whole>(
+  whole: Whole,
+  keys: readonly Key[],
+): Pick<Whole, Key> {
+  return Object.fromEntries(keys.map((key) => [key, whole[key]])) as Pick<Whole, Key>;
+}

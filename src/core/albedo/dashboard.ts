@@ -45,7 +45,7 @@ export function loadSnapshot(dashboardUrls: string[]): Promise<Snapshot | null> 
   return readCached(snapshotFile(dashboardUrls), snapshotSchema);
 }
 
-function provenanceOf({ source, json }: Snapshot): Provenance {
+export function provenanceOf({ source, json }: Snapshot): Provenance {
   return { source, isSample: json.rollscope_sample ?? false };
 }
 

@@ -31,6 +31,10 @@ export const verdictSchema = z
 
 export type Verdict = z.infer<typeof verdictSchema>;
 
+/** The keys that a verdict shares with the dashboard's record of its run. */
+export const RESULT_KEYS = ["challenger_won", "score_challenger", "score_king"] as const;
+export const FAULT_KEYS = ["fault_class", "fault_code", "fault_message"] as const;
+
 export interface PublishedDigest {
   sha256: string;
   bytes: number | null;

@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { countWhere } from "../../lib/collections";
+import { countWhere, pickKeys } from "../../lib/collections";
 import { plural } from "../../lib/text";
 import type { Attempt, AttemptSummary, Hit, Rollout, RolloutSummary } from "../rollouts/model";
 import type { OpenRun } from "../rollouts/open-run";
@@ -82,16 +82,9 @@ export async function* searchRun(
     if (!passesFields(ofAttempt, attempt, first)) continue;
     const { rollouts, hits } = matchAttempt(terms, await run.readAttempt(attempt.id));
     // Without their text, which a long list of matches could not hold.
-    const light = rollouts.map(({ id, side, role, score, uncountedScore, flags, replies, parts }) => ({
-      id,
-      side,
-      role,
-      score,
-      uncountedScore,
-      flags,
-      replies,
-      parts,
-    }));
+    const light = rollouts.map((rollout) =>
+      pickKeys(rollout, ["id", "side", "role", "score", "uncountedScore", "flags", "replies", "parts"]),
+    );
     if (light.length > 0) yield { attempt, rollouts: light, hits };
   }
 }

@@ -1,8 +1,8 @@
-import { isPresent, uniqueBy } from "../../../lib/collections";
+import { isPresent, pickKeys, uniqueBy } from "../../../lib/collections";
 import { UserError } from "../../../lib/errors";
 import { ARTIFACT_KEYS, type ArtifactKey, ARTIFACTS, idsInAddress } from "../artifacts";
 import { type Entry, entryId, isFinished, oldestFirst, type Provenance, siblingsOf, toEntry } from "../entry";
-import type { Verdict } from "../verdict";
+import { FAULT_KEYS, RESULT_KEYS, type Verdict } from "../verdict";
 import type { RunReference } from "./reference";
 
 /** Which records a reference means. A run id means that run; a submission id means all its runs. */
@@ -71,18 +71,9 @@ export async function entryFromLink(
     "EVAL_VERDICT",
     ...(listed.length > 0 ? listed : (["GENERATED_SAMPLES", "SCORING_RESULTS"] as const)),
   ];
-  const {
-    challenger_won,
-    score_challenger,
-    score_king,
-    required_win_margin,
-    fault_class,
-    fault_code,
-    fault_message,
-  } = verdict;
   const record = {
-    ...{ eval_run_id: id, challenger_won, score_challenger, score_king, required_win_margin },
-    ...{ fault_class, fault_code, fault_message },
+    eval_run_id: id,
+    ...pickKeys(verdict, [...RESULT_KEYS, "required_win_margin", ...FAULT_KEYS]),
     artifacts: Object.fromEntries(keys.map((key) => [key, address(key).href])),
   };
   return toEntry(verdict.state === "failed" ? "fail" : "eval_run", record, provenance);

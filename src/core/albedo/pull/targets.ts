@@ -5,7 +5,7 @@ import type { HttpClient } from "../../../lib/io/http";
 import { plural } from "../../../lib/text";
 import type { JobContext } from "../../jobs/job";
 import { describeResult, shortId } from "../../rollouts/wording";
-import { entriesOf, type Snapshot, toListing } from "../dashboard";
+import { entriesOf, provenanceOf, type Snapshot, toListing } from "../dashboard";
 import { DEFAULT_RETRIES, fetchDashboard } from "../dashboard-job";
 import { type Entry, entryId, isFinished, oldestFirst, toCard } from "../entry";
 import { entriesInMeta, readPulled } from "../meta";
@@ -159,15 +159,15 @@ class TargetFinder {
     }
   }
 
-  private async unlisted(reference: RunReference, { source, json }: Snapshot): Promise<Entry> {
-    const provenance = { source, isSample: json.rollscope_sample ?? false };
+  private async unlisted(reference: RunReference, snapshot: Snapshot): Promise<Entry> {
     const retry = { signal: this.context.signal, retries: this.options.retries ?? DEFAULT_RETRIES };
     const linked = await entryFromLink(
       reference,
-      provenance,
+      provenanceOf(snapshot),
       async (entry, url) => (await fetchVerdict(this.http, retry, entry, url)).verdict,
     );
     if (linked) return linked;
+    const { json } = snapshot;
     const listed = `${plural(json.eval_runs.length, "run")} and ${plural(json.fails.length, "fail")}`;
     throw new UserError(
       `No run or submission "${reference.id}" is on the dashboard (${listed}) or in ${this.options.out}. ` +

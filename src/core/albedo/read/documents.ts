@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path";
 import * as z from "zod";
-import { presentOnly } from "../../../lib/collections";
+import { pickKeys, presentOnly } from "../../../lib/collections";
 import { describeError } from "../../../lib/errors";
 import { incidental, list, shownNumber, shownText, yesNo } from "../../../lib/formats/fields";
 import { parseDocument, positionOf } from "../../../lib/formats/json";
@@ -8,7 +8,7 @@ import { readText } from "../../../lib/io/plain-text";
 import { type Finding, finding, placeAt } from "../../findings/finding";
 import { type Entry, toEntry } from "../entry";
 import { entriesInMeta, metaSchema } from "../meta";
-import { submissionOf, type Verdict, verdictSchema } from "../verdict";
+import { FAULT_KEYS, RESULT_KEYS, submissionOf, type Verdict, verdictSchema } from "../verdict";
 import type { RunFiles } from "./locate";
 import { agrees } from "./scoring-rules";
 
@@ -132,10 +132,8 @@ export async function readDocuments(path: string, files: RunFiles): Promise<Docu
   return { entry, siblings, verdict, recordedVerdict, request, sanity, findings };
 }
 
-const RESULT_KEYS = ["challenger_won", "score_challenger", "score_king"] as const;
-
 function asVerdict({ file, text }: { file: string; text: string }, { fields }: Entry): Documents["verdict"] {
-  const { data } = verdictSchema.safeParse(Object.fromEntries(RESULT_KEYS.map((key) => [key, fields[key]])));
+  const { data } = verdictSchema.safeParse(pickKeys(fields, RESULT_KEYS));
   return data && RESULT_KEYS.every((key) => data[key] !== null) ? { file, text, value: data } : null;
 }
 
@@ -153,23 +151,13 @@ function compareRecord(
 
 /** The verdict is what the audit checks, so its figures go before the dashboard's copy of them. */
 function verdictFields(verdict: Verdict, stored: Entry | undefined): Record<string, unknown> {
-  const {
-    challenger_won,
-    score_challenger,
-    score_king,
-    required_win_margin,
-    fault_class,
-    fault_code,
-    fault_message,
-  } = verdict;
+  const { score_challenger, score_king, required_win_margin } = verdict;
   const isSame =
     stored?.fields.score_challenger === score_challenger && stored.fields.score_king === score_king;
-  const fault = stored?.fields.fault_message ? {} : { fault_class, fault_code, fault_message };
   return {
-    ...presentOnly({ required_win_margin, ...fault }),
-    challenger_won,
-    score_challenger,
-    score_king,
+    ...presentOnly({ required_win_margin }),
+    ...(!stored?.fields.fault_message && presentOnly(pickKeys(verdict, FAULT_KEYS))),
+    ...pickKeys(verdict, RESULT_KEYS),
     ...(!isSame && { win_margin: null }),
   };
 }
