@@ -143,14 +143,13 @@ async function printJson(
     const [summary, health] = [summarize(read), healthOf(read, limits)];
     const { tally } = await import("../core/training/experiment/candidates");
     const head = {
-      ...{
-        name,
-        files: logs,
-        steps_estimated: summary.stepSource === "estimated",
-        launches: summary.launches,
-        skipped_lines: summary.skippedLines,
-      },
-      ...{ eval: await evaluationOf(variant), candidates: tally(candidates.candidates) },
+      name,
+      files: logs,
+      steps_estimated: summary.stepSource === "estimated",
+      launches: summary.launches,
+      skipped_lines: summary.skippedLines,
+      eval: await evaluationOf(variant),
+      candidates: tally(candidates.candidates),
       findings: [
         ...health.troubles.map((trouble) => ({ ...findingJson(trouble), step: trouble.from })),
         ...read.flatMap(skippedFindings).map(findingJson),

@@ -110,12 +110,10 @@ export class TrainingData {
         const tables = [];
         for (const own of groupBy(all, ({ variant }) => variant?.manifest).values()) {
           const variants = own.map(async (run) => ({
-            ...{
-              name: run.name,
-              role: run.variant?.role ?? "",
-              logs: run.read,
-              candidates: await this.candidates(run.id, run.variant?.candidateLogs),
-            },
+            name: run.name,
+            role: run.variant?.role ?? "",
+            logs: run.read,
+            candidates: await this.candidates(run.id, run.variant?.candidateLogs),
             evaluation: await evaluationIn(run.variant?.evalLog),
             config: run.variant?.config ? await readText(run.variant.config).catch(() => "") : "",
           }));

@@ -120,7 +120,10 @@ export async function g2Job(options: G2Options): Promise<GateResult> {
   const result = {
     verdict: g2Verdict(checks, thresholds.g2),
     checks: outcomes(checks),
-    ...{ legal: stored(legal), general: stored(general), acap: stored(acap), checkpoint_sha256 },
+    legal: stored(legal),
+    general: stored(general),
+    acap: stored(acap),
+    checkpoint_sha256,
     ...recordOf(thresholds, "g2"),
   };
   await createSafely(options.out, asciiJson(result));

@@ -125,7 +125,9 @@ function attemptsIn(
           "It was scored, but its ledger is not beside the manifest. Was the dataset copied without it?",
       ];
       return {
-        ...{ split, packageIdentity, score },
+        split,
+        packageIdentity,
+        score,
         state: ledger || score ? "spent" : manifest ? "unspent" : "unknown",
         ledger: ledger?.path ?? null,
         remark: remarks.find((remark) => typeof remark === "string") ?? null,

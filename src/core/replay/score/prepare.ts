@@ -96,7 +96,9 @@ export async function prepare(
   confirmed.catch(() => undefined);
   threads.onHashed = () => undefined;
   const inputs = {
-    ...{ sequences, k2, packageIdentity },
+    sequences,
+    k2,
+    packageIdentity,
     folders: { candidate: options.candidate, baseline: options.baseline },
     vocabularies: { candidate: candidate.vocabulary, baseline: baseline.vocabulary },
     adapter: { path: options.adapter, sha256: confirmed },

@@ -22,26 +22,21 @@ const text = incidental(z.union([z.string(), z.number()])).transform((value) =>
 );
 
 const recordSchema = z.object({
-  ...{
-    global_step: shownNumber,
-    question: text,
-    reference: text,
-    student_output: text,
-    teacher_output: text,
-  },
-  ...{
-    teacher_correct: flag,
-    parse_failed: flag,
-    teacher_output_is_placeholder: flag,
-    teacher_output_word_count: shownNumber,
-  },
-  ...{
-    final_route: shownText,
-    route_reason: shownText,
-    group_all_wrong: z.unknown().optional(),
-    group_has_correct: flag,
-  },
-  ...{ is_all_wrong_probe_candidate: flag, is_mixed_wrong_probe_candidate: flag },
+  global_step: shownNumber,
+  question: text,
+  reference: text,
+  student_output: text,
+  teacher_output: text,
+  teacher_correct: flag,
+  parse_failed: flag,
+  teacher_output_is_placeholder: flag,
+  teacher_output_word_count: shownNumber,
+  final_route: shownText,
+  route_reason: shownText,
+  group_all_wrong: z.unknown().optional(),
+  group_has_correct: flag,
+  is_all_wrong_probe_candidate: flag,
+  is_mixed_wrong_probe_candidate: flag,
   privileged: incidental(z.object({ visual_fact_deplot_status: shownText })),
 });
 
@@ -67,23 +62,17 @@ export async function readCandidates(
       const isMixed = record.is_mixed_wrong_probe_candidate || record.group_has_correct;
       candidates.push({
         place: placeAt(file, line),
-        ...{
-          step: record.global_step,
-          question: record.question,
-          reference: record.reference,
-          student: record.student_output,
-          teacher: record.teacher_output,
-        },
-        ...{
-          isTeacherCorrect: record.teacher_correct,
-          isUnparsed: record.parse_failed,
-          isPlaceholder: record.teacher_output_is_placeholder,
-        },
-        ...{
-          route: record.final_route,
-          reason: record.route_reason,
-          tableStatus: record.privileged?.visual_fact_deplot_status ?? null,
-        },
+        step: record.global_step,
+        question: record.question,
+        reference: record.reference,
+        student: record.student_output,
+        teacher: record.teacher_output,
+        isTeacherCorrect: record.teacher_correct,
+        isUnparsed: record.parse_failed,
+        isPlaceholder: record.teacher_output_is_placeholder,
+        route: record.final_route,
+        reason: record.route_reason,
+        tableStatus: record.privileged?.visual_fact_deplot_status ?? null,
         group:
           record.group_all_wrong === true || record.is_all_wrong_probe_candidate
             ? "all_wrong"

@@ -103,23 +103,15 @@ export function experimentTables(
       const over = (keys: string[]): number | null => mean(finite(variant.logs, keys));
       const { "Train counts": counts, Candidates: candidates } = quality(variant);
       return {
-        ...{
-          Accuracy: variant.evaluation.accuracy ?? null,
-          "Other outputs": variant.evaluation.other_rate ?? null,
-        },
-        ...{
-          GRPO: over(CANONICAL.grpo_route_rate.keys),
-          OPD: over(CANONICAL.opd_route_rate.keys),
-          SFT: over(CANONICAL.sft_route_rate.keys),
-        },
-        ...{
-          Probed: over(CANONICAL.teacher_probe_candidate_rate.keys),
-          "Teacher correct": over(CANONICAL.teacher_correct_rate.keys),
-        },
-        ...{
-          "All wrong": over(CANONICAL.group_all_wrong_rate.keys),
-          "Gold suffix": over(["routing/teacher_probe_gold_suffix_rate"]),
-        },
+        Accuracy: variant.evaluation.accuracy ?? null,
+        "Other outputs": variant.evaluation.other_rate ?? null,
+        GRPO: over(CANONICAL.grpo_route_rate.keys),
+        OPD: over(CANONICAL.opd_route_rate.keys),
+        SFT: over(CANONICAL.sft_route_rate.keys),
+        Probed: over(CANONICAL.teacher_probe_candidate_rate.keys),
+        "Teacher correct": over(CANONICAL.teacher_correct_rate.keys),
+        "All wrong": over(CANONICAL.group_all_wrong_rate.keys),
+        "Gold suffix": over(["routing/teacher_probe_gold_suffix_rate"]),
         "Gold used": /^[^#\n]*text_include_gold['"]?\s*[:=]\s*true\b/im.test(variant.config),
         Quality: counts === "exact" && candidates === "exact" ? "exact" : "proxy",
       };
@@ -159,20 +151,16 @@ function funnel({ logs, candidates }: VariantData): Record<string, Cell> {
   // Not the SFT count, which also has completions that were never probed.
   const fallback = Math.max(probed - correct, 0);
   return {
-    ...{
-      Total: total,
-      Wrong: wrong,
-      Probed: probed,
-      "Teacher correct": correct,
-      OPD: distilled,
-      "SFT fallback": fallback,
-    },
-    ...{
-      "Probed / wrong": ratio(probed, wrong),
-      "Correct / probed": ratio(correct, probed),
-      "OPD / correct": ratio(distilled, correct),
-      "Fallback / probed": ratio(fallback, probed),
-    },
+    Total: total,
+    Wrong: wrong,
+    Probed: probed,
+    "Teacher correct": correct,
+    OPD: distilled,
+    "SFT fallback": fallback,
+    "Probed / wrong": ratio(probed, wrong),
+    "Correct / probed": ratio(correct, probed),
+    "OPD / correct": ratio(distilled, correct),
+    "Fallback / probed": ratio(fallback, probed),
     Scope: isExact ? "exact_completion_counts" : "candidate_proxy",
   };
 }
