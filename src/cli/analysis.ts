@@ -87,7 +87,7 @@ export async function weakSpots(
 export async function compare(terminal: Terminal, paths: string[], { json }: AnalysisFlags): Promise<void> {
   if (paths.length < 2) throw new UsageError("Give two runs to compare.");
   const [{ signal }, runs] = [terminal.jobContext(), [] as OpenRun[]];
-  for (const path of paths) runs.push(await (await OpenRun.open(await locateRun(path), signal)).index());
+  for (const path of paths) runs.push(await OpenRun.read(await locateRun(path), signal));
   const comparison = compareRuns(runs);
   const { names, pairedTasks, unpaired, measures, tasks, pooled, notes } = comparison;
   for (const note of notes) terminal.note(note);

@@ -13,30 +13,22 @@ export function seconds(text: string): number {
   throw new InvalidArgumentError("Give a number of seconds, above 0 and up to 86400.");
 }
 
-export function count(text: string): number {
-  if (/^\d+$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Give a whole number, 0 or more.");
-}
+export const count = wholeNumber(0, Infinity, "Give a whole number, 0 or more.");
+export const threadCount = wholeNumber(1, 64, "Give a whole number from 1 to 64.");
+export const binSize = wholeNumber(1, Infinity, "Give a whole number of steps, 1 or more.");
+export const byteCount = wholeNumber(1, 2 ** 28, "Give a whole number of bytes, from 1 to 268435456.");
 
-export function threadCount(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= 64) return Number(text);
-  throw new InvalidArgumentError("Give a whole number from 1 to 64.");
+function wholeNumber(least: number, most: number, mend: string): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(mend);
+  };
 }
 
 export function finiteNumber(text: string): number {
   if (/^\s*[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i.test(text) && Number.isFinite(Number(text)))
     return Number(text);
   throw new InvalidArgumentError("Give a finite number with a decimal point, such as 0.25.");
-}
-
-export function binSize(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) >= 1) return Number(text);
-  throw new InvalidArgumentError("Give a whole number of steps, 1 or more.");
-}
-
-export function byteCount(text: string): number {
-  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= 2 ** 28) return Number(text);
-  throw new InvalidArgumentError("Give a whole number of bytes, from 1 to 268435456.");
 }
 
 /** From flags such as `--limit kl=2`. */

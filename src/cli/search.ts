@@ -75,7 +75,7 @@ async function searchIndexed(
   ]);
   const opened: OpenRun[] = [];
   for (const located of runs) {
-    const run = await (await OpenRun.open(located, signal)).index();
+    const run = await OpenRun.read(located, signal);
     const { id: runId } = run.reader.overview().card;
     opened.push(run);
     for await (const { attempt, rollouts, hits } of searchRun(run, terms, signal)) {

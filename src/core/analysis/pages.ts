@@ -27,7 +27,7 @@ export function serveAnalysis(
     for (const path of paths) {
       if (signal.aborted) break;
       try {
-        opened.push(await (await OpenRun.open(await locateRun(path), signal)).index());
+        opened.push(await OpenRun.read(await locateRun(path), signal));
       } catch (error) {
         problems.push(describeError(error, path));
       }

@@ -55,22 +55,15 @@ export class Export {
       this.matches.set(run, found);
     }
     const [main, heldOut] = files;
-    const rows = async function* (self: Export): AsyncGenerator<Buffer> {
-      yield* self.content(false);
-      if (main !== undefined && self.summary.rows === 0)
-        throw new UserError(
-          `There is nothing to export. ${describeExport(self.finish([])).slice(1).join(" ")}`,
-        );
-      if (main === undefined && self.options.holdout) yield* self.content(true);
-    };
+
     const companions = heldOut === undefined ? [] : [{ file: heldOut, content: this.content(true) }];
     const how = {
       ...this.context,
       replaces: this.options.force ?? false,
       obsolete: stale === undefined ? [] : [stale],
     };
-    if (main === undefined) await finished(Readable.from(rows(this)).resume());
-    else await writeTogether({ file: main, content: rows(this) }, companions, how);
+    if (main === undefined) await finished(Readable.from(this.mainContent(main)).resume());
+    else await writeTogether({ file: main, content: this.mainContent(main) }, companions, how);
     return this.finish(files);
   }
 
@@ -84,6 +77,16 @@ export class Export {
     this.summary.rows++;
     if (this.isHeldOut(attempt)) this.summary.heldOutRows++;
     this.tasks.add(attempt.taskKey);
+  }
+
+  /** A dry run has no file, and counts the held-out rows here too. */
+  private async *mainContent(file: string | undefined): AsyncGenerator<Buffer> {
+    yield* this.content(false);
+    if (file !== undefined && this.summary.rows === 0)
+      throw new UserError(
+        `There is nothing to export. ${describeExport(this.finish([])).slice(1).join(" ")}`,
+      );
+    if (file === undefined && this.options.holdout) yield* this.content(true);
   }
 
   private content(isHeldOut: boolean): AsyncGenerator<Buffer> {
@@ -128,9 +131,11 @@ export class Export {
         context.progress({ message: "Exporting", fraction: (at + done / matched.length) / this.runs.length });
         const candidates = await this.candidates(run, options.as === "dpo" ? (byTask.get(task) ?? []) : own);
         for (const row of (options.as === "dpo" ? dpoRows : sftRows)(candidates, options)) {
-          const reason = typeof row === "string" ? row : this.isDuplicate(row.content) ? "duplicates" : null;
-          if (reason) this.leaveOut(reason);
-          if (reason || typeof row === "string" || !own[0]) continue;
+          if (typeof row === "string" || this.isDuplicate(row.content)) {
+            this.leaveOut(typeof row === "string" ? row : "duplicates");
+            continue;
+          }
+          if (!own[0]) continue;
           this.count(own[0]);
           this.lengths.push(row.characters);
           yield Buffer.from(

@@ -19,6 +19,11 @@ export class OpenRun {
     return new OpenRun(located, await located.open(signal));
   }
 
+  /** For a caller that has no use for a run until it is indexed. */
+  static async read(located: LocatedRun, signal: AbortSignal): Promise<OpenRun> {
+    return (await OpenRun.open(located, signal)).index();
+  }
+
   private constructor(
     readonly located: LocatedRun,
     readonly reader: RunReader,

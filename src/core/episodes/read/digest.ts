@@ -3,7 +3,7 @@ import { countWhere, presentOnly } from "../../../lib/collections";
 import { sha256Of } from "../../../lib/io/digest";
 import { byCodePoint, oneLine } from "../../../lib/text";
 import type { LineFormat } from "../../rollouts/line-index";
-import type { Episode, Fault, Task, Trace } from "../episode";
+import type { Episode, Fault, Message, Task, Trace, TraceNode } from "../episode";
 import { inputTokens, rawScores, summaryTraceIndex, usageOf } from "../figures";
 import { lineSchema } from "../line";
 import { readContent } from "../messages";
@@ -126,9 +126,7 @@ function identitiesOf(episode: Episode, task: Task, main: Trace | undefined): st
 
 /** `prompted` lends its prompt to a task that has no content of its own. */
 function identityOf({ key, data }: Task, prompted: Trace | undefined): string {
-  const firstReply = prompted?.nodes.findIndex(({ isSampled }) => isSampled) ?? -1;
-  const prompt = prompted?.nodes.slice(0, firstReply < 0 ? Infinity : firstReply);
-  return key ?? hash(JSON.stringify([data, prompt]));
+  return key ?? hash(JSON.stringify([data, prompted && promptOf(prompted)]));
 }
 
 /** What stays the same when a task is run again, also in another order, with another system prompt or by another version. */
@@ -142,30 +140,33 @@ function contentOf({ task, traces, shape }: Episode): string {
     ([key, value]) => value != null && !NOT_CONTENT.test(key),
   );
   const hasData = shape !== "v0" && data.length > 0;
-  const firstReply = trace?.nodes.findIndex(({ isSampled }) => isSampled) ?? -1;
-  const asked = hasData
-    ? []
-    : trace?.nodes
-        .slice(0, firstReply < 0 ? Infinity : firstReply)
-        .filter(({ message }) => message.role === "user");
+  const asked = hasData ? [] : trace && askedIn(trace);
   return hash(
     JSON.stringify([
       data.sort(([one], [other]) => byCodePoint(one, other)),
-      asked?.map(({ message }) => [message.text, message.images]),
+      asked?.map(({ text, images }) => [text, images]),
     ]),
   );
 }
 
 function titleOf({ data: { name, prompt } }: Task, trace: Trace | undefined): string {
-  const firstReply = trace?.nodes.findIndex(({ isSampled }) => isSampled) ?? -1;
-  const asked = trace?.nodes
-    .slice(0, firstReply < 0 ? Infinity : firstReply)
-    .findLast(({ message }) => message.role === "user")?.message.text;
+  const asked = trace && askedIn(trace).at(-1)?.text;
   const inPrompt = Array.isArray(prompt)
     ? readContent((prompt.at(-1) as { content?: unknown } | null)?.content).text
     : prompt;
   const title = [name, inPrompt, asked].find((one) => typeof one === "string" && one.trim() !== "");
   return typeof title === "string" ? shortened(title, 80) : "";
+}
+
+function promptOf({ nodes }: Trace): TraceNode[] {
+  const firstReply = nodes.findIndex(({ isSampled }) => isSampled);
+  return firstReply < 0 ? nodes : nodes.slice(0, firstReply);
+}
+
+function askedIn(trace: Trace): Message[] {
+  return promptOf(trace)
+    .map(({ message }) => message)
+    .filter(({ role }) => role === "user");
 }
 
 function lastFault(faults: Fault[]): TraceDigest["error"] {

@@ -41,16 +41,22 @@ export function outcomes(checks: Check[]): Record<string, boolean> {
   return Object.fromEntries(checks.map(({ key, passes }) => [key, passes]));
 }
 
-/** What failed, or if nothing did, what came closest. */
-export function describeCheck({ observations, passes, rule }: Check): string {
+export function allPass(checks: Check[]): boolean {
+  return checks.every(({ passes }) => passes);
+}
+
+/** The observations that failed, or if none did, the one that came closest. */
+export function decisiveIn({ observations }: Check): Observation[] {
   const failed = observations.filter(({ holds }) => !holds);
-  const [closest] = observations.toSorted(
-    (one, other) => (one.headroom ?? Infinity) - (other.headroom ?? Infinity),
-  );
-  const shown = failed.length > 0 ? failed : closest ? [closest] : [];
-  return shown.length > 0
-    ? shown.map(({ statement }) => statement).join(". ")
-    : `${passes ? "Met" : "Not met"}: ${rule.replace(/\.$/, "")}`;
+  if (failed.length > 0) return failed;
+  return observations
+    .toSorted((one, other) => (one.headroom ?? Infinity) - (other.headroom ?? Infinity))
+    .slice(0, 1);
+}
+
+export function describeCheck(check: Check): string {
+  const statements = decisiveIn(check).map(({ statement }) => statement);
+  return statements.join(". ") || `${check.passes ? "Met" : "Not met"}: ${check.rule.replace(/\.$/, "")}`;
 }
 
 export function atLeast(path: Observation["path"], name: string, value: number, least: number): Observation {

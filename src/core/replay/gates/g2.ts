@@ -1,7 +1,7 @@
 import { figure } from "../../../lib/text";
 import type { Metrics } from "../results/schemas";
 import { DRAFTS, G2_KEYS, type G2Key, type HeldOutSplit } from "../splits";
-import { atLeast, type Check, type CheckDefinition, type Observation, toChecks } from "./check";
+import { allPass, atLeast, type Check, type CheckDefinition, type Observation, toChecks } from "./check";
 import { type G2Thresholds, isStandard } from "./thresholds";
 
 /** Gate G2. Comparisons are plain float64, with no tolerance. */
@@ -87,7 +87,7 @@ export function g2Checks(
 
 /** A result with other thresholds never says PASS, so that no script takes it for the standard gate. */
 export function g2Verdict(checks: Check[], thresholds: G2Thresholds): string {
-  return `${isStandard("g2", thresholds) ? "" : "CUSTOM_"}${checks.every(({ passes }) => passes) ? "PASS" : "FAIL"}`;
+  return `${isStandard("g2", thresholds) ? "" : "CUSTOM_"}${allPass(checks) ? "PASS" : "FAIL"}`;
 }
 
 /** Says so if a split's size alone will fail G2. */

@@ -19,7 +19,7 @@ import {
 } from "../results/schemas";
 import { G2_KEYS, type HeldOutSplit } from "../splits";
 import { Threads } from "../threads/threads";
-import { type Check, outcomes } from "./check";
+import { allPass, type Check, outcomes } from "./check";
 import { g2Checks, g2Verdict } from "./g2";
 import { packagingChecks } from "./packaging";
 import { rankByKl } from "./selection";
@@ -128,7 +128,7 @@ export async function g2Job(options: G2Options): Promise<GateResult> {
   };
   await createSafely(options.out, asciiJson(result));
   return {
-    passes: checks.every(({ passes }) => passes),
+    passes: allPass(checks),
     isStandard: isStandard("g2", thresholds.g2),
     checks,
   };
@@ -173,7 +173,7 @@ export async function packagingJob(
   };
   const checks = packagingChecks(inputs, thresholds.packaging);
   const gate = {
-    passes: checks.every(({ passes }) => passes),
+    passes: allPass(checks),
     isStandard: isStandard("packaging", thresholds.packaging),
     checks,
   };

@@ -1,6 +1,6 @@
 import { positionOf } from "../../../lib/formats/json";
 import { type Finding, finding, type Place } from "../../findings/finding";
-import { type Check, describeCheck } from "../gates/check";
+import { type Check, decisiveIn, describeCheck } from "../gates/check";
 import { type GateFile, isGateFile, type ReplayFile } from "./files";
 import { viewGate } from "./gate-view";
 
@@ -17,7 +17,7 @@ function gateFindings(file: GateFile, context: ReplayFile[]): Finding[] {
   const failures = checks
     .filter((check) => !check.passes)
     .map((check) => {
-      const [, ...others] = check.observations.filter(({ holds }) => !holds);
+      const [, ...others] = decisiveIn(check);
       const related = others.flatMap(({ path, statement }) =>
         path ? [{ place: placeIn(file, path), message: statement }] : [],
       );
@@ -44,11 +44,8 @@ function gateFindings(file: GateFile, context: ReplayFile[]): Finding[] {
 }
 
 /** The first value that fails it, or the closest call. Where the file keeps no number, the check's own true or false. */
-export function placeOfCheck(file: GateFile, { key, observations }: Check): Place {
-  const [closest] = observations.toSorted(
-    (one, other) => (one.headroom ?? Infinity) - (other.headroom ?? Infinity),
-  );
-  return placeIn(file, (observations.find(({ holds }) => !holds) ?? closest)?.path ?? ["checks", key]);
+export function placeOfCheck(file: GateFile, check: Check): Place {
+  return placeIn(file, decisiveIn(check)[0]?.path ?? ["checks", check.key]);
 }
 
 function placeIn({ path, text }: GateFile, at: (string | number)[]): Place {

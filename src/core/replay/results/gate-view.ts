@@ -1,7 +1,7 @@
 import { basename, dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { uniqueBy } from "../../../lib/collections";
-import { type Check, describeCheck } from "../gates/check";
+import { allPass, type Check, describeCheck } from "../gates/check";
 import { g2Checks, g2Verdict } from "../gates/g2";
 import { packagingChecks } from "../gates/packaging";
 import { isStandard, type PackagingThresholds, STANDARD } from "../gates/thresholds";
@@ -99,7 +99,7 @@ function conclude(checks: Check[], standardChecks: Check[]): Pick<GateView, "che
   const doubts = standardChecks
     .filter(({ passes }, index) => !passes && checks[index]?.passes)
     .map(describeCheck);
-  return { checks, passes: checks.every(({ passes }) => passes), doubts };
+  return { checks, passes: allPass(checks), doubts };
 }
 
 /** The summaries beside it count as its sources once one of them has its very numbers. */

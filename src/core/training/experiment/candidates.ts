@@ -4,7 +4,7 @@ import { countWhere, groupBy } from "../../../lib/collections";
 import { incidental, shownNumber, shownText } from "../../../lib/formats/fields";
 import { parseLine, scanLines } from "../../../lib/formats/json-lines";
 import { isStoredPlain, plainChunks } from "../../../lib/io/plain-text";
-import { type Finding, finding, firstFew, placeAt } from "../../findings/finding";
+import { finding, type Finding, firstFew, type Place, placeAt } from "../../findings/finding";
 import { LIVE_MS } from "../run";
 import type { Candidate } from "../views";
 
@@ -52,41 +52,42 @@ export async function readCandidates(
     const isLive = Date.now() - mtimeMs < LIVE_MS && (await isStoredPlain(file));
     await scanLines(plainChunks(file), ({ line, offset, length }, written) => {
       const parsed = parseLine(written, recordSchema);
-      if ("problem" in parsed && isLive && offset + length >= size) return;
-      if ("problem" in parsed && ++skippedCount > KEPT_PROBLEMS) return;
-      if ("problem" in parsed)
-        return void skipped.push(
+      if ("value" in parsed) candidates.push(toCandidate(parsed.value, placeAt(file, line)));
+      else if (!(isLive && offset + length >= size) && ++skippedCount <= KEPT_PROBLEMS)
+        skipped.push(
           finding("bad-line", placeAt(file, line), `This line ${parsed.problem}, and was skipped.`),
         );
-      const { value: record } = parsed;
-      const isMixed = record.is_mixed_wrong_probe_candidate || record.group_has_correct;
-      candidates.push({
-        place: placeAt(file, line),
-        step: record.global_step,
-        question: record.question,
-        reference: record.reference,
-        student: record.student_output,
-        teacher: record.teacher_output,
-        isTeacherCorrect: record.teacher_correct,
-        isUnparsed: record.parse_failed,
-        isPlaceholder: record.teacher_output_is_placeholder,
-        route: record.final_route,
-        reason: record.route_reason,
-        tableStatus: record.privileged?.visual_fact_deplot_status ?? null,
-        group:
-          record.group_all_wrong === true || record.is_all_wrong_probe_candidate
-            ? "all_wrong"
-            : isMixed
-              ? "mixed_wrong"
-              : "unknown",
-        hasGroupFields: record.group_all_wrong !== undefined,
-        teacherWords:
-          record.teacher_output_word_count ?? record.teacher_output.split(/\s+/).filter(Boolean).length,
-      });
     });
     findings.push(...firstFew(skipped, skippedCount));
   }
   return { candidates, findings };
+}
+
+function toCandidate(record: z.infer<typeof recordSchema>, place: Place): Candidate {
+  const isMixed = record.is_mixed_wrong_probe_candidate || record.group_has_correct;
+  return {
+    place,
+    step: record.global_step,
+    question: record.question,
+    reference: record.reference,
+    student: record.student_output,
+    teacher: record.teacher_output,
+    isTeacherCorrect: record.teacher_correct,
+    isUnparsed: record.parse_failed,
+    isPlaceholder: record.teacher_output_is_placeholder,
+    route: record.final_route,
+    reason: record.route_reason,
+    tableStatus: record.privileged?.visual_fact_deplot_status ?? null,
+    group:
+      record.group_all_wrong === true || record.is_all_wrong_probe_candidate
+        ? "all_wrong"
+        : isMixed
+          ? "mixed_wrong"
+          : "unknown",
+    hasGroupFields: record.group_all_wrong !== undefined,
+    teacherWords:
+      record.teacher_output_word_count ?? record.teacher_output.split(/\s+/).filter(Boolean).length,
+  };
 }
 
 export function tally(candidates: Candidate[]): Record<
