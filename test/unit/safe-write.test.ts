@@ -8,7 +8,7 @@ import { exportJob, type ExportOptions } from "../../src/core/export/export-job"
 import { assertUnspent, SpentError, spendOn, tidyLedgers } from "../../src/core/replay/score/ledger";
 import { describeError } from "../../src/lib/errors";
 import { LOCK_FILE, withFolderLock } from "../../src/lib/io/folder-lock";
-import { assertAbsent, createSafely, ExistsError, writeSafely } from "../../src/lib/io/safe-write";
+import { createSafely, ExistsError, tidyAndAssertAbsent, writeSafely } from "../../src/lib/io/safe-write";
 import { temporaryFor } from "../../src/lib/io/temporary";
 import { episode, signal } from "../support/analysis";
 import { writeEpisodes } from "../support/episodes";
@@ -43,7 +43,7 @@ describe("what a crash leaves", () => {
     const folder = tempFolder();
     for (const name of [LOCK_FILE, `${LOCK_FILE}.takeover`])
       write(join(folder, name), `${DEAD}@${hostname()}`);
-    await expect(assertAbsent(write(join(folder, "done"), ""))).rejects.toThrow(ExistsError);
+    await expect(tidyAndAssertAbsent(write(join(folder, "done"), ""))).rejects.toThrow(ExistsError);
     expect(list(folder)).toEqual(["done"]);
   });
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { extname } from "node:path";
 import { UsageError, UserError } from "../../lib/errors";
-import { assertAbsent, ExistsError } from "../../lib/io/safe-write";
+import { ExistsError, tidyAndAssertAbsent } from "../../lib/io/safe-write";
 import { isAmong } from "../../lib/io/same-file";
 import type { Job } from "../jobs/job";
 import { openRuns } from "../rollouts/open-runs";
@@ -17,7 +17,7 @@ export const exportJob: Job<ExportOptions, ExportSummary> = async (options, cont
   for (const file of files)
     if (await isAmong(file, inputs))
       throw new UserError(`${file} is one of the runs' own files. Choose another name.`);
-  if (files[0] !== undefined && !options.force) await assertAbsent(files[0]).catch(offerForce);
+  if (files[0] !== undefined && !options.force) await tidyAndAssertAbsent(files[0]).catch(offerForce);
   const problem = runs.map(({ marks }) => marks?.problem).find(Boolean);
   if (problem)
     throw new UserError(`${problem} Nothing was exported, since rollouts that you dropped would get in.`);

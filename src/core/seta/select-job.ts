@@ -4,7 +4,7 @@ import { finished } from "node:stream/promises";
 import { describeError, errorCode, UsageError, UserError } from "../../lib/errors";
 import { withParquet } from "../../lib/formats/parquet/reader";
 import { type HashedFile, hashFile } from "../../lib/io/file-hash";
-import { assertAbsent } from "../../lib/io/safe-write";
+import { tidyAndAssertAbsent } from "../../lib/io/safe-write";
 import { countErrors, type Finding, inFileOrder } from "../findings/finding";
 import type { Job, JobContext } from "../jobs/job";
 import { checkRecords, checkRetained } from "./check-records";
@@ -84,7 +84,7 @@ async function outputFile({ out, verify }: SelectOptions): Promise<string | null
   if (verify) return null;
   if (!out) throw new UsageError("Give --out with the folder to write to, or --verify to only check.");
   const file = join(out, TASKS_FILE);
-  await assertAbsent(file);
+  await tidyAndAssertAbsent(file);
   return file;
 }
 

@@ -1,5 +1,6 @@
 import type { Table } from "../../lib/formats/tables";
 import type { Finding, Place } from "../findings/finding";
+import type { StepSource } from "./log/steps";
 
 /** What the tree, the charts and the command line show of training runs. Plain data, and never a whole log. */
 
@@ -12,7 +13,7 @@ export interface RunSummary {
   lastStep: number | null;
   /** Of any row of any launch. */
   highestStep: number;
-  stepSource: "logged" | "progress bar" | "estimated";
+  stepSource: StepSource;
   /** Its closing row has been written. */
   hasEnded: boolean;
   /** The last reward, or else loss. One that is not finite is text, as JSON cannot hold it. */

@@ -35,15 +35,15 @@ export async function createSafely(file: string, content: Content): Promise<void
 
 /** Tries what `createSafely` will need, before long work depends on it, and leaves nothing behind. */
 export async function assertCreatable(file: string): Promise<void> {
-  await assertAbsent(file);
+  await tidyAndAssertAbsent(file);
   if (/(^|[\\/])$/.test(file)) throw new UserError(`"${file}" names no file. Give a file's name.`);
   await withTemporary(file, " ".repeat(4096), () => Promise.resolve()).catch((error: unknown) =>
     explainCreation(error, file),
   );
 }
 
-/** It also tidies the folder, since no write will follow a run that was killed just after its file got its name. */
-export async function assertAbsent(file: string): Promise<void> {
+/** No write will follow a run that was killed just after its file got its name, so its leftovers are removed here. */
+export async function tidyAndAssertAbsent(file: string): Promise<void> {
   await removeLeftovers(dirname(file));
   const existing = await lstat(file).catch((error: unknown) => {
     if (errorCode(error) !== "ENOENT") throw error;

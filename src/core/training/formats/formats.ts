@@ -1,12 +1,12 @@
 import type { Log } from "../log/log";
 import type { FileFormat, Parser } from "./format";
 import { tensorBoardFormat } from "./tensorboard";
-import { textFormat } from "./text";
+import { TextParser } from "./text";
 import { trainerStateFormat } from "./trainer-state";
 
 const FORMATS: FileFormat[] = [tensorBoardFormat, trainerStateFormat];
 
-/** By content alone. */
+/** By content alone. What no format claims is text. */
 export function parserFor(log: Log, start: Buffer): Parser {
-  return (FORMATS.find((format) => format.claims(start)) ?? textFormat).open(log);
+  return FORMATS.find((format) => format.claims(start))?.open(log) ?? new TextParser(log);
 }

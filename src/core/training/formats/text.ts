@@ -2,7 +2,7 @@ import { viewOf } from "../../../lib/bytes";
 import { Draft, type Log } from "../log/log";
 import { barLine, settingsLine } from "./bars";
 import { CLOSE, DictScanner, OPEN, WRAPPERS } from "./dict-scanner";
-import type { FileFormat, LineFormat, Parser } from "./format";
+import type { LineFormat, Parser } from "./format";
 import { primeRlLine } from "./prime-rl";
 import { RowPattern } from "./row-pattern";
 import { verlLine } from "./verl";
@@ -30,9 +30,7 @@ const MAX_PATTERN_BYTES = 1 << 16;
 const MAX_TEXT_BYTES = 4_000_000;
 const DICTS = "dicts or JSON lines";
 
-export const textFormat: FileFormat = { claims: () => true, open: (log) => new TextParser(log) };
-
-class TextParser implements Parser {
+export class TextParser implements Parser {
   private readonly draft = new Draft();
   private readonly scanner: DictScanner;
   private readonly readers: ReturnType<LineFormat>[];
