@@ -1,22 +1,19 @@
-import type { Finding } from "../core/findings/finding";
 import { BIN_KEYS, binsOf, binsTable, DEFAULT_BIN_SIZE } from "../core/training/bins";
 import { noMetrics, skippedFindings } from "../core/training/check";
 import { healthOf } from "../core/training/health";
 import type { HealthLimits } from "../core/training/health-limits";
-import { ROLE } from "../core/training/log/keys";
-import { KIND, type Log } from "../core/training/log/log";
 import { stepsOf } from "../core/training/log/steps";
 import { LogStore } from "../core/training/log/store";
 import type { TrainingRun } from "../core/training/run";
 import { nameApart, readLogs, runsAt, summarize } from "../core/training/runs";
-import type { Candidate } from "../core/training/views";
 import { describeRun } from "../core/training/wording";
 import { describeError } from "../lib/errors";
 import { formatCell, toCsv } from "../lib/formats/tables";
 import { displayPath } from "../lib/paths";
 import { joinParts, oneLine, plural } from "../lib/text";
 import { limitsFrom } from "./arguments";
-import { findingJson, findingLine, safeJson, type Terminal } from "./terminal";
+import { printMetricsJson, type ReadRun } from "./metrics-json";
+import { findingLine, type Terminal } from "./terminal";
 
 export interface MetricsFlags {
   binSize?: number;
@@ -24,8 +21,6 @@ export interface MetricsFlags {
   csv?: boolean;
   limit?: string[];
 }
-
-type ReadRun = TrainingRun & { read: Log[]; candidates: { candidates: Candidate[]; findings: Finding[] } };
 
 const SHOWN_BINS = 20;
 
@@ -44,6 +39,7 @@ export async function metrics(terminal: Terminal, paths: string[], flags: Metric
             ...run,
             read: await readLogs(store, run.logs),
             candidates: await candidatesOf(run.variant),
+            evaluation: await evaluationOf(run.variant),
           });
       }
     } catch (error) {
@@ -58,7 +54,7 @@ export async function metrics(terminal: Terminal, paths: string[], flags: Metric
       terminal.note(findingLine(finding));
   }
 
-  if (flags.json) await printJson(terminal, runs, binSize, limits);
+  if (flags.json) await printMetricsJson(terminal, runs, binSize, limits);
   else if (flags.csv) {
     for (const { name, read } of runs)
       if (read.some((log) => stepsOf(log).source === "estimated"))
@@ -72,17 +68,17 @@ export async function metrics(terminal: Terminal, paths: string[], flags: Metric
         ),
       ),
     );
-  } else for (const run of runs) await printRun(terminal, run, binSize, limits);
+  } else for (const run of runs) printRun(terminal, run, binSize, limits);
 }
 
-async function printRun(
+function printRun(
   terminal: Terminal,
-  { name, read, variant }: ReadRun,
+  { name, read, evaluation }: ReadRun,
   binSize: number,
   limits: HealthLimits,
-): Promise<void> {
+): void {
   const summary = summarize(read);
-  const { accuracy } = await evaluationOf(variant);
+  const { accuracy } = evaluation;
   const counts = `${plural(summary.trainingRows, "training row")}, ${summary.validationRows} of validation`;
   terminal.print(
     oneLine(
@@ -116,76 +112,8 @@ async function candidatesOf(variant: TrainingRun["variant"]): Promise<ReadRun["c
     : { candidates: [], findings: [] };
 }
 
-async function evaluationOf(variant: TrainingRun["variant"]): Promise<{ accuracy?: number }> {
+async function evaluationOf(variant: TrainingRun["variant"]): Promise<ReadRun["evaluation"]> {
   return variant?.evalLog
     ? (await import("../core/training/experiment/eval-log")).readEvalLog(variant.evalLog)
     : {};
-}
-
-/** A row a line, as it goes, since a long log's rows would not fit in one string. */
-async function printJson(
-  terminal: Terminal,
-  runs: ReadRun[],
-  binSize: number,
-  limits: HealthLimits,
-): Promise<void> {
-  const write = (text: string): void => terminal.write("stdout", text);
-  const list = (key: string, items: Iterable<unknown>): void => {
-    let [text, separator] = [`,\n"${key}": [`, "\n"];
-    for (const item of items) {
-      [text, separator] = [text + separator + safeJson(item), ",\n"];
-      if (text.length > 1 << 16) text = (write(text), "");
-    }
-    write(`${text}]`);
-  };
-  write('{"runs": [');
-  for (const [index, { name, read, variant, logs, candidates }] of runs.entries()) {
-    const [summary, health] = [summarize(read), healthOf(read, limits)];
-    const { tally } = await import("../core/training/experiment/candidates");
-    const head = {
-      name,
-      files: logs,
-      steps_estimated: summary.stepSource === "estimated",
-      launches: summary.launches,
-      skipped_lines: summary.skippedLines,
-      eval: await evaluationOf(variant),
-      candidates: tally(candidates.candidates),
-      findings: [
-        ...health.troubles.map((trouble) => ({ ...findingJson(trouble), step: trouble.from })),
-        ...read.flatMap(skippedFindings).map(findingJson),
-      ],
-    };
-    write(`${index > 0 ? "," : ""}\n${safeJson(head).slice(0, -1)}`);
-    list("train", rowsOf(read, KIND.training));
-    list("validation", rowsOf(read, KIND.validation));
-    const bins = binsOf(read, binSize).map(({ step, values, nonFinite }) => ({
-      step_bin: step,
-      ...Object.fromEntries(BIN_KEYS.map((key, at) => [key, values[at]])),
-      non_finite: nonFinite,
-    }));
-    list("bins", bins);
-    write("}");
-  }
-  write("]}\n");
-}
-
-/** A row that is of both kinds gives each its own keys. */
-function* rowsOf(logs: Log[], kind: number): Generator {
-  for (const log of logs) {
-    const [{ ofRow }, lines] = [stepsOf(log), log.lines.view()];
-    const cursors = [...log.columns.values()]
-      .filter(({ rows }) => rows.length > 0)
-      .map((column) => ({ column, rows: column.rows.view(), values: column.values.view(), at: 0 }));
-    for (const [row, own] of log.kinds.view().entries()) {
-      const values: [string, number | string][] = [];
-      for (const cursor of cursors) {
-        if (cursor.rows[cursor.at] !== row) continue;
-        const value = cursor.values[cursor.at++] ?? NaN;
-        const isOthers =
-          own !== kind && Boolean(cursor.column.role & ROLE.validation) !== (kind === KIND.validation);
-        if (!isOthers) values.push([cursor.column.name, Number.isFinite(value) ? value : String(value)]);
-      }
-      if (own & kind) yield { step: ofRow[row], line: lines[row], values: Object.fromEntries(values) };
-    }
-  }
 }
