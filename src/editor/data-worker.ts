@@ -31,7 +31,9 @@ export class DataWorker extends RpcClient<DataApi> implements vscode.Disposable 
     worker.on("exit", () => {
       this.worker = null;
       if (!this.isDisposed)
-        this.failAll("Rollscope's reader stopped unexpectedly; the log may say why. Try again.");
+        this.failAll(
+          "Rollscope's reader stopped unexpectedly; the log may say why. The next request starts it again.",
+        );
     });
     return worker;
   }

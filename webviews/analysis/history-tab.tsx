@@ -30,10 +30,10 @@ export function HistoryTab({ revision, runs }: TabProps): VNode {
       <Link onClick={() => open(duel)}>
         {oneLine(runs.find(({ id }) => id === duel.id)?.name ?? duel.name, 60)}
       </Link>,
-      oneLine(duel.king ?? "", 40),
       signed(100 * duel.margin, 2),
       points(duel.bar, 2),
       duel.outcome,
+      oneLine(duel.king ?? "", 40),
       duel.change,
     ]);
   return (
@@ -47,7 +47,7 @@ export function HistoryTab({ revision, runs }: TabProps): VNode {
       />
       <Table
         label="Duels, newest first"
-        columns={["Day", "Run", "King", "Margin", "Bar", "Result", "New rule"]}
+        columns={["Day", "Run", "Margin", "Bar", "Result", "King", "New rule"]}
         rows={rows}
         isWide
       />

@@ -40,7 +40,7 @@ export function SearchTab({
           getVocabulary={() => api.call("getVocabulary", null)}
         />
         <span class="muted number" role="status" aria-busy={isSearching || isStale}>
-          {filter !== "" && `${plural(total, "match", "matches")} ${isSearching ? "so far " : ""}in `}
+          {filter !== "" && `${plural(total, "match", "matches")} ${isSearching ? "so far " : ""}across `}
           {plural(runs.length, "run")}
         </span>
         {isSearching && <Link onClick={cancel}>Cancel</Link>}

@@ -109,7 +109,8 @@ function readPalette(): Palette {
   return {
     ink: themeValue("foreground"),
     muted: themeValue("descriptionForeground"),
-    grid: themeValue("panel-border"),
+    // Not the theme's border, which in high contrast is as loud as the data.
+    grid: `color-mix(in srgb, ${themeValue("foreground")} 14%, transparent)`,
     accent: themeValue("charts-blue"),
     good: themeValue("charts-green"),
     bad: themeValue("charts-red"),

@@ -8,7 +8,7 @@ onHostMessage((message) => "id" in message && client.receive(message));
 
 /** The view's one line to the editor, typed for its calls. */
 export function connectToHost<Api extends Methods<Api>>(): RpcClient<Api> {
-  return client as RpcClient<Api>;
+  return client;
 }
 
 /** Counts the times that the host has said that its data changed. */

@@ -15,6 +15,13 @@ export function WeakSpotsTable({
   listedQuestions?: number;
 }): VNode {
   const { overall, slices, bothFail } = table;
+  const columns = cellColumns(table);
+  const minor = [
+    "Rows",
+    "Adds",
+    ...{ difference: ["Challenger", "King"], king: ["Challenger"], reward: [] }[table.measure],
+  ];
+  const classOf = (column: string = ""): string => (minor.includes(column) ? "number minor" : "number");
   const row = (by: string, name: string, cell: Cell): VNode => (
     <tr key={`${by} ${name}`} class={cell.standsOut ? "stands-out" : ""}>
       <th scope="row">{by}</th>
@@ -24,7 +31,7 @@ export function WeakSpotsTable({
         </Link>
       </td>
       {cellTexts(table, cell).map((text, at) => (
-        <td key={at} class="number">
+        <td key={at} class={classOf(columns[at])}>
           {text}
         </td>
       ))}
@@ -38,8 +45,8 @@ export function WeakSpotsTable({
         <thead>
           <tr>
             <td colSpan={2} />
-            {cellColumns(table).map((name) => (
-              <th key={name} scope="col" class="number">
+            {columns.map((name) => (
+              <th key={name} scope="col" class={classOf(name)}>
                 {name}
               </th>
             ))}
@@ -50,6 +57,10 @@ export function WeakSpotsTable({
           <tbody key={by}>{cells.map((cell, at) => row(at === 0 ? by : "", cell.name, cell))}</tbody>
         ))}
       </TableFrame>
+      <p class="muted weak-spots-key">
+        Rows count each repeat of a task. Adds is a cell's part of the figure for all.
+        {table.measure !== "reward" && " Scores are out of 1, so 0.025 is 2.5 points of a margin."}
+      </p>
       {bothFail.length > 0 && <h3>Questions that both sides fail</h3>}
       <ul>
         {bothFail.slice(0, listedQuestions).map(({ text, failed, asked, filter }) => (

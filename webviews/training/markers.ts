@@ -6,19 +6,21 @@ export interface Stroked {
   stroke?: Stroke;
 }
 
-const MARKERS_A_LINE = 4;
-const ABOVE_BAR = 8;
+const MARKERS_A_LINE = 3;
+const ABOVE_BAR = 10;
+const SCALE = 1.15;
 
 export function drawMarker(context: CanvasRenderingContext2D, stroke: Stroke, x: number, y: number): void {
   const { colour, marker, isHollow } = stroke;
-  const [path, fillStyle] = [
-    new Path2D(marker),
-    isHollow ? getComputedStyle(document.body).backgroundColor : colour,
-  ];
+  const [path, background] = [new Path2D(marker), getComputedStyle(document.body).backgroundColor];
   context.save();
   context.translate(x, y);
   context.setLineDash([]);
-  Object.assign(context, { fillStyle, strokeStyle: colour, lineWidth: 1.5 }).fill(path);
+  context.scale(SCALE, SCALE);
+  // A rim of the background sets it off from a noisy line.
+  Object.assign(context, { strokeStyle: background, lineWidth: 4.5, lineJoin: "round" }).stroke(path);
+  Object.assign(context, { fillStyle: isHollow ? background : colour, strokeStyle: colour, lineWidth: 1.4 });
+  context.fill(path);
   context.stroke(path);
   context.restore();
 }
