@@ -48,8 +48,9 @@ export const checkJob: Job<CheckOptions, CheckResult> = async (
   const found: Discovered[] = [];
   for (const path of paths) {
     try {
-      found.push(await discoverAt(path));
+      found.push(await discoverAt(path, signal));
     } catch (error) {
+      signal.throwIfAborted();
       onUnreadable(describeError(error));
     }
   }
@@ -100,7 +101,7 @@ export const checkJob: Job<CheckOptions, CheckResult> = async (
 };
 
 /** A gate that was pointed at nothing must not pass. */
-async function discoverAt(given: string): Promise<Discovered> {
+async function discoverAt(given: string, signal: AbortSignal): Promise<Discovered> {
   const path = resolve(given);
   const nothing = new UserError(
     `${given} holds nothing that Rollscope can check. Give an eval run, a training log, a selection, a replay result, or a folder of them.`,
@@ -120,7 +121,7 @@ async function discoverAt(given: string): Promise<Discovered> {
       throw nothing;
     return { ...none, training };
   }
-  const found = await discover([{ root: path, folder: path, exclude: [], deep: true }]);
+  const found = await discover([{ root: path, folder: path, exclude: [], deep: true }], signal);
   const selections = found.taskSets.filter(({ kind }) => kind === "selection");
   if (Object.values({ ...found, taskSets: selections }).flat().length === 0) throw nothing;
   return found;

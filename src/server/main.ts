@@ -157,9 +157,13 @@ export function serve(): void {
   connection.listen();
 }
 
-/** None for an address that is no file's. */
+/** None for an address that is no file's on this machine. */
 function pathsOf(uri: string): string[] {
-  return uri.startsWith("file:") ? [resolve(fileURLToPath(uri))] : [];
+  try {
+    return [resolve(fileURLToPath(uri))];
+  } catch {
+    return [];
+  }
 }
 
 function isJson(path: string): boolean {

@@ -90,6 +90,13 @@ test("publishes what `check` prints, for gates and Albedo runs that nobody has o
   expect(await once(child, "exit")).toEqual([0, null]);
 });
 
+test("a workspace folder on another machine costs only itself", async () => {
+  const root = tempFolder();
+  const result = write(join(root, "g2.json"), failingG2());
+  const workspaceFolders = ["file://elsewhere/a%2Fb", uriOf(root)].map((uri) => ({ uri, name: "" }));
+  await (await connect(root, { workspaceFolders })).messages(result).toHaveLength(1);
+});
+
 test("follows new, changed and deleted files for a client that sends no file events", async () => {
   const root = tempFolder();
   const [first, second] = [write(join(root, "first.json"), failingG2()), join(root, "new", "second.json")];

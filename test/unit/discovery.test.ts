@@ -1,7 +1,9 @@
 import { existsSync, readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { checkJob } from "../../src/core/check";
 import { discover } from "../../src/core/discovery";
+import { healthLimits } from "../../src/core/training/health-limits";
 import { copyRun, tempFolder, write } from "../support/files";
 
 const IO = "/proc/self/io";
@@ -24,4 +26,15 @@ test.skipIf(!existsSync(IO))("discovery reads only the start of a big file", asy
   const before = bytesRead();
   await discover([scope(root)]);
   expect(bytesRead() - before).toBeLessThan(20e6);
+});
+
+test("a check that is cancelled stops its walk, and calls nothing unreadable", async () => {
+  const onUnreadable = vi.fn();
+  const context = { signal: AbortSignal.abort(), progress: () => {}, log: () => {} };
+  const checking = checkJob(
+    { paths: [tempFolder()], limits: healthLimits(() => undefined), onUnreadable },
+    context,
+  );
+  await expect(checking).rejects.toHaveProperty("name", "AbortError");
+  expect(onUnreadable).not.toHaveBeenCalled();
 });
