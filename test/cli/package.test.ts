@@ -1,10 +1,15 @@
-import { execFileSync, execSync } from "node:child_process";
-import { readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { exec, execSync } from "node:child_process";
+import { cpSync, readFileSync, statSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { promisify } from "node:util";
 import { build } from "esbuild";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { ROOT, VSIX } from "../../scripts/lib/project";
-import { list, siteRun, tempFolder } from "../support/files";
+import { SAMPLE_FOLDER } from "../../src/core/sample/workspace";
+import { everyJob, expectEveryJobDone } from "../support/every-job";
+import { list, tempFolder } from "../support/files";
+import { TestPlatform } from "../support/prime";
+import { TestSite } from "../support/site";
 
 test("the .vsix is small, and holds its icon and notices but no source or test", () => {
   // A zip ends in the list of its names.
@@ -36,17 +41,25 @@ test("what activation loads holds no library", async () => {
   expect(inputs.filter((path: string) => !path.startsWith("src/"))).toEqual([]);
 });
 
-test("the command line installs from its tarball, and finds its WebAssembly there", () => {
+test("the command line installs from its tarball, and runs every job", async () => {
   const folder = tempFolder();
   execSync(`npm pack --ignore-scripts --silent --pack-destination "${folder}"`, { cwd: ROOT });
   execSync(`npm install --offline --no-audit --silent --prefix . ./${list(folder)[0]}`, { cwd: folder });
   const installed = join(folder, "node_modules", "rollscope");
   expect(list(installed)).toEqual(["LICENSE", "README.md", "dist", "package.json"]);
-  const command = join(folder, "node_modules", ".bin", "rollscope");
-  expect(
-    execFileSync(command, ["search", '"def delay"', siteRun("e5000001")], {
-      encoding: "utf8",
-      stdio: "pipe",
-    }),
-  ).toContain("def delay");
+
+  const sample = join(folder, "sample");
+  cpSync(join(ROOT, SAMPLE_FOLDER, "workspace"), sample, { recursive: true });
+  const [site, platform] = await Promise.all([new TestSite().start(), new TestPlatform().start()]);
+  onTestFinished(async () => void (await Promise.all([site.stop(), platform.stop()])));
+  const env = {
+    ...process.env,
+    PATH: join(folder, "node_modules", ".bin") + delimiter + process.env.PATH,
+    ROLLSCOPE_DASHBOARD_URL: site.dashboardUrl,
+    ROLLSCOPE_STATE_DIR: tempFolder(),
+    PRIME_API_BASE_URL: platform.origin,
+    PRIME_API_KEY: "key",
+  };
+  await promisify(exec)(everyJob(sample), { cwd: sample, env });
+  expectEveryJobDone(sample, platform);
 });

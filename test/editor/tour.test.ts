@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { readJson, tempFolder, write } from "../support/files";
+import { everyJob, expectEveryJobDone } from "../support/every-job";
+import { tempFolder, write } from "../support/files";
 import { TestPlatform } from "../support/prime";
 import { expectText, useWorkbench } from "../support/use-workbench";
 
@@ -46,26 +47,13 @@ test("its logs are charted", async () => {
 
 test("every job runs in the terminal, with no Node on PATH", async () => {
   const { workbench } = context;
-  const replay = readJson(join(sample, "drafter", "commands.json"))[0];
-  const jobs = [
-    "pull d4",
-    "export evals --as sft --out sft.jsonl",
-    "seta select --selection tasks/selection.json --source tasks/tasks.parquet --out selected",
-    "push outputs/sample-run --yes",
-  ];
-  const script = [
-    "set -e",
-    "mkdir shadow; printf '#!/bin/sh\\nexit 9' > shadow/node; chmod +x shadow/node; PATH=$PWD/shadow:$PATH",
-    ...jobs.map((job) => `rollscope ${job}`),
-    `cd drafter; rollscope replay ${replay.args.join(" ")}`,
-  ];
-  write(join(sample, "jobs.sh"), script.join("\n"));
+  const hideNode =
+    "mkdir shadow; printf '#!/bin/sh\\nexit 9' > shadow/node; chmod +x shadow/node; PATH=$PWD/shadow:$PATH";
+  write(join(sample, "jobs.sh"), `${hideNode}\n${everyJob(sample)}`);
   await workbench.command("Terminal: Create New Terminal");
   await workbench.page.locator(".terminal.xterm.focus").waitFor();
   await workbench.page.keyboard.type("sh jobs.sh > log 2>&1; echo $? > part; mv part status\n");
   await expect.poll(() => existsSync(join(sample, "status"))).toBe(true);
   expect(readFileSync(join(sample, "status"), "utf8"), readFileSync(join(sample, "log"), "utf8")).toBe("0\n");
-  for (const made of ["sft.jsonl", "selected/tasks.parquet", `drafter/${replay.out}`])
-    expect(existsSync(join(sample, made)), made).toBe(true);
-  expect(platform.evaluations[0].samples).toHaveLength(48);
+  expectEveryJobDone(sample, platform);
 });
