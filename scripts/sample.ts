@@ -1,5 +1,5 @@
 // Writes the sample workspace and its site, as they ship in the extension.
-import { cpSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, cpSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DASHBOARD_PATH } from "../src/core/sample/site";
 import { LATER_DASHBOARD } from "../src/core/sample/site-job";
@@ -29,6 +29,9 @@ run("tar", ["-xzf", SAMPLE_EXPERIMENT, "-C", workspace]);
 // A .vsix holds no empty folder.
 writeFileSync(join(workspace, "drafter", "out", ".keep"), "");
 makeExperiment(join(workspace, "training"));
+// A fresh copy of a log that has not ended would pass for live.
+for (const log of ["baseline", "routed", "high-lr"])
+  appendFileSync(join(workspace, "training", log, "train.log"), "{'train_runtime': 5400.0, 'epoch': 1.0}\n");
 makeEpisodes(join(workspace, "outputs", "sample-run"));
 await makeTaskSet(join(workspace, "tasks"), { seed: 1, tasks: 400 });
 updateSettings(join(workspace, ".vscode", "settings.json"), {

@@ -73,7 +73,7 @@ test("a run is filtered, a rollout is dropped by keyboard, and the export leaves
 test("a match in any run opens at its turn, with the hit marked", async () => {
   const page = await openAllRuns("Search");
   await page.getByLabel("Search all runs").fill('run:e5000001 observation:"def delay"');
-  await expectText(page.locator('[role="status"][aria-busy="false"]')).toBe("2 matches in 3 runs");
+  await expectText(page.locator('[role="status"][aria-busy="false"]')).toBe("2 matches across 3 runs");
   await page.getByRole("button", { name: "mini-coder:3829 #2" }).click();
   const { viewer } = context.workbench;
   await expectText(viewer.locator(".attempt-bar h2")).toMatch(/3829:3#r2$/);

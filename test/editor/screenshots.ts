@@ -1,12 +1,13 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { makeEpisodes } from "../../scripts/lib/make-episodes";
 import { makeTaskSet } from "../../scripts/lib/make-task-set";
 import { makeExperiment } from "../../scripts/lib/make-training";
-import { CLI, ROOT, SAMPLE_EXPERIMENT, WORK } from "../../scripts/lib/project";
+import { ROOT, SAMPLE_EXPERIMENT, WORK } from "../../scripts/lib/project";
 import { GrowingSite } from "../../scripts/lib/growing-site";
 import { Workbench } from "../support/workbench";
+import { scoreSampleExperiment } from "./sample-scores";
 
 const scratch = join(WORK, "docs-screenshots");
 const images = join(ROOT, "docs", "images");
@@ -88,11 +89,7 @@ try {
   await workbench.closeEditors();
   rmSync(join(workspace, "training"), { recursive: true });
   execFileSync("tar", ["-xzf", SAMPLE_EXPERIMENT, "-C", workspace]);
-  const cwd = join(workspace, "drafter");
-  const env = { ...process.env, ROLLSCOPE_CACHE_DIR: join(scratch, "cache") };
-  for (const { args, out } of JSON.parse(readFileSync(join(cwd, "commands.json"), "utf8")))
-    if (!out.includes("packag"))
-      execFileSync(process.execPath, [CLI, "replay", ...args], { cwd, env, stdio: "ignore" });
+  scoreSampleExperiment(join(workspace, "drafter"), join(scratch, "cache"));
   await workbench.showOnly("Gates");
   await workbench.row("G2 FAIL").waitFor();
   await workbench.command("Problems: Focus on Problems View");
