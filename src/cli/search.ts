@@ -32,7 +32,8 @@ export async function search(
     throw new UsageError(
       "The query is empty. Give a word, a phrase in quotation marks, or a field such as score<0.5.",
     );
-  const [{ signal }, runs] = [terminal.jobContext(), await locateRuns(paths)];
+  const { signal } = terminal.jobContext();
+  const runs = await locateRuns(paths, signal);
   let [count, pending] = [0, ""];
   const flush = (): void => {
     if (pending !== "") terminal.write("stdout", pending);

@@ -18,8 +18,7 @@ export interface Discovered {
 /** All that Rollscope knows in these places, from one walk. */
 export async function discover(scopes: Scope[], signal?: AbortSignal): Promise<Discovered> {
   const found: Discovered[] = [];
-  for await (const listing of walkScopes(scopes)) {
-    signal?.throwIfAborted();
+  for await (const listing of walkScopes(scopes, signal)) {
     const { folder, files } = listing;
     found.push({
       runs: await runsIn(listing),

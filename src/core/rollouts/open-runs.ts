@@ -7,7 +7,7 @@ import { runName } from "./wording";
 
 /** Indexed. A duel that lies in two places counts once. */
 export async function openRuns(paths: string[], { signal, progress, log }: JobContext): Promise<OpenRun[]> {
-  const [located, runs] = [await locateRuns(paths), [] as OpenRun[]];
+  const [located, runs] = [await locateRuns(paths, signal), [] as OpenRun[]];
   for (const run of located) {
     const opened = await OpenRun.open(run, signal);
     progress({

@@ -48,10 +48,10 @@ export async function locateRun(given: string): Promise<LocatedRun> {
 }
 
 /** Each run that a path names or holds, once. */
-export async function locateRuns(paths: string[]): Promise<LocatedRun[]> {
+export async function locateRuns(paths: string[], signal?: AbortSignal): Promise<LocatedRun[]> {
   const runs: LocatedRun[] = [];
   for (const path of paths) {
-    const inside = (await stat(path)).isDirectory() ? await discoverRuns(path) : [];
+    const inside = (await stat(path)).isDirectory() ? await discoverRuns(path, { signal }) : [];
     runs.push(
       ...(inside.length > 0
         ? inside.sort((one, other) => byCodePoint(one.path, other.path))

@@ -20,6 +20,7 @@ export interface WalkOptions {
   root?: string;
   /** False lists the start alone. */
   deep?: boolean;
+  signal?: AbortSignal;
 }
 
 /**
@@ -27,7 +28,7 @@ export interface WalkOptions {
  * on another disk, but only after all real folders, and once.
  */
 export async function* walkFolders(start: string, options: WalkOptions = {}): AsyncGenerator<FolderListing> {
-  const { exclude = [], root = start, deep = true } = options;
+  const { exclude = [], root = start, deep = true, signal } = options;
   const matches = picomatch(exclude.filter(Boolean), { dot: true });
   const stepsTo = (path: string): string[] => relative(root, path).split(sep).filter(Boolean);
   const isExcluded = (steps: string[]): boolean =>
@@ -40,6 +41,7 @@ export async function* walkFolders(start: string, options: WalkOptions = {}): As
     const target = await realpath(link).catch(() => null);
     const queue = target === null ? [] : [{ path: link, real: target }];
     while (queue.length > 0) {
+      signal?.throwIfAborted();
       const batch = queue.splice(0, FOLDERS_AT_ONCE).filter(({ real }) => !seen.has(real) && seen.add(real));
       const listings = await Promise.all(
         batch.map(async (place) => ({ place, listing: await listFolder(place.path).catch(() => null) })),
@@ -59,8 +61,8 @@ export async function* walkFolders(start: string, options: WalkOptions = {}): As
 }
 
 /** Where scopes overlap, a folder comes again. */
-export async function* walkScopes(scopes: Scope[]): AsyncGenerator<FolderListing> {
-  for (const { folder, ...options } of scopes) yield* walkFolders(resolve(folder), options);
+export async function* walkScopes(scopes: Scope[], signal?: AbortSignal): AsyncGenerator<FolderListing> {
+  for (const { folder, ...options } of scopes) yield* walkFolders(resolve(folder), { ...options, signal });
 }
 
 /** A link counts as what it points to, and a broken one as nothing. */
