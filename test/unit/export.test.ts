@@ -373,6 +373,22 @@ describe("a table", () => {
     expect(written).toMatchObject([{ turns: 1, "reward.correct": 1 }]);
   });
 
+  test("gives each rollout its own model and tokens, with or without a filter", async () => {
+    const duel = (await exported(RUN, { as: "table", include: ["references"] })).written;
+    expect(duel.slice(0, 3).map(({ side, model }) => [side, model])).toEqual([
+      ["challenger", "example-heron/albedo-qwen3.6-35b-heron"],
+      ["king", "example-king127"],
+      ["reference", null],
+    ]);
+    for (const filter of [undefined, "/./"]) {
+      const { written } = await exported(join(EPISODE_FIXTURES, "judge-first"), { as: "table", filter });
+      expect(written.slice(0, 2)).toMatchObject([
+        { side: "judge", model: "example/judge-70b", tokens: 80 + 30 },
+        { side: "solver", model: "example/tiny-8b", tokens: 18 + 21 },
+      ]);
+    }
+  });
+
   test("counts a copy of a run once, and takes the one with the text", async () => {
     const bare = copyRun("e5000001");
     rmSync(join(bare, GENERATED));

@@ -19,9 +19,10 @@ export function tableRow(run: string, attempt: AttemptSummary, rollout: RolloutS
     delta: difference(attempt),
     flags: [...new Set([...attempt.flags, ...rollout.flags].map(({ name }) => name))].join(" "),
     turns: rollout.replies ?? null,
-    tokens: attempt.size?.tokens ?? null,
+    tokens: rollout.tokens ?? null,
+    model: modelOf(attempt, rollout) ?? null,
     ...Object.fromEntries(
-      ["source", "phase", "era", "king", "env", "model", "stop"].map((name) => [name, fields[name] || null]),
+      ["source", "phase", "era", "king", "env", "stop"].map((name) => [name, fields[name] || null]),
     ),
     mark: mark?.verdict ?? null,
     note: mark?.note ?? null,
@@ -29,6 +30,11 @@ export function tableRow(run: string, attempt: AttemptSummary, rollout: RolloutS
       Object.entries(rollout.parts ?? {}).map(([name, value]) => [`reward.${name}`, value]),
     ),
   };
+}
+
+/** The run's model is its challenger or its policy, and wrote no other rollout. */
+function modelOf({ fields }: AttemptSummary, { model, role, side }: RolloutSummary): string | undefined {
+  return model ?? (role === "policy" ? fields[side === "king" ? "king" : "model"] : undefined);
 }
 
 /** `names` are the columns, which both sides of a split must share. */

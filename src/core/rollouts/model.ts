@@ -50,6 +50,9 @@ export interface RolloutSummary {
   flags: Flag[];
   /** Absent where its text is not here. */
   replies?: number;
+  /** Where the source records them for each rollout. */
+  model?: string | null;
+  tokens?: number | null;
   /** Each part of its reward before the weight, and each metric. */
   parts?: Record<string, number>;
 }

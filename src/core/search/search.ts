@@ -83,7 +83,18 @@ export async function* searchRun(
     const { rollouts, hits } = matchAttempt(terms, await run.readAttempt(attempt.id));
     // Without their text, which a long list of matches could not hold.
     const light = rollouts.map((rollout) =>
-      pickKeys(rollout, ["id", "side", "role", "score", "uncountedScore", "flags", "replies", "parts"]),
+      pickKeys(rollout, [
+        "id",
+        "side",
+        "role",
+        "score",
+        "uncountedScore",
+        "flags",
+        "replies",
+        "model",
+        "tokens",
+        "parts",
+      ]),
     );
     if (light.length > 0) yield { attempt, rollouts: light, hits };
   }

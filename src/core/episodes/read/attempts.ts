@@ -120,6 +120,8 @@ function rolloutsOf(
       uncountedScore: counts(trace) || Object.keys(scores).length === 0 ? null : reward,
       flags: isChat ? [] : traceFlags(trace),
       replies: trace.replies,
+      model: trace.model,
+      tokens: trace.usage && trace.usage.input + trace.usage.output,
       parts: { ...trace.metrics, ...scores },
     };
   });
