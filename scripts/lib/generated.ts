@@ -16,7 +16,11 @@ export function thresholdsJsonSchema(): unknown {
 export function healthSettings(): [string, unknown][] {
   return Object.entries(HEALTH_LIMITS).map(([name, { value, meaning }]) => [
     `rollscope.health.${name}`,
-    { type: "number", default: value, minimum: 0, description: meaning },
+    {
+      ...(name === "window" ? { type: "integer", minimum: 1 } : { type: "number", minimum: 0 }),
+      default: value,
+      description: meaning,
+    },
   ]);
 }
 

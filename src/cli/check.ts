@@ -1,5 +1,6 @@
 import { checkJob, type CheckResult } from "../core/check";
 import { countErrors } from "../core/findings/finding";
+import { listUnchecked } from "../core/training/wording";
 import { groupBy } from "../lib/collections";
 import { UsageError } from "../lib/errors";
 import { displayPath } from "../lib/paths";
@@ -17,46 +18,46 @@ export interface CheckFlags {
 export async function check(terminal: Terminal, paths: string[], flags: CheckFlags): Promise<void> {
   const unknown = flags.require?.find((gate) => gate !== "g2" && gate !== "packaging");
   if (unknown !== undefined) throw new UsageError(`--require ${unknown} names no gate. Use g2 or packaging.`);
-  let unreadable = 0;
-  const onUnreadable = (message: string): void => {
-    unreadable++;
+  const failures: string[] = [];
+  const fail = (message: string): void => {
+    failures.push(message);
     terminal.fail(message);
   };
   const result = await checkJob(
-    { paths, limits: limitsFrom(flags.limit), onUnreadable },
+    { paths, limits: limitsFrom(flags.limit), onUnreadable: fail },
     terminal.jobContext(),
   );
-  const { findings, gates, unchecked } = result;
+  const { findings, gates, trainingRuns } = result;
   const unaudited = [...result.partial, ...result.sourceless];
-
-  if (flags.json)
-    terminal.printJson({
-      findings: findings.map(findingJson),
-      unaudited,
-      unchecked: Object.fromEntries(unchecked),
-    });
-  else for (const finding of findings) terminal.print(findingLine(finding));
+  if (!flags.json) for (const finding of findings) terminal.print(findingLine(finding));
   const errors = countErrors(findings);
   terminal.note(
-    `Checked ${describeChecked(result)}: ${plural(errors + unreadable, "error")}, ${plural(findings.length - errors, "warning")}.`,
+    `Checked ${describeChecked(result)}: ${plural(errors + failures.length, "error")}, ${plural(findings.length - errors, "warning")}.`,
   );
   noteGaps(terminal, result);
 
   for (const required of flags.require ?? []) {
     if (!gates.some(({ gate, passes, isStandard }) => gate === required && passes && isStandard))
-      terminal.fail(
-        `There is no result of the gate "${required}" here that passes by the standard thresholds.`,
-      );
+      fail(`There is no result of the gate "${required}" here that passes by the standard thresholds.`);
   }
+  if (flags.json)
+    terminal.printJson({
+      findings: findings.map(findingJson),
+      errors: failures,
+      unaudited,
+      unchecked: trainingRuns.flatMap(({ name, files, unchecked }) =>
+        unchecked.length > 0 ? { name, files, codes: unchecked.map(({ code }) => code) } : [],
+      ),
+    });
   if (errors > 0 || (flags.strict && findings.length + unaudited.length > 0)) process.exitCode = 1;
 }
 
-function describeChecked({ counts, gates, unchecked }: CheckResult): string {
+function describeChecked({ counts, gates, trainingRuns }: CheckResult): string {
   const { runs, trainingSources, selections, replayFiles } = counts;
   return joinParts(
     [
       (runs > 0 || replayFiles + trainingSources + selections === 0) && plural(runs, "run"),
-      trainingSources > 0 && plural(unchecked.size, "training run"),
+      trainingSources > 0 && plural(trainingRuns.length, "training run"),
       selections > 0 && plural(selections, "selection"),
       replayFiles > 0 && `${plural(replayFiles, "replay file")} with ${plural(gates.length, "gate result")}`,
     ],
@@ -64,11 +65,11 @@ function describeChecked({ counts, gates, unchecked }: CheckResult): string {
   );
 }
 
-function noteGaps(terminal: Terminal, { unchecked, partial, sourceless }: CheckResult): void {
-  for (const [checks, lacking] of groupBy(unchecked, ([, own]) => own.join(", ")))
+function noteGaps(terminal: Terminal, { trainingRuns, partial, sourceless }: CheckResult): void {
+  for (const [checks, lacking] of groupBy(trainingRuns, ({ unchecked }) => listUnchecked(unchecked)))
     if (checks !== "")
       terminal.note(
-        `Not checked in ${lacking.length > 3 ? plural(lacking.length, "run") : lacking.map(([name]) => name).join(", ")}, for lack of their metrics: ${checks}.`,
+        `Not checked in ${lacking.length > 3 ? plural(lacking.length, "run") : lacking.map(({ name }) => name).join(", ")}, for lack of their metrics: ${checks}.`,
       );
   if (partial[0] !== undefined)
     terminal.note(

@@ -6,7 +6,7 @@ import { stepsOf } from "../core/training/log/steps";
 import { LogStore } from "../core/training/log/store";
 import type { TrainingRun } from "../core/training/run";
 import { nameApart, readLogs, runsAt, summarize } from "../core/training/runs";
-import { describeRun } from "../core/training/wording";
+import { describeRun, listUnchecked } from "../core/training/wording";
 import { describeError } from "../lib/errors";
 import { formatCell, toCsv } from "../lib/formats/tables";
 import { displayPath } from "../lib/paths";
@@ -102,7 +102,7 @@ function printRun(
   const { troubles, unchecked } = healthOf(read, limits);
   for (const trouble of troubles) terminal.print(`  ${findingLine(trouble)}`);
   if (unchecked.length > 0 && read.length > 0)
-    terminal.print(`  Not checked, for lack of their metrics: ${unchecked.join(", ")}.`);
+    terminal.print(`  Not checked, for lack of their metrics: ${listUnchecked(unchecked)}.`);
   terminal.print();
 }
 

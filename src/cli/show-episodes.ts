@@ -49,6 +49,8 @@ export function episodesJson(
         side: rollout.side,
         score: rollout.score,
         id: `${id}/${rollout.id}`,
+        attempt: id,
+        rollout: rollout.id,
         flags: [...new Set([...flags, ...rollout.flags].map(({ name }) => name))],
       })),
     ),

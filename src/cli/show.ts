@@ -64,6 +64,8 @@ function toJson({ card, duel, findings }: RunOverview, attempts: readonly Attemp
         side: rollout.side,
         score: rollout.score,
         id: `${id}/${rollout.id}`,
+        attempt: id,
+        rollout: rollout.id,
         scoring_line: places.scores?.line ?? null,
         flags: [...flags, ...rollout.flags].map(({ name }) => name),
       })),

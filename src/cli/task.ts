@@ -90,7 +90,10 @@ export function taskProperties(program: Command): Record<string, PropertySchema>
           .map(({ words }) => words)
           .join(", ")}: ${text}`,
     );
-    properties[key] = { ...schema, description: lines.join("\n") };
+    // Commands can take different kinds of value under one name.
+    const types = [...new Set(own.flatMap((use) => use.schema.type))];
+    const shared = types.length > [schema.type].flat().length ? { type: types } : schema;
+    properties[key] = { ...shared, description: lines.join("\n") };
   }
   return properties;
 }

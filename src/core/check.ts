@@ -13,7 +13,7 @@ import { viewGate } from "./replay/results/gate-view";
 import { findMarksFiles, readMarks } from "./rollouts/marks";
 import { locateRun } from "./rollouts/sources";
 import { findTaskSetFiles, pathsOfKind } from "./seta/find";
-import { checkRuns } from "./training/check";
+import { type CheckedRun, checkRuns } from "./training/check";
 import type { HealthLimits } from "./training/health-limits";
 import { LogReader } from "./training/log/reader";
 import { LogStore } from "./training/log/store";
@@ -36,8 +36,7 @@ export interface CheckResult {
   partial: string[];
   /** The selections whose source is not at hand. */
   sourceless: string[];
-  /** For each training run by name, the health checks that could not be made. */
-  unchecked: Map<string, string[]>;
+  trainingRuns: CheckedRun[];
 }
 
 /** Every finding under some paths, once. The language server keeps the same findings up to date. */
@@ -82,12 +81,12 @@ export const checkJob: Job<CheckOptions, CheckResult> = async (
   }
 
   const store = new LogStore({ maxValues: 0, isFinal: true });
-  const unchecked = new Map<string, string[]>();
+  const trainingRuns: CheckedRun[] = [];
   for (const source of await runsOf(store, training, () => process.cwd())) {
     signal.throwIfAborted();
     const health = await checkRuns(store, source, limits);
     findings.push(...health.findings);
-    for (const [name, checks] of health.unchecked) unchecked.set(name, checks);
+    trainingRuns.push(...health.runs);
   }
 
   const counts = {
@@ -97,7 +96,7 @@ export const checkJob: Job<CheckOptions, CheckResult> = async (
     replayFiles: replayFiles.length,
   };
   const gates = replayFiles.filter(isGateFile).map((file) => viewGate(file, context));
-  return { findings, counts, gates, partial, sourceless, unchecked };
+  return { findings, counts, gates, partial, sourceless, trainingRuns };
 };
 
 /** A gate that was pointed at nothing must not pass. */

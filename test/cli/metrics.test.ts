@@ -202,6 +202,19 @@ describe.each(["metrics", "check"])("rollscope %s", (command) => {
 });
 
 describe("rollscope check", () => {
+  test("gives in its JSON why it failed, and by code what it could not check", async () => {
+    const log = put("a.log", ...rows(20, { kl: 0.1 }));
+    const result = await run("check", "a.log", "absent", "--require", "g2", "--json");
+    expect(result.code).toBe(1);
+    const { findings, errors, unchecked } = result.json();
+    expect(findings).toEqual([]);
+    expect(errors).toEqual([expect.stringContaining("absent"), expect.stringContaining('the gate "g2"')]);
+    expect(unchecked).toEqual([
+      { name: "a.log", files: [log], codes: expect.arrayContaining(["training-entropy-collapse"]) },
+    ]);
+    expect(unchecked[0].codes).not.toContain("training-kl");
+  });
+
   test("warns, fails only when strict, and takes a limit", async () => {
     put("a.log", "starting", ...rows(20, { kl: 1 }));
     const result = await run("check", ".");

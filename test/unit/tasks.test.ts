@@ -24,6 +24,11 @@ test("the generated files are up to date (npm run generate)", () => {
   expect(readJson(join(ROOT, THRESHOLDS_SCHEMA_FILE))).toEqual(thresholdsJsonSchema());
 });
 
+test("a property takes the kind of value of every command that has it", () => {
+  const [{ properties }] = taskDefinitions() as any;
+  expect(properties.model.type).toEqual(["string", "array"]);
+});
+
 test("a task is a command line, in which no value can become a flag", () => {
   const task = {
     type: "rollscope",

@@ -116,9 +116,10 @@ test("each launch has the logging interval that it printed", async () => {
 });
 
 test("a check that has too few rows says so, and a NaN start does not turn one off", async () => {
-  expect(healthOf(await logOf(...rows("kl", Array(9).fill(50))), LIMITS).unchecked).toContain(
-    "KL blow-up (too few rows)",
-  );
+  expect(healthOf(await logOf(...rows("kl", Array(9).fill(50))), LIMITS).unchecked).toContainEqual({
+    code: "training-kl",
+    name: "KL blow-up (too few rows)",
+  });
   const entropy = ["NaN", "NaN", "NaN", 1, 1, 1, ...Array(12).fill(0.01)];
   expect(healthOf(await logOf(...rows("entropy", entropy)), LIMITS).troubles).toMatchObject([
     { code: "training-non-finite" },

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import type { Overview } from "../../src/core/training/views";
+import { listUnchecked } from "../../src/core/training/wording";
 import { printable } from "../../src/lib/text";
 import { Notice } from "../common/controls";
 import { PlaceLink } from "../common/links";
@@ -19,7 +20,7 @@ export function HealthTab({ overview: { runs } }: { overview: Overview }): VNode
             </Notice>
           ))}
           {error === null && unchecked.length > 0 && (
-            <p class="muted">Not checked, for lack of their metrics: {unchecked.join(", ")}.</p>
+            <p class="muted">Not checked, for lack of their metrics: {listUnchecked(unchecked)}.</p>
           )}
         </Section>
       ))}

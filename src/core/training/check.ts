@@ -8,6 +8,13 @@ import type { HealthLimits } from "./health-limits";
 import type { Log } from "./log/log";
 import type { LogStore } from "./log/store";
 import { readLogs, type SourceRuns } from "./runs";
+import type { Unchecked } from "./views";
+
+export interface CheckedRun {
+  name: string;
+  files: string[];
+  unchecked: Unchecked[];
+}
 
 /** All findings of a source: the manifest's, and those of each run's logs and candidate logs. */
 export async function checkRuns(
@@ -15,8 +22,8 @@ export async function checkRuns(
   { runs, findings }: SourceRuns,
   limits: HealthLimits,
   kept: KeptResults = new KeptResults(),
-): Promise<{ findings: Finding[]; unchecked: Map<string, string[]> }> {
-  const [found, unchecked] = [[...findings], new Map<string, string[]>()];
+): Promise<{ findings: Finding[]; runs: CheckedRun[] }> {
+  const [found, checked] = [[...findings], [] as CheckedRun[]];
   for (const { id, name, logs: files, variant } of runs) {
     try {
       const logs = await readLogs(store, files);
@@ -27,7 +34,7 @@ export async function checkRuns(
       );
       for (const { file, kinds } of logs)
         if (kinds.length === 0) found.push(finding("bad-file", placeAt(file), noMetrics(file)));
-      if (logs.length > 0) unchecked.set(name, health.unchecked);
+      if (logs.length > 0) checked.push({ name, files, unchecked: health.unchecked });
       const candidateLogs = variant?.candidateLogs ?? [];
       const readFindings = async (): Promise<Finding[]> =>
         (await (await import("./experiment/candidates")).readCandidates(candidateLogs)).findings;
@@ -36,7 +43,7 @@ export async function checkRuns(
       found.push(finding("bad-file", placeAt(variant?.manifest ?? files[0] ?? ""), describeError(error)));
     }
   }
-  return { findings: uniqueBy(found, (one) => JSON.stringify(one)), unchecked };
+  return { findings: uniqueBy(found, (one) => JSON.stringify(one)), runs: checked };
 }
 
 export function skippedFindings(log: Log): Finding[] {

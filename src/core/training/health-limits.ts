@@ -23,7 +23,8 @@ export type HealthLimits = Record<keyof typeof HEALTH_LIMITS, number>;
 export function healthLimits(chosen: (name: string) => unknown = () => undefined): HealthLimits {
   const limits = Object.entries(HEALTH_LIMITS).map(([name, { value }]) => {
     const own = chosen(name);
-    return [name, typeof own === "number" && own >= 0 ? own : value];
+    const limit = typeof own === "number" && own >= 0 ? own : value;
+    return [name, name === "window" ? Math.max(1, Math.round(limit)) : limit];
   });
   return Object.fromEntries(limits) as HealthLimits;
 }

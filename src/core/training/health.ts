@@ -9,14 +9,14 @@ import { KIND, type Log } from "./log/log";
 import { stepsOf } from "./log/steps";
 import { type Points, pointsOf } from "./series";
 import { type SignalName, SIGNALS } from "./signals";
-import type { Trouble } from "./views";
+import type { Trouble, Unchecked } from "./views";
 
 /** Each rule judges each launch on its own, before repeated steps are merged, and reports where the trouble starts. */
 
 export interface Health {
   troubles: Trouble[];
   /** The checks that could not be made, because the run does not log their metric, or not yet a window of it. */
-  unchecked: string[];
+  unchecked: Unchecked[];
 }
 
 export function healthOf(logs: Log[], limits: HealthLimits): Health {
@@ -36,7 +36,9 @@ export function healthOf(logs: Log[], limits: HealthLimits): Health {
   return {
     troubles: logs.flatMap((log) => troublesIn(log, limits)),
     unchecked: RULES.flatMap((rule) =>
-      lacks(rule) ? rule.name : isShort(rule) ? `${rule.name} (too few rows)` : [],
+      lacks(rule) || isShort(rule)
+        ? { code: rule.code, name: lacks(rule) ? rule.name : `${rule.name} (too few rows)` }
+        : [],
     ),
   };
 }

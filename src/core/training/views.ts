@@ -1,5 +1,5 @@
 import type { Table } from "../../lib/formats/tables";
-import type { Finding, Place } from "../findings/finding";
+import type { Finding, FindingCode, Place } from "../findings/finding";
 import type { StepSource } from "./log/steps";
 
 /** What the tree, the charts and the command line show of training runs. Plain data, and never a whole log. */
@@ -59,10 +59,16 @@ export interface Metric {
   keys: string[];
 }
 
+/** A health check that could not be made. */
+export interface Unchecked {
+  code: FindingCode;
+  name: string;
+}
+
 export interface Overview {
   runs: (RunStatus & {
     troubles: Trouble[];
-    unchecked: string[];
+    unchecked: Unchecked[];
     skipped: Finding[];
     isVariant: boolean;
     seedGroup: string;

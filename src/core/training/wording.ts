@@ -1,5 +1,5 @@
 import { figure, grouped, joinParts, plural } from "../../lib/text";
-import type { RunSummary } from "./views";
+import type { RunSummary, Unchecked } from "./views";
 
 /** "step 1,860 (estimated) · reward 0.712 · 1 line skipped" */
 export function describeRun({ lastStep, stepSource, headline, launches, skippedLines }: RunSummary): string {
@@ -12,4 +12,8 @@ export function describeRun({ lastStep, stepSource, headline, launches, skippedL
     launches > 1 && `${launches} launches`,
     skippedLines > 0 && `${plural(skippedLines, "line")} skipped`,
   ]);
+}
+
+export function listUnchecked(checks: Unchecked[]): string {
+  return checks.map(({ name }) => name).join(", ");
 }
