@@ -1,16 +1,12 @@
 import { OpenRun } from "../core/rollouts/open-run";
-import { servePages } from "../core/rollouts/pages";
+import { type ServedPages, servePages } from "../core/rollouts/pages";
 import type { RunReader } from "../core/rollouts/run";
 import { locateRun } from "../core/rollouts/sources";
-import type { RunPages } from "../core/rollouts/viewer-api";
 import { filesIdentity } from "../lib/io/cache";
-import type { Handlers } from "../lib/rpc";
 import type { Session } from "./protocol";
 
-interface ServedRun {
+interface ServedRun extends ServedPages {
   run: OpenRun;
-  pages: Handlers<RunPages>;
-  indexing: Promise<void>;
   fingerprint: string;
 }
 
@@ -39,7 +35,7 @@ export class Sessions {
     return use(reader);
   }
 
-  /** The old reading answers until the new one is whole, so that a live run neither flickers nor starts over for ever. */
+  /** The old reading answers until the new one is whole and searched, so that a live run neither flickers nor starts over for ever. */
   async refresh({ session, path }: Session): Promise<boolean> {
     const entry = this.open.get(session);
     if (!entry) return false;
@@ -50,9 +46,11 @@ export class Sessions {
       .catch(() => null);
     if ((before?.fingerprint ?? null) === now) return (await before?.run.refreshMarks()) ?? false;
     const run = openRun(path, entry.controller.signal);
-    await (
-      await run.catch(() => null)
-    )?.indexing;
+    const next = await run.catch(() => null);
+    await next?.indexing;
+    // The view hears of a failure when it asks.
+    await next?.prepare(before?.filter() ?? "").catch(() => undefined);
+    before?.stopSearching();
     entry.run = run;
     return true;
   }

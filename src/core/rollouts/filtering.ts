@@ -12,7 +12,7 @@ export class Filtering {
   readonly matches: (Match & { run: OpenRun })[] = [];
   isSearching = true;
   private readonly controller = new AbortController();
-  private readonly done: Promise<void>;
+  readonly done: Promise<void>;
 
   constructor(
     runs: Promise<OpenRun[]>,

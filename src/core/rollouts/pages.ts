@@ -22,11 +22,18 @@ const PIECE_CHARACTERS = 500_000;
 // A run of the usual size is indexed in this time, and so never flashes its pending state.
 const FIRST_ANSWER_WAIT_MS = 40;
 
+export interface ServedPages {
+  pages: Handlers<RunPages>;
+  indexing: Promise<void>;
+  /** That of the list, as it was last asked for. */
+  filter: () => string;
+  /** Searches to the end, so that the list is whole when it is asked for. */
+  prepare: (filter: string) => Promise<void>;
+  stopSearching: () => void;
+}
+
 /** Starts indexing a run, and answers a viewer's questions from whatever has been read so far. */
-export function servePages(
-  run: OpenRun,
-  signal: AbortSignal,
-): { pages: Handlers<RunPages>; indexing: Promise<void> } {
+export function servePages(run: OpenRun, signal: AbortSignal): ServedPages {
   const { reader } = run;
   let search: { filtering: Filtering; marksRead: number } | null = null;
   let isIndexed = false;
@@ -136,7 +143,16 @@ export function servePages(
     getDifferences: () => indexing.then(() => taskDifferences(reader.attempts())),
     getReports: () => reader.readReports(),
   };
-  return { pages, indexing };
+  return {
+    pages,
+    indexing,
+    filter: () => search?.filtering.filter ?? "",
+    async prepare(filter) {
+      await rowsFor({ filter, sort: "file", descending: false });
+      await search?.filtering.done;
+    },
+    stopSearching: () => search?.filtering.cancel(),
+  };
 }
 
 /** From the challenger's worst task to its best. */
