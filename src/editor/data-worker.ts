@@ -1,13 +1,19 @@
 import { Worker } from "node:worker_threads";
-import type * as vscode from "vscode";
+import * as vscode from "vscode";
 import { RpcClient, type RpcReply } from "../lib/rpc";
 import type { DataApi } from "../worker/protocol";
 import type { Messages } from "./messages";
+
+const CALM_MS = 60_000;
 
 /** The thread that does all reading and parsing. It starts at the first call, and again after a crash. */
 export class DataWorker extends RpcClient<DataApi> implements vscode.Disposable {
   private worker: Worker | null = null;
   private isDisposed = false;
+  private crashedAt = -Infinity;
+  private readonly crashes = new vscode.EventEmitter<void>();
+  /** Not for a crash that soon follows another, or a file that causes one would be opened for ever. */
+  readonly onDidCrash = this.crashes.event;
 
   constructor(
     private readonly script: string,
@@ -20,6 +26,7 @@ export class DataWorker extends RpcClient<DataApi> implements vscode.Disposable 
 
   dispose(): void {
     this.isDisposed = true;
+    this.crashes.dispose();
     void this.worker?.terminate();
   }
 
@@ -30,10 +37,12 @@ export class DataWorker extends RpcClient<DataApi> implements vscode.Disposable 
     worker.on("error", this.messages.logError);
     worker.on("exit", () => {
       this.worker = null;
-      if (!this.isDisposed)
-        this.failAll(
-          "Rollscope's reader stopped unexpectedly; the log may say why. The next request starts it again.",
-        );
+      if (this.isDisposed) return;
+      this.failAll(
+        "Rollscope's reader stopped unexpectedly; the log may say why. The next request starts it again.",
+      );
+      if (Date.now() - this.crashedAt > CALM_MS) this.crashes.fire();
+      this.crashedAt = Date.now();
     });
     return worker;
   }

@@ -5,7 +5,7 @@ export class Panels implements vscode.Disposable {
   private readonly open = new Map<string, vscode.WebviewPanel>();
   private readonly serializer: vscode.Disposable;
 
-  /** Where there can be several, the view saves its key as the state `panelKey`. */
+  /** `fill` passes the key on to `showView`, so that the page can save it. */
   constructor(
     private readonly viewType: string,
     private readonly fill: (panel: vscode.WebviewPanel, key: string) => void,

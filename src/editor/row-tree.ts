@@ -13,6 +13,7 @@ export abstract class RowTree extends Store implements vscode.TreeDataProvider<R
   /** Null while the editor has yet to ask for the rows. */
   private shown: Row[] | null = null;
   private readings = 0;
+  private isComparing = false;
   readonly onDidChangeTreeData = this.redraws.event;
   protected readonly view: vscode.TreeView<Row>;
   protected readonly redraw = this.due.request;
@@ -36,20 +37,21 @@ export abstract class RowTree extends Store implements vscode.TreeDataProvider<R
     if (parent) return parent.children;
     const reading = ++this.readings;
     this.shown = null;
-    const rows = await this.topRows();
+    const rows = await this.topRows().finally(() => setContext(this.searchedKey, true));
     if (reading === this.readings) this.shown = rows;
-    setContext(this.searchedKey, true);
     return rows;
   }
 
   protected abstract topRows(): Promise<Row[]>;
 
-  /** A row loses any click and any open menu while it is redrawn, so only those that have news are. */
+  /** A row loses any click and any open menu while it is redrawn, so only those with news are, and the rows under them. */
   private async redrawNews(): Promise<void> {
     const { shown } = this;
     if (!shown || !this.view.visible) return this.redrawAll();
-    const reading = ++this.readings;
-    const fresh = await this.topRows();
+    if (this.isComparing) return this.redraw();
+    this.isComparing = true;
+    const reading = this.readings;
+    const fresh = await this.topRows().finally(() => (this.isComparing = false));
     if (reading !== this.readings) return;
     const changed = reconcile(shown, fresh, looksOf);
     if (!changed) this.redrawAll();

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 import type { CommonActions } from "../core/view-actions";
-import { describeError } from "../lib/errors";
+import { describeError, isAbort, UserError } from "../lib/errors";
 import type { Handlers, RpcReply, RpcRequest } from "../lib/rpc";
 import type { App } from "./app";
 import { copyText } from "./messages";
@@ -12,6 +12,8 @@ interface ViewOptions<Actions> {
   /** Its folder in `webviews/`. */
   bundle: string;
   title: string;
+  /** Tells the panels of one kind apart. */
+  key?: string;
   /** What the editor does for it. The view has no place for a failure of these, so that becomes a notification. */
   actions: Handlers<Actions>;
   /** Answers any other call. A failure goes back to the view. */
@@ -35,9 +37,9 @@ export function showView<Actions>(app: App, panel: vscode.WebviewPanel, options:
     try {
       return action ? { id, value: await action(parameters) } : await options.ask(request);
     } catch (error) {
-      if (!action) return { id, error: describeError(error) };
-      app.messages.reportError(error);
-      return { id, value: null };
+      if (action) app.messages.reportError(error);
+      else if (!(error instanceof UserError || isAbort(error))) app.messages.logError(error);
+      return action ? { id, value: null } : { id, error: describeError(error) };
     }
   };
 
@@ -49,12 +51,15 @@ export function showView<Actions>(app: App, panel: vscode.WebviewPanel, options:
     if (isOpen) panel.onDidDispose(() => void all.dispose());
     else all.dispose();
   };
+  const announce = (): void => post({ event: "changed" });
   own(
     { dispose: () => (isOpen = false) },
     webview.onDidReceiveMessage(async (request: RpcRequest) => post(await reply(request))),
+    // Asking again has a new worker open what the view shows, and follow it.
+    app.data.onDidCrash(announce),
   );
   loadPage(webview, app.extensionUri, options);
-  return { announce: () => post({ event: "changed" }), own };
+  return { announce, own };
 }
 
 function commonActions({ messages }: App): Handlers<CommonActions> {
@@ -69,7 +74,7 @@ function commonActions({ messages }: App): Handlers<CommonActions> {
 function loadPage(
   webview: vscode.Webview,
   extensionUri: vscode.Uri,
-  { bundle, title }: { bundle: string; title: string },
+  { bundle, title, key = "" }: Omit<ViewOptions<unknown>, "actions">,
 ): void {
   const root = vscode.Uri.joinPath(extensionUri, "dist", "webviews");
   const asset = (suffix: string): string =>
@@ -86,7 +91,7 @@ function loadPage(
     <title>${title}</title>
     <link rel="stylesheet" href="${asset(".css")}" />
   </head>
-  <body>
+  <body data-key="${encodeURIComponent(key)}">
     <script nonce="${nonce}" src="${asset(".js")}"></script>
   </body>
 </html>`;

@@ -49,6 +49,11 @@ export function singleSpaced(text: string): string {
   return text.replace(/\s{2,}|[^\S ]/g, " ").trim();
 }
 
+/** The last parts of a path of any system, which are often all that tells two files apart. */
+export function pathTail(path: string, parts: number): string {
+  return path.split(/[\\/]/).slice(-parts).join("/");
+}
+
 /** Foreign text on one line, with nothing in it that a terminal would act on. */
 export function oneLine(text: string, limit: number = Infinity): string {
   const line = printable(singleSpaced(text));

@@ -1,4 +1,4 @@
-// Pictures every view in three themes, wide and narrow, and loading, failed and empty, and lists what axe-core finds.
+// Pictures every webview in three themes, wide and narrow, and loading, failed and empty, and lists what axe-core finds.
 import { execFile } from "node:child_process";
 import { cpSync, mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -108,10 +108,24 @@ async function openRow(tree: string, row: string) {
   await workbench.clickRow(row);
 }
 
-async function picture(name: string) {
-  await workbench.page.mouse.move(150, 860);
-  await workbench.screenshot(name, pictures);
-  for (const violation of await violationsIn(view())) console.log(`${name}: ${violation}`);
+async function inEachTheme(act: (theme: string) => Promise<void>) {
+  for (const [theme, [title, bodyClass]] of Object.entries(THEMES)) {
+    await workbench.setTheme(title, bodyClass);
+    await act(theme);
+  }
+}
+
+async function pictureAtEachWidth(name: string, wait = async () => {}) {
+  for (const [size, width] of Object.entries(WIDTHS).reverse()) {
+    await workbench.page.setViewportSize({ width, height: 900 });
+    await workbench.page.mouse.move(150, 860);
+    await wait();
+    await workbench.screenshot(`${name} ${size}`, pictures);
+    for (const violation of await violationsIn(view())) {
+      console.error(`${name} ${size}: ${violation}`);
+      process.exitCode = 1;
+    }
+  }
 }
 
 /** Until two pictures in a row are the same: a chart has no event for having been drawn at its new size. */
@@ -145,26 +159,19 @@ try {
   for (const [name, { open, scenes }] of Object.entries(VIEWS)) {
     if (wanted.length > 0 && !wanted.includes(name)) continue;
     await open();
-    for (const [theme, [title, bodyClass]] of Object.entries(THEMES)) {
-      await workbench.setTheme(title, bodyClass);
+    await inEachTheme(async (theme) => {
       for (const [scene, reach] of Object.entries(scenes)) {
         await reach();
-        for (const [size, width] of Object.entries(WIDTHS).reverse()) {
-          await workbench.page.setViewportSize({ width, height: 900 });
-          await settle();
-          await picture(`${name} ${scene} ${theme} ${size}`);
-        }
+        await pictureAtEachWidth(`${name} ${scene} ${theme}`, settle);
       }
-    }
-    await garbleAnswers(
-      "Rollscope's reader stopped unexpectedly; the log may say why. The next request starts it again.",
-    );
+    });
+    await garbleAnswers("Rollscope's reader stopped unexpectedly; the log may say why.");
     await view().locator('body > [role="alert"]').waitFor();
-    await picture(`${name} failed`);
+    await inEachTheme((theme) => pictureAtEachWidth(`${name} failed ${theme}`));
     await garbleAnswers(null);
     await view().getByRole("button", { name: "Try again" }).click();
     await view().locator(".waiting").waitFor();
-    await picture(`${name} loading`);
+    await inEachTheme((theme) => pictureAtEachWidth(`${name} loading ${theme}`));
     await workbench.closeEditors();
   }
 } finally {

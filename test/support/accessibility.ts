@@ -20,5 +20,7 @@ export async function violationsIn(view: FrameLocator) {
 }
 
 export async function expectAccessible(view: FrameLocator) {
+  // What is on its way is dimmed.
+  await expect.poll(() => view.locator('[aria-busy="true"]').count()).toBe(0);
   expect(await violationsIn(view)).toEqual([]);
 }

@@ -9,7 +9,7 @@ import {
 } from "../../src/core/analysis/wording";
 import { formatReward } from "../../src/core/rollouts/wording";
 import { countWhere } from "../../src/lib/collections";
-import { oneLine, signed } from "../../src/lib/text";
+import { oneLine, pathTail, signed } from "../../src/lib/text";
 import { Link, Notice } from "../common/controls";
 import { Choice } from "../common/fields";
 import { useSavedState } from "../common/host";
@@ -26,7 +26,8 @@ export function CompareTab({ revision, runs }: TabProps): VNode {
   const query = useQuery([revision, paths], async () =>
     paths.length < 2 ? null : { paths, comparison: await api.call("compare", { paths }) },
   );
-  const { value, isStale } = query;
+  // The verdict names no run, so that of other runs must not stay on show.
+  const value = query.value?.paths.join() === paths.join() ? query.value : undefined;
   const choice = (at: number): VNode => (
     <Choice
       key={at}
@@ -36,7 +37,7 @@ export function CompareTab({ revision, runs }: TabProps): VNode {
         ["", at < 2 ? "Choose a run…" : at < paths.length ? "Remove this repeat" : "Pool a further repeat…"],
         ...runs.flatMap(({ path, name }): [string, string][] => {
           const isAmbiguous = countWhere(runs, (run) => run.name === name) > 1;
-          const shown = isAmbiguous ? `${name} (${path.split(/[\\/]/).slice(-2).join("/")})` : name;
+          const shown = isAmbiguous ? `${name} (${pathTail(path, 2)})` : name;
           return path === paths[at] || !paths.includes(path) ? [[path, oneLine(shown, 100)]] : [];
         }),
       ]}
@@ -50,10 +51,8 @@ export function CompareTab({ revision, runs }: TabProps): VNode {
         {paths.slice(2).map((_, at) => choice(at + 2))}
         {value?.comparison.pooled && choice(paths.length)}
       </div>
-      <div class="scroll analysis-body" aria-busy={isStale}>
-        {paths.length > 1 && (
-          <Unanswered query={{ ...query, value: value ?? undefined }} waiting="Pairing the tasks…" />
-        )}
+      <div class="scroll analysis-body" aria-busy={query.isStale}>
+        {paths.length > 1 && <Unanswered query={{ ...query, value }} waiting="Pairing the tasks…" />}
         {paths.length < 2 && (
           <Notice tone="plain">
             Choose two runs, to see task by task which is ahead, and whether that is more than noise.

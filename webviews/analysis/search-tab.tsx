@@ -46,7 +46,7 @@ export function SearchTab({
         {isSearching && <Link onClick={cancel}>Cancel</Link>}
         <ExportButton filter={filter} onClick={() => void api.call("exportRollouts", { filter })} />
       </div>
-      <div class="scroll analysis-body">
+      <div class="scroll analysis-body" aria-busy={isStale}>
         <Unanswered query={query} waiting="Searching…" />
         {value?.caveats.map((caveat) => (
           <Notice key={caveat} tone="plain">
@@ -62,7 +62,7 @@ export function SearchTab({
         {filter !== "" && value?.total === 0 && !isSearching && !isStale && (
           <Notice tone="plain">Nothing matches. {SEARCH_HINT}</Notice>
         )}
-        <table class="matches">
+        <table class="matches" aria-label="Matches">
           <tbody>
             {rows.map(({ path, run, attempt, label, rollouts, snippet }) => (
               <tr key={`${path} ${attempt}`}>

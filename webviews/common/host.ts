@@ -1,14 +1,31 @@
 import { useEffect, useState } from "preact/hooks";
+import type { CommonActions } from "../../src/core/view-actions";
+import { describeError } from "../../src/lib/errors";
 import { type Methods, RpcClient, type RpcReply } from "../../src/lib/rpc";
 
 const editor = acquireVsCodeApi<Record<string, unknown>>();
 
-const client = new RpcClient<object>((request) => editor.postMessage(request));
+// What is saved outlives an update. A change to the shape of any of it takes a new version here, and a migration.
+const STATE_VERSION = 1;
+const saved = editor.getState();
+editor.setState({
+  ...(saved?.version === STATE_VERSION && saved),
+  version: STATE_VERSION,
+  // The editor hands this back when it restores the tab.
+  panelKey: decodeURIComponent(document.body.dataset.key ?? ""),
+});
+
+const client = new RpcClient<CommonActions>((request) => editor.postMessage(request));
 onHostMessage((message) => "id" in message && client.receive(message));
+// A call that a click has made has no place in the page for its failure.
+window.addEventListener(
+  "unhandledrejection",
+  ({ reason }) => void client.call("warn", { message: describeError(reason) }),
+);
 
 /** The view's one line to the editor, typed for its calls. */
 export function connectToHost<Api extends Methods<Api>>(): RpcClient<Api> {
-  return client;
+  return client as RpcClient<object>;
 }
 
 /** Counts the times that the host has said that its data changed. */

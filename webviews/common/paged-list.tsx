@@ -1,5 +1,5 @@
 import type { CSSProperties, VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { joinParts } from "../../src/lib/text";
 import { Icon } from "./controls";
 import { type AskAgainIn, type Query, useQuery } from "./use-query";
@@ -14,6 +14,8 @@ interface PagedRows<Page extends { rows: unknown[] }> {
   rowAt: (index: number) => Page["rows"][number] | undefined;
   /** Among the loaded rows only. */
   indexOf: (isWanted: (row: Page["rows"][number]) => boolean) => number | undefined;
+  /** Hands over a row at once if it is loaded, and else fetches it. */
+  withRow: (index: number, use: (row: Page["rows"][number]) => void) => void;
   onScroll: (top: number) => void;
 }
 
@@ -38,8 +40,28 @@ export function usePagedRows<Page extends { rows: unknown[] }>(
       const at = rows.findIndex(isWanted);
       return at < 0 ? undefined : loadedFrom + at;
     },
+    withRow(index, use) {
+      const loaded = rows[index - loadedFrom];
+      if (loaded) use(loaded);
+      else void list({ first: index, count: 1 }).then(({ rows: [row] }) => row && use(row));
+    },
     onScroll,
   };
+}
+
+/** Selects the first row once the list has lost its selection, or once the function that this gives has been called. */
+export function useFirstRow(
+  { isStale, value }: Query<{ rows: unknown[] }>,
+  isLost: boolean,
+  select: (index: number) => void,
+): () => void {
+  const isWanted = useRef(false);
+  useEffect(() => {
+    if (isStale || !value?.rows.length || !(isLost || isWanted.current)) return;
+    isWanted.current = false;
+    select(0);
+  });
+  return () => (isWanted.current = true);
 }
 
 export interface Order<Sort> {

@@ -16,6 +16,14 @@ export type AskAgainIn<Value> = (value: Value) => number | null;
 /** Often enough for a progress bar. */
 export const PROGRESS_MS = 150;
 
+interface Answer<Value> {
+  key: string;
+  value?: Value;
+  error: string | null;
+  /** The same question is to be put again. */
+  isDue?: boolean;
+}
+
 const UNASKED = { key: "", error: null };
 
 /**
@@ -28,10 +36,10 @@ export function useQuery<Value>(
   askAgainIn?: AskAgainIn<Value>,
 ): Query<Value> {
   const wanted = JSON.stringify(key);
-  const [answer, setAnswer] = useState<{ key: string; value?: Value; error: string | null }>(UNASKED);
+  const [answer, setAnswer] = useState<Answer<Value>>(UNASKED);
   const isAsking = useRef(false);
   useEffect(() => {
-    if (isAsking.current || answer.key === wanted) return;
+    if (isAsking.current || (answer.key === wanted && !answer.isDue)) return;
     isAsking.current = true;
     const settle = (value: Value | undefined, error: string | null): void => {
       isAsking.current = false;
@@ -43,13 +51,13 @@ export function useQuery<Value>(
     );
   });
 
-  const { value, error } = answer;
+  const { value, error, isDue } = answer;
   const isStale = answer.key !== wanted;
-  const pauseMs = isStale || value === undefined ? null : (askAgainIn?.(value) ?? null);
+  const pauseMs = isStale || isDue || value === undefined ? null : (askAgainIn?.(value) ?? null);
   useEffect(() => {
     if (pauseMs === null) return undefined;
-    const timer = setTimeout(() => setAnswer((last) => ({ ...last, ...UNASKED })), pauseMs);
+    const timer = setTimeout(() => setAnswer((last) => ({ ...last, isDue: true })), pauseMs);
     return () => clearTimeout(timer);
   }, [answer, pauseMs]);
-  return { value, error, isStale, retry: () => setAnswer(UNASKED) };
+  return { value, error: isStale ? null : error, isStale, retry: () => setAnswer(UNASKED) };
 }

@@ -1,5 +1,4 @@
 import type { VNode } from "preact";
-import { useEffect } from "preact/hooks";
 import { placeAt } from "../../src/core/findings/finding";
 import { describeCheck } from "../../src/core/replay/gates/check";
 import type {
@@ -20,7 +19,7 @@ import {
 } from "../../src/core/replay/results/wording";
 import { joinParts, printable } from "../../src/lib/text";
 import { Badge, Icon, Link, Notice } from "../common/controls";
-import { connectToHost, saveState, useChanges } from "../common/host";
+import { connectToHost, useChanges } from "../common/host";
 import { PlaceLink } from "../common/links";
 import { Page, Section } from "../common/page";
 import { Unanswered } from "../common/states";
@@ -34,11 +33,6 @@ export function GateReport(): VNode {
   const changes = useChanges();
   const query = useQuery([changes], () => api.call("getReport", null));
   const { value } = query;
-  const id = value?.experiment.id;
-  // The editor hands this back after a reload.
-  useEffect(() => {
-    if (id !== undefined) saveState("panelKey", id);
-  }, [id]);
   if (value === undefined) return <Unanswered query={query} waiting="Reading the results…" />;
   if (value === null)
     return <Notice tone="plain">This experiment's files are no longer in the workspace.</Notice>;

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { RunFile, RunOverview } from "../../src/core/rollouts/run";
-import { formatBytes, printable } from "../../src/lib/text";
+import { formatBytes, pathTail, printable } from "../../src/lib/text";
 import { Icon, Link, Notice } from "../common/controls";
 import { PlaceLink } from "../common/links";
 import { Page, Section } from "../common/page";
@@ -36,7 +36,7 @@ export function FilesTab({ run: { files, findings, card } }: { run: RunOverview 
         <Section title="Problems">
           {findings.map(({ severity, message, place, code }, index) => (
             <Notice key={index} tone={severity === "error" ? "bad" : "warning"}>
-              <PlaceLink place={place} text={`${place.file.split(/[\\/]/).at(-1) ?? ""}:${place.line}`} />{" "}
+              <PlaceLink place={place} text={`${pathTail(place.file, 1)}:${place.line}`} />{" "}
               {printable(message)} <span class="muted">[{code}]</span>
             </Notice>
           ))}

@@ -1,5 +1,4 @@
 import type { VNode } from "preact";
-import { useEffect } from "preact/hooks";
 import type { SortKey } from "../../src/core/rollouts/attempt-list";
 import type { RunOverview } from "../../src/core/rollouts/run";
 import { grouped } from "../../src/lib/text";
@@ -7,7 +6,7 @@ import { Notice } from "../common/controls";
 import { FilterBox, SEARCH_HINT } from "../common/filter-box";
 import { useSavedState } from "../common/host";
 import { ExportButton } from "../common/links";
-import { type Order, type SortColumn, SortHead, usePagedRows } from "../common/paged-list";
+import { type Order, type SortColumn, SortHead, useFirstRow, usePagedRows } from "../common/paged-list";
 import { Unanswered } from "../common/states";
 import { useQuery } from "../common/use-query";
 import { VirtualList } from "../common/virtual-list";
@@ -48,13 +47,13 @@ export function SampleList({ run, revision, selected, onSelect, filter, onFilter
   const noun = isEpisodes ? "episode" : "sample";
   const isIndexing = run.indexing !== null;
 
-  const { page, rowAt, indexOf, onScroll } = usePagedRows(
+  const { page, rowAt, indexOf, withRow, onScroll } = usePagedRows(
     [query, revision, run.attemptCount],
     (range) => api.call("listAttempts", { ...query, ...range }),
     // The worker holds each answer back for a moment while it searches, so this does not spin.
     (answer) => (answer.isSearching ? 0 : null),
   );
-  const { rows = [], total = 0, isSearching = false } = page.value ?? {};
+  const { total = 0, isSearching = false } = page.value ?? {};
   const found = useQuery([query, selected, revision, run.attemptCount, total, isSearching], async () =>
     selected === null ? -1 : api.call("findAttempt", { ...query, attempt: selected }),
   );
@@ -62,21 +61,11 @@ export function SampleList({ run, revision, selected, onSelect, filter, onFilter
 
   // A selection that the filter hides gives way to the first row. One that indexing has yet to reach does not.
   const isLost = selected === null || (!isIndexing && !isSearching && !found.isStale && found.value === -1);
-  const fallback = isLost && !page.isStale ? rows[0]?.id : undefined;
-  useEffect(() => {
-    if (fallback !== undefined) onSelect(fallback);
-  }, [fallback, onSelect]);
-
-  const moveTo = async (index: number): Promise<void> => {
-    const row =
-      rowAt(index) ?? (await api.call("listAttempts", { ...query, first: index, count: 1 })).rows[0];
-    if (row) onSelect(row.id);
-  };
-  // A new order starts at its top.
-  const sortBy = async (next: Order<SortKey>): Promise<void> => {
-    const [row] = (await api.call("listAttempts", { ...next, filter, first: 0, count: 1 })).rows;
+  const moveTo = (index: number): void => withRow(index, ({ id }) => onSelect(id));
+  const startAtTop = useFirstRow(page, isLost, moveTo);
+  const sortBy = (next: Order<SortKey>): void => {
     setOrder(next);
-    if (row) onSelect(row.id);
+    startAtTop();
   };
 
   return (
@@ -89,7 +78,7 @@ export function SampleList({ run, revision, selected, onSelect, filter, onFilter
           onFilter={onFilter}
         />
         {filter !== "" && (
-          <span class="muted number" role="status" aria-busy={isSearching}>
+          <span class="muted number" role="status" aria-busy={isSearching || page.isStale}>
             {grouped(total)} {isSearching ? "so far…" : `of ${grouped(run.attemptCount)}`}
           </span>
         )}
@@ -99,11 +88,11 @@ export function SampleList({ run, revision, selected, onSelect, filter, onFilter
         class={isEpisodes ? "sample-row episode-row" : "sample-row"}
         columns={isEpisodes ? EPISODE_COLUMNS : DUEL_COLUMNS}
         order={order}
-        onOrder={(next) => void sortBy(next)}
+        onOrder={sortBy}
         obstacle={isIndexing ? "Sorting is pending until indexing ends" : undefined}
       />
       <Unanswered query={page} waiting={`Listing the ${noun}s…`} />
-      {page.value?.total === 0 && !isIndexing && !isSearching && (
+      {page.value?.total === 0 && !isIndexing && !isSearching && !page.isStale && (
         <Notice tone="plain">
           No {noun} matches. {SEARCH_HINT}
         </Notice>
@@ -113,7 +102,7 @@ export function SampleList({ run, revision, selected, onSelect, filter, onFilter
         total={total}
         order={`${query.sort} ${query.descending}`}
         cursor={cursor}
-        onCursor={(index) => void moveTo(index)}
+        onCursor={moveTo}
         onScroll={onScroll}
         renderRow={(index) => {
           const row = rowAt(index);

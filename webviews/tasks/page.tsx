@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
 import type { Rule } from "../../src/core/seta/rule";
 import type { TaskSetOverview } from "../../src/core/seta/views";
-import { grouped, joinParts, oneLine, plural } from "../../src/lib/text";
+import { grouped, joinParts, oneLine, pathTail, plural } from "../../src/lib/text";
 import { Badge, Fold, Link, Notice } from "../common/controls";
 import { useChanges, useSavedState } from "../common/host";
 import { Unanswered } from "../common/states";
@@ -52,7 +52,7 @@ function LoadedSet({ set, revision }: { set: TaskSetOverview; revision: number }
 
 function Header({ set, hasDraft }: { set: TaskSetOverview; hasDraft: boolean }): VNode {
   const { selection, parquet, isOutput, tasks, kept, attempts, rule, errors, warnings } = set;
-  const nameOf = (path: string): string => oneLine(path.split(/[\\/]/).slice(-2).join("/"));
+  const nameOf = (path: string): string => oneLine(pathTail(path, 2));
   return (
     <header class="page-header">
       <h1 title={selection ?? parquet ?? ""}>{nameOf(selection ?? parquet ?? "")}</h1>

@@ -1,5 +1,4 @@
 import type { VNode } from "preact";
-import { useEffect } from "preact/hooks";
 import { decisionWord, WHY_WORDS } from "../../src/core/seta/model";
 import type { Rule } from "../../src/core/seta/rule";
 import type { ListedTask, TaskQuery, TaskSetOverview } from "../../src/core/seta/views";
@@ -7,7 +6,7 @@ import { grouped, oneLine } from "../../src/lib/text";
 import { Icon, Notice } from "../common/controls";
 import { Choice, Search } from "../common/fields";
 import { useSavedState } from "../common/host";
-import { type Order, type SortColumn, SortHead, usePagedRows } from "../common/paged-list";
+import { type Order, type SortColumn, SortHead, useFirstRow, usePagedRows } from "../common/paged-list";
 import { Split } from "../common/split";
 import { Unanswered } from "../common/states";
 import { VirtualList } from "../common/virtual-list";
@@ -40,23 +39,17 @@ export function TaskTable({ set, revision, rule, isNarrow }: TaskTableProps): VN
   });
   const [selected, setSelected] = useSavedState<string | null>("selected", null);
   const query = { ...view, rule, selected };
-  const { page, rowAt, indexOf, onScroll } = usePagedRows([query, revision], (range) =>
+  const { page, rowAt, indexOf, withRow, onScroll } = usePagedRows([query, revision], (range) =>
     api.call("listTasks", { ...query, ...range }),
   );
-  const { rows = [], total = 0, cursor: answered = -1 } = page.value ?? {};
+  const { total = 0, cursor: answered = -1 } = page.value ?? {};
   // Keys can come faster than answers.
   const cursor = indexOf(({ path }) => path === selected) ?? answered;
-  const fallback = cursor < 0 && !page.isStale ? rows[0]?.path : undefined;
-  useEffect(() => {
-    if (fallback !== undefined) setSelected(fallback);
-  });
-
-  const taskAt = async (index: number, order: Order<View["sort"]> = view): Promise<string | null> =>
-    (await api.call("listTasks", { ...query, ...order, first: index, count: 1 })).rows[0]?.path ?? null;
-  // A new order starts at its top.
-  const sortBy = async (order: Order<View["sort"]>): Promise<void> => {
-    setSelected(await taskAt(0, order));
+  const moveTo = (index: number): void => withRow(index, ({ path }) => setSelected(path));
+  const startAtTop = useFirstRow(page, cursor < 0, moveTo);
+  const sortBy = (order: Order<View["sort"]>): void => {
     setView({ ...view, ...order });
+    startAtTop();
   };
   const hasDecisions = set.kept !== null;
   const columns: SortColumn<View["sort"]>[] = [
@@ -102,13 +95,7 @@ export function TaskTable({ set, revision, rule, isNarrow }: TaskTableProps): VN
             key === "Enter" && (target as Element).matches(".virtual-list") && openInstruction()
           }
         >
-          <SortHead
-            class="task-row"
-            style={layout}
-            columns={columns}
-            order={view}
-            onOrder={(order) => void sortBy(order)}
-          />
+          <SortHead class="task-row" style={layout} columns={columns} order={view} onOrder={sortBy} />
           <Unanswered query={page} waiting="Listing the tasks…" />
           {page.value?.total === 0 && <Notice tone="plain">No task matches.</Notice>}
           <VirtualList
@@ -116,11 +103,7 @@ export function TaskTable({ set, revision, rule, isNarrow }: TaskTableProps): VN
             total={total}
             order={`${view.sort} ${view.descending}`}
             cursor={cursor}
-            onCursor={(index) => {
-              const row = rowAt(index);
-              if (row) setSelected(row.path);
-              else void taskAt(index).then(setSelected);
-            }}
+            onCursor={moveTo}
             onScroll={onScroll}
             renderRow={(index) => {
               const row = rowAt(index);

@@ -1,5 +1,6 @@
 import * as vscode from "vscode";
 import type { AnalysisActions } from "../../core/analysis/api";
+import { CancelledError } from "../../lib/errors";
 import type { Handlers } from "../../lib/rpc";
 import type { RunFiles } from "../../worker/protocol";
 import type { App } from "../app";
@@ -15,11 +16,17 @@ export function analyzeRuns({ panels }: App): void {
 
 export function showAnalysis(app: App, panel: vscode.WebviewPanel): void {
   const { data, messages } = app;
+  let isClosed = false;
   const view = showView(app, panel, {
     bundle: "analysis",
     title: TITLE,
     actions: actionsOf(app),
-    ask: async (request) => data.call("askAnalysis", { ...(await runFiles(app)), request }),
+    async ask(request) {
+      const runs = await runFiles(app);
+      // The worker would read every run, and hold them for nobody.
+      if (isClosed) throw new CancelledError();
+      return data.call("askAnalysis", { ...runs, request });
+    },
   });
   const refresh = async (): Promise<void> => {
     if (await data.call("refreshAnalysis", await runFiles(app))) view.announce();
@@ -27,6 +34,7 @@ export function showAnalysis(app: App, panel: vscode.WebviewPanel): void {
   view.own(
     // Only when it is turned to: a run that is still being written would otherwise start every search over.
     panel.onDidChangeViewState(() => panel.active && refresh().catch(messages.logError)),
+    { dispose: () => (isClosed = true) },
     { dispose: () => data.call("closeAnalysis", null).catch(messages.logError) },
   );
 }

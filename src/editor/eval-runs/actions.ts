@@ -6,28 +6,28 @@ import type { App } from "../app";
 import { assertTrusted } from "../job-runner";
 import { copyText } from "../messages";
 import { reveal } from "../places";
+import { pick } from "../questions";
 import { RUN_VIEW_TYPE, runUri } from "../viewer/uris";
 import { pendingCards, pickAnyRun, pickCard, pickLocalRun, pickPullFolder } from "./pick";
 import { RunRow } from "./rows";
 
 export async function openRun(app: App, target?: unknown): Promise<void> {
   const run = await pickLocalRun(app, target, "Open Eval Run");
-  if (run) await vscode.commands.executeCommand("vscode.openWith", runUri(run), RUN_VIEW_TYPE);
+  await vscode.commands.executeCommand("vscode.openWith", runUri(run), RUN_VIEW_TYPE);
 }
 
 export async function revealRun(app: App, target?: unknown): Promise<void> {
   const run = await pickLocalRun(app, target, "Reveal Eval Run");
-  if (run) await reveal(app.messages, run.path);
+  await reveal(app.messages, run.path);
 }
 
 export async function copyRunId(app: App, target?: unknown): Promise<void> {
   const card = await pickAnyRun(app, target, "Copy Run ID");
-  if (card) await copyText(card.id);
+  await copyText(card.id);
 }
 
 export async function openOnWebsite(app: App, target?: unknown): Promise<void> {
   const card = await pickAnyRun(app, target, "Open Run on the Website");
-  if (!card) return;
   if (card.website === null)
     throw new UserError(`${shortId(card.id)} has no eval-meta.json that names its site. Pull it to get one.`);
   await vscode.env.openExternal(vscode.Uri.parse(card.website, true));
@@ -46,8 +46,8 @@ export async function watchRun(app: App, target?: unknown): Promise<void> {
   if (pending.length === 0)
     throw new UserError("Nothing is queued or running, so there is no verdict to wait for.");
   const card = named ?? (await pickCard(pending, "Watch a Submission"));
-  const out = card && (await pickPullFolder());
-  if (!card || out === undefined) return;
+  const out = await pickPullFolder();
+  if (out === undefined) return;
   watches.add(listing, card.submissionId ?? card.id, card.name, out);
   messages.inform(`Watching ${card.name}. Its verdict will be announced and pulled when it lands.`);
 }
@@ -56,8 +56,7 @@ export async function stopWatching({ watches }: App, target?: unknown): Promise<
   if (target instanceof RunRow) return watches.remove(target.card.submissionId);
   if (typeof target === "string") return watches.remove(target);
   const items = watches.all.map(({ name, submissionId }) => ({ label: name, description: submissionId }));
-  const picked = await vscode.window.showQuickPick(items, { title: "Stop Watching" });
-  if (picked) watches.remove(picked.description);
+  watches.remove((await pick(items, { title: "Stop Watching" })).description);
 }
 
 /** Looks through the workspace again, and reloads the dashboard if it is on show. */

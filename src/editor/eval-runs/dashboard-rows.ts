@@ -28,8 +28,9 @@ export function dashboardRow(app: App): Row {
       [listing?.source, listing?.updatedAt && `Last change: ${formatTime(listing.updatedAt) ?? ""}`, failure],
       "\n",
     ) || "Load the dashboard from the network";
+  // A change here redraws every row below, so a watch's regular loads do not show.
   row.iconPath = new vscode.ThemeIcon(
-    isLoading ? "sync~spin" : failure === null ? "cloud" : "debug-disconnect",
+    isLoading && !listing ? "sync~spin" : failure === null ? "cloud" : "debug-disconnect",
   );
   row.contextValue = "dashboard";
   if (!listing) row.command = { command: "rollscope.refreshDashboard", title: "Load Dashboard" };

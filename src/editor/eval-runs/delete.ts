@@ -13,7 +13,6 @@ const FORGETS =
 
 export async function deleteRun(app: App, target?: unknown): Promise<void> {
   const chosen = await pickLocalRun(app, target, "Delete Eval Run");
-  if (!chosen) return;
   const run = await app.data.call("describeRun", { path: chosen.path });
   const loss = run.card.episodes ? "" : FORGETS;
   const { files: own, fillsFolder } = await app.data.call("belongingsOf", { path: run.path });

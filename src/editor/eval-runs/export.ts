@@ -58,7 +58,7 @@ export async function exportRollouts(app: App, target?: unknown, filter?: unknow
   const active = target === undefined ? activeRun() : undefined;
   if (active) return exportFrom(app, [active.path], active.filter);
   const run = await pickLocalRun(app, target, TITLE);
-  if (run) await exportFrom(app, [run.path], typeof filter === "string" ? filter : "");
+  await exportFrom(app, [run.path], typeof filter === "string" ? filter : "");
 }
 
 /** It shows a preview before anything is written. */

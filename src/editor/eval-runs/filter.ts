@@ -3,6 +3,7 @@ import type { Outcome, RunCard } from "../../core/rollouts/run";
 import { cardMatches } from "../../core/rollouts/wording";
 import { joinParts } from "../../lib/text";
 import type { App } from "../app";
+import { askText, pickMany } from "../questions";
 import { myHotkeys, onDidChangeSettings } from "../settings";
 import { Store } from "../store";
 
@@ -55,8 +56,8 @@ export async function filterByText({ filter }: App, target?: unknown): Promise<v
   const text =
     typeof target === "string"
       ? target
-      : await vscode.window.showInputBox({ title: "Filter Eval Runs", prompt, value: filter.criteria.text });
-  if (text !== undefined) await filter.update({ text: text.trim() });
+      : await askText({ title: "Filter Eval Runs", prompt, value: filter.criteria.text });
+  await filter.update({ text: text.trim() });
 }
 
 export async function filterByResult({ filter }: App): Promise<void> {
@@ -64,23 +65,19 @@ export async function filterByResult({ filter }: App): Promise<void> {
     label: outcome,
     picked: filter.criteria.outcomes.includes(outcome),
   }));
-  const picked = await vscode.window.showQuickPick(items, {
-    title: "Filter Eval Runs by Result",
-    canPickMany: true,
-  });
-  if (picked) await filter.update({ outcomes: picked.map(({ label }) => label) });
+  const picked = await pickMany(items, { title: "Filter Eval Runs by Result" });
+  await filter.update({ outcomes: picked.map(({ label }) => label) });
 }
 
 export async function toggleMine({ filter }: App): Promise<void> {
   if (!filter.criteria.mine && myHotkeys().length === 0) {
     const prompt =
       "Your hotkeys, separated by commas. They are saved in the setting rollscope.albedo.hotkeys.";
-    const typed = await vscode.window.showInputBox({
+    const typed = await askText({
       title: "Show Only My Runs",
       prompt,
-      ignoreFocusOut: true,
     });
-    const hotkeys = typed?.split(/[\s,]+/).filter(Boolean) ?? [];
+    const hotkeys = typed.split(/[\s,]+/).filter(Boolean);
     if (hotkeys.length === 0) return;
     await vscode.workspace
       .getConfiguration("rollscope")

@@ -7,11 +7,12 @@ import { UserError } from "../../lib/errors";
 import { formatAge, joinParts, oneLine } from "../../lib/text";
 import type { LocalRun } from "../../worker/protocol";
 import type { App } from "../app";
+import { pick } from "../questions";
 import { pullFolder } from "../settings";
 import { runPathOf } from "../viewer/uris";
 import { iconOf, RunRow } from "./rows";
 
-/** Turns a command's target into a run, and asks where there is none. Undefined means that the user backed out. */
+/** Turns a command's target into a run, and asks where there is none. */
 
 function cardItem(card: RunCard): vscode.QuickPickItem & { card: RunCard } {
   return {
@@ -30,7 +31,7 @@ export async function pickLocalRun(
   target: unknown,
   title: string,
   only?: "verifiers",
-): Promise<LocalRun | undefined> {
+): Promise<LocalRun> {
   if (target instanceof RunRow && target.local) return target.local;
   const path = target instanceof vscode.Uri ? runPathOf(target) : target;
   if (typeof path === "string") return app.data.call("describeRun", { path });
@@ -46,14 +47,14 @@ export async function pickLocalRun(
     detail: vscode.workspace.asRelativePath(run.path),
     run,
   }));
-  return (await vscode.window.showQuickPick(items, { title, ...MATCH_ALL }))?.run;
+  return (await pick(items, { title, ...MATCH_ALL })).run;
 }
 
 /** From the workspace, or from the dashboard as far as it is loaded. */
-export async function pickAnyRun(app: App, target: unknown, title: string): Promise<RunCard | undefined> {
+export async function pickAnyRun(app: App, target: unknown, title: string): Promise<RunCard> {
   if (target instanceof RunRow) return { ...target.card, id: target.reference };
   if (target instanceof vscode.Uri || typeof target === "string")
-    return (await pickLocalRun(app, target, title))?.card;
+    return (await pickLocalRun(app, target, title)).card;
   const { listing } = app.dashboard;
   const local = (await app.files.allRuns()).map(({ card }) => card);
   const cards = uniqueBy(
@@ -65,8 +66,8 @@ export async function pickAnyRun(app: App, target: unknown, title: string): Prom
   return pickCard(cards, title);
 }
 
-export async function pickCard(cards: RunCard[], title: string): Promise<RunCard | undefined> {
-  return (await vscode.window.showQuickPick(cards.map(cardItem), { title, ...MATCH_ALL }))?.card;
+export async function pickCard(cards: RunCard[], title: string): Promise<RunCard> {
+  return (await pick(cards.map(cardItem), { title, ...MATCH_ALL })).card;
 }
 
 export function pendingCards({ running, queue }: DashboardListing): RunCard[] {

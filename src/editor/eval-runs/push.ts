@@ -11,7 +11,6 @@ import { pickLocalRun } from "./pick";
 export async function pushRun(app: App, target?: unknown): Promise<void> {
   assertTrusted();
   const run = await pickLocalRun(app, target, "Push to Prime Intellect", "verifiers");
-  if (!run) return;
   const folder = taskFolderFor(run.path);
   const [name, definition] = [
     `push ${run.card.name}`,

@@ -16,6 +16,7 @@ export function showGateReport(app: App, panel: vscode.WebviewPanel, id: string)
   const view = showView<ReportActions>(app, panel, {
     bundle: "gates",
     title: "Gate report",
+    key: id,
     actions: { runNextStep: () => void vscode.commands.executeCommand("rollscope.runNextStep", id) },
     ask: (request) => answer(pages, request, app.messages.logError),
   });

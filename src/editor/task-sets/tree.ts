@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { TaskSetFile } from "../../core/seta/find";
 import type { TaskSetCard } from "../../core/seta/views";
-import { grouped, joinParts, oneLine, plural, printable } from "../../lib/text";
+import { grouped, joinParts, oneLine, pathTail, plural, printable } from "../../lib/text";
 import type { DataWorker } from "../data-worker";
 import { shownPath } from "../places";
 import { RowTree } from "../row-tree";
@@ -13,14 +13,7 @@ export class TaskSetRow extends Row {
 
   constructor({ kind, path }: TaskSetFile, card: TaskSetCard) {
     // Nearly all are called selection.json, tasks.parquet or selected/tasks.parquet, so folders are part of the name.
-    super(
-      oneLine(
-        shownPath(path)
-          .split(/[\\/]/)
-          .slice(card.isOutput ? -3 : -2)
-          .join("/"),
-      ),
-    );
+    super(oneLine(pathTail(shownPath(path), card.isOutput ? 3 : 2)));
     const description = describeCard(card);
     this.id = this.path = path;
     this.description = card.error === null ? description : "cannot be read";

@@ -3,7 +3,7 @@ import { UserError } from "../../lib/errors";
 import { oneLine } from "../../lib/text";
 import type { App } from "../app";
 import { shownPath } from "../places";
-import { browse, pickMany } from "../questions";
+import { browse, pick, pickMany } from "../questions";
 import { openCharts } from "./charts";
 import { TrainingRow } from "./tree";
 
@@ -45,9 +45,7 @@ export async function openTrainingFile({ training }: App, target?: unknown): Pro
   if (files.length === 0 && !(target instanceof TrainingRow))
     throw new UserError("There is no training log in this workspace.");
   const file =
-    target instanceof TrainingRow
-      ? target.file
-      : (await vscode.window.showQuickPick(files, { title: "Open Training Log" }))?.path;
+    target instanceof TrainingRow ? target.file : (await pick(files, { title: "Open Training Log" })).path;
   if (file !== undefined) await vscode.commands.executeCommand("vscode.open", vscode.Uri.file(file));
 }
 

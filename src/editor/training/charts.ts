@@ -45,7 +45,12 @@ async function save(name: string, bytes: Buffer): Promise<void> {
   });
   if (!uri) return;
   const temporary = uri.with({ path: `${uri.path}.${Date.now()}.tmp` });
-  await vscode.workspace.fs.writeFile(temporary, bytes);
-  await vscode.workspace.fs.rename(temporary, uri, { overwrite: true });
+  try {
+    await vscode.workspace.fs.writeFile(temporary, bytes);
+    await vscode.workspace.fs.rename(temporary, uri, { overwrite: true });
+  } catch (error) {
+    await vscode.workspace.fs.delete(temporary).then(undefined, () => undefined);
+    throw error;
+  }
   flash("Saved");
 }

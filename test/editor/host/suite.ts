@@ -76,9 +76,16 @@ export const run = () =>
       assert.equal(JSON.parse(document.getText()).sample_id, attempt.replace("#r2", ""));
     },
 
-    async "gets a new data worker when one dies"() {
+    async "gets a new data worker when one dies, and an open viewer opens its run there"() {
       const [path] = await pull("e5000001");
+      resources.asked.length = 0;
+      await vscode.commands.executeCommand("rollscope.openRun", path);
+      await until("the viewer to ask for turns", () => resources.asked.includes("getTurns"));
       await resources.stopWorker();
+      resources.asked.length = 0;
+      await until("the viewer to ask again", () => resources.asked.includes("getTurns"));
+      await vscode.commands.executeCommand("workbench.action.closeAllEditors");
+      await until("the run to be closed", () => resources.asked.includes("closeRun"));
       await resources.openAndCloseViewer(path);
     },
 
