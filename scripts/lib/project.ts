@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { accessSync, constants, mkdirSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import manifest from "../../package.json";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 /** Git ignores this folder, and nothing in it is needed twice. */
@@ -51,6 +52,11 @@ export function build(...flags: string[]): void {
 export function buildVsix(): void {
   build();
   mkdirSync(WORK, { recursive: true });
-  const flags = ["--no-dependencies", "--allow-missing-repository", "--no-rewrite-relative-links"];
+  // The README's links and pictures are rewritten to point into the repository, if there is one.
+  const hasRepository = "repository" in manifest;
+  const flags = [
+    "--no-dependencies",
+    ...(hasRepository ? [] : ["--allow-missing-repository", "--no-rewrite-relative-links"]),
+  ];
   run(process.execPath, ["node_modules/@vscode/vsce/vsce", "package", ...flags, "--out", VSIX]);
 }

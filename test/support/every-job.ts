@@ -4,12 +4,12 @@ import { expect } from "vitest";
 import { readJson } from "./files";
 import type { TestPlatform } from "./prime";
 
-const firstScore = (sample: string) => readJson(join(sample, "drafter", "commands.json"))[0];
-
 /** A shell script that runs one of each job in a copy of the sample workspace, with the `rollscope` on PATH. */
 export function everyJob(sample: string) {
   const jobs = [
-    "pull d4",
+    "runs",
+    "pull d4 e5000001 e5000002",
+    "compare evals/e5*",
     "show evals/d4*",
     "search 'def ' evals",
     "weak-spots evals",
@@ -17,11 +17,15 @@ export function everyJob(sample: string) {
     "export evals --as table --out table.arrow",
     "metrics training/run_manifest.csv",
     "seta select --selection tasks/selection.json --source tasks/tasks.parquet --out selected",
+    "seta make --from tasks/selection.json --band 0.1:0.9 --out made.json",
     "check evals tasks",
     "push outputs/sample-run --yes",
   ];
-  const score = `cd drafter; rollscope replay ${firstScore(sample).args.join(" ")}`;
-  return ["set -e", ...jobs.map((job) => `rollscope ${job}`), score].join("\n");
+  const replay = readJson(join(sample, "drafter", "commands.json")).map(
+    ({ args }: any) => `replay ${args.join(" ")}`,
+  );
+  const lines = (commands: string[]) => commands.map((command) => `rollscope ${command}`);
+  return ["set -e", ...lines(jobs), "cd drafter", ...lines(replay)].join("\n");
 }
 
 export function expectEveryJobDone(sample: string, platform: TestPlatform) {
@@ -29,7 +33,9 @@ export function expectEveryJobDone(sample: string, platform: TestPlatform) {
     "sft.jsonl",
     "table.arrow",
     "selected/tasks.parquet",
-    `drafter/${firstScore(sample).out}`,
+    "made.json",
+    "drafter/out/g2.json",
+    "drafter/out/packaging-gate.json",
   ])
     expect(existsSync(join(sample, made)), made).toBe(true);
   expect(platform.evaluations[0].samples).toHaveLength(48);
