@@ -15,7 +15,7 @@ interface PagedRows<Page extends { rows: unknown[] }> {
   /** Among the loaded rows only. */
   indexOf: (isWanted: (row: Page["rows"][number]) => boolean) => number | undefined;
   /** Hands over a row at once if it is loaded, and else fetches it. */
-  withRow: (index: number, use: (row: Page["rows"][number]) => void) => void;
+  withRow: (index: number, take: (row: Page["rows"][number]) => void) => void;
   onScroll: (top: number) => void;
 }
 
@@ -40,10 +40,10 @@ export function usePagedRows<Page extends { rows: unknown[] }>(
       const at = rows.findIndex(isWanted);
       return at < 0 ? undefined : loadedFrom + at;
     },
-    withRow(index, use) {
+    withRow(index, take) {
       const loaded = rows[index - loadedFrom];
-      if (loaded) use(loaded);
-      else void list({ first: index, count: 1 }).then(({ rows: [row] }) => row && use(row));
+      if (loaded) take(loaded);
+      else void list({ first: index, count: 1 }).then(({ rows: [row] }) => row && take(row));
     },
     onScroll,
   };
