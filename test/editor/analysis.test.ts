@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { beforeAll, beforeEach, expect, test } from "vitest";
+import { beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
 import { expectAccessible } from "../support/accessibility";
 import { readRows } from "../support/analysis";
 import { rollscope } from "../support/cli";
@@ -27,6 +27,9 @@ test("a run is filtered, a rollout is dropped by keyboard, and the export leaves
   await workbench.pick("e5000001");
   const { viewer, page } = workbench;
   const box = viewer.getByLabel("Filter samples");
+  await box.fill("nowhere");
+  await viewer.getByText("No sample matches").waitFor();
+  await viewer.locator(".attempt").waitFor({ state: "detached" });
   await box.fill("scor<1");
   await expectText(viewer.getByRole("alert")).toContain("Did you mean score?");
   await box.fill("side:challenger source:sw");
@@ -38,7 +41,7 @@ test("a run is filtered, a rollout is dropped by keyboard, and the export leaves
   const dropped = await viewer.locator(".attempt-bar h2").textContent();
 
   // With no pause, so that the keys are ahead of the page. The second sample's mark is taken away again.
-  await viewer.getByRole("listbox", { name: "Samples" }).focus();
+  await box.press("Enter");
   for (const key of ["ArrowDown", "k", "ArrowUp", "d", "n"]) await page.keyboard.press(key);
   await page.keyboard.type("kind of guesses\n");
   for (const key of ["ArrowDown", "k", "ArrowUp"]) await page.keyboard.press(key);
@@ -52,13 +55,17 @@ test("a run is filtered, a rollout is dropped by keyboard, and the export leaves
   await page.locator(".quick-input-message", { hasText: "least score" }).waitFor();
   await workbench.quickInput.press("Enter");
   await expectText(page.locator(".monaco-dialog-box")).toContain("Left out, 1: rollouts marked drop.");
-  await workbench.dialogButton("Split Off a Test Set…").click();
+  await workbench.dialogButton("Hold Out Some Tasks…").click();
   await expect.poll(() => workbench.quickInput.inputValue()).toBe("0.1");
   await workbench.quickInput.press("Enter");
   await expectText(page.locator(".monaco-dialog-box")).toContain("No task fell into the hold-out");
   await workbench.screenshot("export-preview");
   await workbench.dialogButton("Export…").click();
   await expect.poll(() => workbench.quickInput.inputValue()).toBe("sft.jsonl");
+  await workbench.quickInput.fill("rollscope-marks.jsonl/sft.jsonl");
+  await page.locator(".quick-input-message", { hasText: "rollscope-marks.jsonl is not a folder" }).waitFor();
+  await workbench.quickInput.fill("sft.jsonl");
+  await page.locator(".quick-input-message", { hasText: "The new file" }).waitFor();
   await workbench.quickInput.press("Enter");
   await workbench.notification("sft.jsonl has").getByRole("button", { name: "Open", exact: true }).click();
   await workbench.viewer.locator(".turn .badge", { hasText: "trained" }).waitFor();
@@ -80,6 +87,31 @@ test("a match in any run opens at its turn, with the hit marked", async () => {
   await expectText(viewer.locator(".has-hit").first()).toContain("def delay");
   const marked = () => [...new Set([...(CSS.highlights.get("hit") ?? [])].map(String))];
   await expect.poll(() => viewer.locator("body").evaluate(marked)).toEqual(["def delay"]);
+});
+
+test("the page keeps its query and its place while hidden, and after a reload does not open twice", async () => {
+  const { workbench } = context;
+  const results = () => workbench.viewer.getByLabel("Results");
+  const size = workbench.page.viewportSize()!;
+  await workbench.page.setViewportSize({ ...size, height: 400 });
+  onTestFinished(() => workbench.page.setViewportSize(size));
+  await (await openAllRuns("Search")).getByLabel("Search all runs").fill("side:king");
+  await results().locator("tr").nth(15).waitFor();
+  await results().evaluate(
+    (pane) =>
+      new Promise((moved) => {
+        pane.addEventListener("scroll", () => moved(null));
+        pane.scrollTop = 100;
+      }),
+  );
+  await results().getByRole("button").nth(8).click();
+  await workbench.viewer.locator(".attempt").waitFor();
+  await workbench.reload();
+  await workbench.viewer.locator(".attempt").waitFor();
+  await workbench.command("Rollscope: Search and Compare All Runs");
+  await expect.poll(() => results().evaluate((pane) => pane.scrollTop)).toBe(100);
+  expect(await workbench.viewer.getByLabel("Search all runs").inputValue()).toBe("side:king");
+  expect(await workbench.page.locator(".tabs-container .tab", { hasText: "All Runs" }).count()).toBe(1);
 });
 
 test("a cell of the weak spots lists its rollouts, and the history has every duel", async () => {

@@ -1,5 +1,4 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
 import type { Comparison, PairedTask } from "../../src/core/analysis/views";
 import {
   comparisonVerdict,
@@ -14,6 +13,7 @@ import { Link, Notice } from "../common/controls";
 import { Choice } from "../common/fields";
 import { useSavedState } from "../common/host";
 import { FIRST_ROWS, ShowMore } from "../common/links";
+import { Scroller } from "../common/scroller";
 import { Unanswered } from "../common/states";
 import { Table } from "../common/table";
 import { useQuery } from "../common/use-query";
@@ -51,7 +51,7 @@ export function CompareTab({ revision, runs }: TabProps): VNode {
         {paths.slice(2).map((_, at) => choice(at + 2))}
         {value?.comparison.pooled && choice(paths.length)}
       </div>
-      <div class="scroll analysis-body" aria-busy={query.isStale}>
+      <Scroller label="Comparison" subject={paths.join()} class="analysis-body" isBusy={query.isStale}>
         {paths.length > 1 && <Unanswered query={{ ...query, value }} waiting="Pairing the tasks…" />}
         {paths.length < 2 && (
           <Notice tone="plain">
@@ -59,14 +59,14 @@ export function CompareTab({ revision, runs }: TabProps): VNode {
           </Notice>
         )}
         {value && <Result {...value} />}
-      </div>
+      </Scroller>
     </>
   );
 }
 
 function Result({ paths, comparison }: { paths: string[]; comparison: Comparison }): VNode {
   const { measures, tasks, pooled, notes } = comparison;
-  const [count, setCount] = useState(FIRST_ROWS);
+  const [count, setCount] = useSavedState("listedTasks", FIRST_ROWS);
   const open = ({ shown }: PairedTask): void =>
     void api.call("show", {
       targets: shown.map((one, at) => ({ ...one, path: paths[at] ?? "", filter: "" })),

@@ -5,6 +5,7 @@ import { points } from "../../src/core/rollouts/wording";
 import { joinParts, oneLine, plural, signed } from "../../src/lib/text";
 import { ChartCanvas, type Palette } from "../common/chart";
 import { Link, Notice } from "../common/controls";
+import { Scroller } from "../common/scroller";
 import { Unanswered } from "../common/states";
 import { Table } from "../common/table";
 import { useQuery } from "../common/use-query";
@@ -37,7 +38,7 @@ export function HistoryTab({ revision, runs }: TabProps): VNode {
       duel.change,
     ]);
   return (
-    <div class="scroll analysis-body">
+    <Scroller label="Margins" class="analysis-body">
       <ChartCanvas
         label={`The margins of ${plural(duels.length, "duel")} against the bar. The table below has them too.`}
         data={duels}
@@ -51,7 +52,7 @@ export function HistoryTab({ revision, runs }: TabProps): VNode {
         rows={rows}
         isWide
       />
-    </div>
+    </Scroller>
   );
 }
 

@@ -3,7 +3,9 @@ import { useState } from "preact/hooks";
 import { joinParts, oneLine, plural } from "../../src/lib/text";
 import { Link, Notice } from "../common/controls";
 import { FilterBox, SEARCH_HINT } from "../common/filter-box";
+import { useSavedState } from "../common/host";
 import { ExportButton, FIRST_ROWS, ShowMore } from "../common/links";
+import { Scroller } from "../common/scroller";
 import { Unanswered } from "../common/states";
 import { useQuery } from "../common/use-query";
 import { api } from "./api";
@@ -15,7 +17,7 @@ export function SearchTab({
   filter,
   onFilter,
 }: TabProps & { filter: string; onFilter: (filter: string) => void }): VNode {
-  const [count, setCount] = useState(FIRST_ROWS);
+  const [count, setCount] = useSavedState("listedMatches", FIRST_ROWS);
   const [cancels, setCancels] = useState(0);
   const query = useQuery(
     [revision, filter, count],
@@ -34,6 +36,7 @@ export function SearchTab({
       <div class="tools">
         <FilterBox
           key={cancels}
+          takesFocus
           label="Search all runs"
           filter={filter}
           onFilter={onFilter}
@@ -46,7 +49,7 @@ export function SearchTab({
         {isSearching && <Link onClick={cancel}>Cancel</Link>}
         <ExportButton filter={filter} onClick={() => void api.call("exportRollouts", { filter })} />
       </div>
-      <div class="scroll analysis-body" aria-busy={isStale}>
+      <Scroller label="Results" subject={filter} class="analysis-body" isBusy={isStale}>
         <Unanswered query={query} waiting="Searching…" />
         {value?.caveats.map((caveat) => (
           <Notice key={caveat} tone="plain">
@@ -94,7 +97,7 @@ export function SearchTab({
           </tbody>
         </table>
         <ShowMore shown={rows.length} total={total} onShow={setCount} />
-      </div>
+      </Scroller>
     </>
   );
 }

@@ -4,6 +4,7 @@ import { oneLine, plural } from "../../src/lib/text";
 import { Notice } from "../common/controls";
 import { Choice } from "../common/fields";
 import { useSavedState } from "../common/host";
+import { Scroller } from "../common/scroller";
 import { Unanswered } from "../common/states";
 import { useQuery } from "../common/use-query";
 import { WeakSpotsTable } from "../common/weak-spots";
@@ -41,7 +42,7 @@ export function WeakSpotsTab({
         />
         <span class="muted">Scores of different eras or environments are never pooled.</span>
       </div>
-      <div class="scroll analysis-body" aria-busy={query.isStale}>
+      <Scroller label="Slices" subject={saved} class="analysis-body" isBusy={query.isStale}>
         <Unanswered query={{ ...query, value }} waiting="Reading the scores…" />
         {value?.length === 0 && <Notice tone="plain">These runs have no scored rollout.</Notice>}
         {value?.map((table, at) => (
@@ -52,7 +53,7 @@ export function WeakSpotsTab({
             <WeakSpotsTable table={table} onFilter={onFilter} listedQuestions={5} />
           </Fragment>
         ))}
-      </div>
+      </Scroller>
     </>
   );
 }

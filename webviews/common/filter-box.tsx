@@ -1,8 +1,9 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import { complete, unknownValue, type Vocabulary } from "../../src/core/search/completion";
 import { parseQuery, queryProblem } from "../../src/core/search/query";
 import { oneLine } from "../../src/lib/text";
+import { useDefaultFocus } from "./use-default-focus";
 import { useQuery } from "./use-query";
 
 export const SEARCH_HINT = "Words are sought in the text; for an id or a name, write task: before it.";
@@ -13,10 +14,20 @@ interface FilterBoxProps {
   /** The last query that had no mistake. */
   filter: string;
   onFilter: (filter: string) => void;
+  /** Typing goes here as soon as the page has the focus. */
+  takesFocus?: boolean;
 }
 
 /** Completes fields and their values, and explains a mistake while the list stays as it was. */
-export function FilterBox({ label, getVocabulary, filter, onFilter }: FilterBoxProps): VNode {
+export function FilterBox({
+  label,
+  getVocabulary,
+  filter,
+  onFilter,
+  takesFocus = false,
+}: FilterBoxProps): VNode {
+  const input = useRef<HTMLInputElement>(null);
+  useDefaultFocus(input, takesFocus);
   const [text, setText] = useState(filter);
   const [isOpen, setOpen] = useState(false);
   const [hasFocus, setFocus] = useState(false);
@@ -41,6 +52,7 @@ export function FilterBox({ label, getVocabulary, filter, onFilter }: FilterBoxP
       setOpen(true);
       setActive(Math.max(0, Math.min(offers.length - 1, active + step)));
     } else if (offer && (event.key === "Enter" || event.key === "Tab")) take(offer.query);
+    else if (event.key === "Enter" && queryProblem(text) === null) focusResults();
     else if (offers.length > 0 && (event.key === "Escape" || event.key === "Enter")) setOpen(false);
     else return;
     event.preventDefault();
@@ -48,6 +60,7 @@ export function FilterBox({ label, getVocabulary, filter, onFilter }: FilterBoxP
   return (
     <div class="filter-box">
       <input
+        ref={input}
         type="search"
         role="combobox"
         list={undefined}
@@ -90,4 +103,8 @@ export function FilterBox({ label, getVocabulary, filter, onFilter }: FilterBoxP
       )}
     </div>
   );
+}
+
+function focusResults(): void {
+  document.querySelector<HTMLElement>(".virtual-list, .scroll")?.focus();
 }

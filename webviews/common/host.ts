@@ -42,13 +42,17 @@ function onHostMessage(listener: (message: RpcReply | { event: string }) => void
   return () => window.removeEventListener("message", forward);
 }
 
+export function savedState(key: string): unknown {
+  return editor.getState()?.[key];
+}
+
 export function saveState(key: string, value: unknown): void {
   editor.setState({ ...editor.getState(), [key]: value });
 }
 
 /** State that survives the tab being hidden and the window being reloaded. */
 export function useSavedState<Value>(key: string, initial: Value): [Value, (value: Value) => void] {
-  const [value, setValue] = useState(() => (editor.getState()?.[key] as Value | undefined) ?? initial);
+  const [value, setValue] = useState(() => (savedState(key) as Value | undefined) ?? initial);
   const save = (next: Value): void => {
     saveState(key, next);
     setValue(next);

@@ -1,10 +1,17 @@
 import type { ComponentChildren, VNode } from "preact";
+import { Scroller } from "./scroller";
 
-export function Page({ label, children }: { label: string; children: ComponentChildren }): VNode {
+interface PageProps {
+  label: string;
+  subject?: string;
+  children: ComponentChildren;
+}
+
+export function Page({ label, subject, children }: PageProps): VNode {
   return (
-    <div class="scroll" tabIndex={0} role="group" aria-label={label}>
+    <Scroller label={label} subject={subject}>
       <div class="page">{children}</div>
-    </div>
+    </Scroller>
   );
 }
 

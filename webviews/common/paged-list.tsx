@@ -80,6 +80,8 @@ export interface SortColumn<Sort> {
 interface SortHeadProps<Sort> {
   columns: SortColumn<Sort>[];
   order: Order<Sort>;
+  /** The order that the list opens in, if not the file's. */
+  usual?: Sort | "file";
   onOrder: (order: Order<Sort>) => void;
   /** Why there is no sorting for now. */
   obstacle?: string;
@@ -88,9 +90,9 @@ interface SortHeadProps<Sort> {
   style?: CSSProperties;
 }
 
-/** A click sorts ascending, a second descending, and a third goes back to the file's order. */
+/** A click sorts ascending, a second descending, and a third goes back to the usual order. */
 export function SortHead<Sort extends string | number>(props: SortHeadProps<Sort>): VNode {
-  const { columns, order, onOrder, obstacle } = props;
+  const { columns, order, usual = "file", onOrder, obstacle } = props;
   return (
     <div class={`list-head ${props.class}`} style={props.style}>
       {columns.map(({ sort, label, meaning, isFigure }) => {
@@ -98,7 +100,9 @@ export function SortHead<Sort extends string | number>(props: SortHeadProps<Sort
         const direction = order.descending ? "descending" : "ascending";
         const hint = obstacle ?? joinParts([`Sort by ${meaning}`, isOwn && `now ${direction}`], ", ");
         const next: Order<Sort> =
-          isOwn && order.descending ? { sort: "file", descending: false } : { sort, descending: isOwn };
+          isOwn && order.descending
+            ? { sort: sort === usual ? "file" : usual, descending: false }
+            : { sort, descending: isOwn };
         return (
           <button
             key={sort}

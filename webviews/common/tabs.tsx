@@ -17,8 +17,8 @@ interface TabsProps<Id extends string> {
 
 export function Tabs<Id extends string>({ tabs, selected, onSelect, children }: TabsProps<Id>): VNode {
   const step = (event: KeyboardEvent, from: number): void => {
-    const direction = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    const next = direction && tabs.at((from + direction) % tabs.length);
+    const index = { ArrowLeft: from - 1, ArrowRight: from + 1, Home: 0, End: -1 }[event.key];
+    const next = index !== undefined && tabs.at(index % tabs.length);
     if (!next) return;
     onSelect(next.id);
     document.getElementById(`tab-${next.id}`)?.focus();

@@ -1,5 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useDefaultFocus } from "./use-default-focus";
 import { useSize } from "./use-size";
 
 const ROW_HEIGHT = 24;
@@ -52,16 +53,7 @@ export function VirtualList({
       element.scrollTop = (rowTop + ROW_HEIGHT - element.clientHeight) / scale;
   });
 
-  // The arrow keys work as soon as the page has the focus. It must not take that from the editor.
-  useLayoutEffect(() => {
-    const take = (): void => {
-      if (document.hasFocus() && document.activeElement === document.body)
-        viewport.current?.focus({ preventScroll: true });
-    };
-    take();
-    window.addEventListener("focus", take);
-    return () => window.removeEventListener("focus", take);
-  }, []);
+  useDefaultFocus(viewport);
   const onKeyDown = (event: KeyboardEvent): void => {
     const step = { ArrowDown: 1, ArrowUp: -1, PageDown: page, PageUp: -page, Home: -total, End: total }[
       event.key

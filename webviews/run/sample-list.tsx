@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { useEffect } from "preact/hooks";
 import type { SortKey } from "../../src/core/rollouts/attempt-list";
 import type { RunOverview } from "../../src/core/rollouts/run";
 import { grouped } from "../../src/lib/text";
@@ -19,7 +20,7 @@ export interface SampleListProps {
   run: RunOverview;
   revision: string;
   selected: string | null;
-  onSelect: (attempt: string) => void;
+  onSelect: (attempt: string | null) => void;
 }
 
 const EPISODE_COLUMNS: SortColumn<SortKey>[] = [
@@ -39,10 +40,8 @@ const DUEL_COLUMNS: SortColumn<SortKey>[] = [
 export function SampleList({ run, revision, selected, onSelect, filter, onFilter }: SampleListProps): VNode {
   const isEpisodes = run.card.episodes !== undefined;
   // Episodes are written as they finish, so it takes a sort to bring those of one task together.
-  const [order, setOrder] = useSavedState<Order<SortKey>>("list", {
-    sort: isEpisodes ? "label" : "file",
-    descending: false,
-  });
+  const usual = isEpisodes ? "label" : "file";
+  const [order, setOrder] = useSavedState<Order<SortKey>>("list", { sort: usual, descending: false });
   const query = { ...order, filter };
   const noun = isEpisodes ? "episode" : "sample";
   const isIndexing = run.indexing !== null;
@@ -61,6 +60,11 @@ export function SampleList({ run, revision, selected, onSelect, filter, onFilter
 
   // A selection that the filter hides gives way to the first row. One that indexing has yet to reach does not.
   const isLost = selected === null || (!isIndexing && !isSearching && !found.isStale && found.value === -1);
+  const isEmpty = page.value?.total === 0 && !isIndexing && !isSearching && !page.isStale;
+  // Or the keys would mark a sample that the filter has hidden.
+  useEffect(() => {
+    if (isEmpty && selected !== null) onSelect(null);
+  });
   const moveTo = (index: number): void => withRow(index, ({ id }) => onSelect(id));
   const startAtTop = useFirstRow(page, isLost, moveTo);
   const sortBy = (next: Order<SortKey>): void => {
@@ -88,11 +92,12 @@ export function SampleList({ run, revision, selected, onSelect, filter, onFilter
         class={isEpisodes ? "sample-row episode-row" : "sample-row"}
         columns={isEpisodes ? EPISODE_COLUMNS : DUEL_COLUMNS}
         order={order}
+        usual={usual}
         onOrder={sortBy}
         obstacle={isIndexing ? "Sorting is pending until indexing ends" : undefined}
       />
       <Unanswered query={page} waiting={`Listing the ${noun}s…`} />
-      {page.value?.total === 0 && !isIndexing && !isSearching && !page.isStale && (
+      {isEmpty && (
         <Notice tone="plain">
           No {noun} matches. {SEARCH_HINT}
         </Notice>

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { Notice } from "../common/controls";
+import { Scroller } from "../common/scroller";
 import { Unanswered } from "../common/states";
 import { useQuery } from "../common/use-query";
 import { WeakSpotsTable } from "../common/weak-spots";
@@ -15,9 +16,9 @@ export function WeakSpotsTab({ revision, onFilter }: WeakSpotsTabProps): VNode {
   if (!query.value) return <Unanswered query={query} waiting="Reading the scores…" />;
   const [table] = query.value;
   return table ? (
-    <div class="scroll weak-spots-tab">
+    <Scroller label="Slices" class="weak-spots-tab">
       <WeakSpotsTable table={table} onFilter={onFilter} />
-    </div>
+    </Scroller>
   ) : (
     <Notice tone="plain">This run has no scored rollout.</Notice>
   );

@@ -91,10 +91,10 @@ function Header({ set, hasDraft }: { set: TaskSetOverview; hasDraft: boolean }):
       )}
       {selection !== null && (
         <Link
-          title="Write the tasks that this file keeps"
+          title="Write the tasks that this file keeps, whatever rule you try below"
           onClick={() => void api.call("runSelection", null)}
         >
-          {hasDraft ? "Run as recorded, without the rule below…" : "Run this selection…"}
+          {hasDraft ? "Run as recorded…" : "Run this selection…"}
         </Link>
       )}
     </header>

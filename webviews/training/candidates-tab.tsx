@@ -73,7 +73,7 @@ export function CandidatesTab({
           onClick={() => change({ first: query.first + (query.first + PAGE < total ? PAGE : 0) })}
         />
       </div>
-      <Page key={query.first} label="Candidates">
+      <Page label="Candidates" subject={JSON.stringify(query)}>
         <Unanswered query={page} waiting="Reading the records…" />
         {page.value?.total === 0 && <Notice tone="plain">No record matches.</Notice>}
         {rows.map((row) => (

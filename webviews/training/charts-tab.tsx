@@ -4,6 +4,7 @@ import { matchesWords } from "../../src/lib/text";
 import { IconButton, Link, Notice } from "../common/controls";
 import { Choice, Search, WholeNumber } from "../common/fields";
 import { useSavedState } from "../common/host";
+import { Scroller } from "../common/scroller";
 import { ChartCard } from "./chart-card";
 
 interface ChartsTabProps {
@@ -50,6 +51,11 @@ export function ChartsTab({
         : [Math.max(0, Math.floor(start)), Math.ceil(Math.max(end, end - start, start + 2))],
     );
   const quarter = Math.max(1, Math.round((to - from) / 4));
+  const showAll = (): void => {
+    setRange(null);
+    // The link goes, and the focus would go with it.
+    document.querySelector<HTMLElement>(".zoom button")?.focus();
+  };
 
   return (
     <>
@@ -97,13 +103,13 @@ export function ChartsTab({
         </span>
         {range ? (
           <span role="status">
-            Steps {range[0]} to {range[1]} <Link onClick={() => setRange(null)}>Show all</Link>
+            Steps {range[0]} to {range[1]} <Link onClick={showAll}>Show all</Link>
           </span>
         ) : (
           <span class="muted">Drag to zoom. Click a point to open its line.</span>
         )}
       </div>
-      <div class="scroll" tabIndex={0} role="group" aria-label="Charts">
+      <Scroller label="Charts" subject={search}>
         {shown.length === 0 && (
           <Notice tone="plain">
             {metrics.length === 0
@@ -125,7 +131,7 @@ export function ChartsTab({
             />
           ))}
         </div>
-      </div>
+      </Scroller>
     </>
   );
 }

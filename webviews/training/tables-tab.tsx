@@ -1,11 +1,12 @@
 import type { ChartConfiguration } from "chart.js";
 import type { VNode } from "preact";
 import { formatCell, type Table as Data, toCsv, toMarkdown } from "../../src/lib/formats/tables";
-import { plural, printable } from "../../src/lib/text";
+import { printable } from "../../src/lib/text";
 import { ChartCanvas } from "../common/chart";
 import { Link, Notice } from "../common/controls";
 import { WholeNumber } from "../common/fields";
 import { useSavedState } from "../common/host";
+import { ShowMore } from "../common/links";
 import { Page, Section } from "../common/page";
 import { Unanswered } from "../common/states";
 import { Table } from "../common/table";
@@ -14,7 +15,7 @@ import { api } from "./api";
 import { savePng } from "./png";
 import { strokeOf } from "./strokes";
 
-const SHOWN_ROWS = 24;
+const FEW_ROWS = 24;
 /** The tables that get bars too, and of which columns. */
 const CHARTED: Record<string, string[]> = {
   "Routing shares in the last bin": ["GRPO", "OPD", "SFT"],
@@ -26,7 +27,10 @@ type Colours = Record<string, number | undefined>;
 
 export function TablesTab({ revision, colours }: { revision: number; colours: Colours }): VNode {
   const [binSize, setBinSize] = useSavedState("tableBinSize", 10);
-  const query = useQuery([revision, binSize], () => api.call("getTables", { binSize, rows: SHOWN_ROWS }));
+  const [shownRows, setShownRows] = useSavedState("listedRows", FEW_ROWS);
+  const query = useQuery([revision, binSize, shownRows], () =>
+    api.call("getTables", { binSize, rows: shownRows }),
+  );
   const tables = query.value;
   const whole = async (index: number): Promise<Data> =>
     (await api.call("getTables", { binSize, rows: null }))[index] ?? { title: "", columns: [], rows: [] };
@@ -76,11 +80,7 @@ export function TablesTab({ revision, colours }: { revision: number; colours: Co
                 rows={rows.map((row) => filled.map((at) => formatCell(row[at] ?? null)))}
               />
               <p class="muted exports">
-                {total > rows.length && (
-                  <span>
-                    The first {rows.length} of {plural(total, "row")}. An export has them all.
-                  </span>
-                )}
+                <ShowMore shown={rows.length} total={total} onShow={setShownRows} />
                 {charted && (
                   <Link onClick={() => savePng(document.getElementById(`bars-${index}`), title)}>
                     Save as PNG
