@@ -5,12 +5,11 @@ export class Row extends vscode.TreeItem {
   children: Row[] = [];
 }
 
+/** The editor remembers by id that a row with no children was not open, so such a row gets an id of its own. */
 export function group(id: string, label: string, children: Row[], isOpen: boolean): Row {
   const { None, Expanded, Collapsed } = vscode.TreeItemCollapsibleState;
-  return Object.assign(new Row(label, children.length === 0 ? None : isOpen ? Expanded : Collapsed), {
-    id,
-    children,
-  });
+  if (children.length === 0) return Object.assign(new Row(label, None), { id: `${id}\nempty` });
+  return Object.assign(new Row(label, isOpen ? Expanded : Collapsed), { id, children });
 }
 
 /** All that the editor takes from a row, without its children. */

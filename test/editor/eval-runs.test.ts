@@ -94,6 +94,11 @@ test("the tree filters by text, by result and by hotkey", async () => {
   await workbench.answer("Filter Eval Runs", "SHARD");
   await workbench.page.keyboard.press("Enter");
   await models().toEqual(["ALBEDO-5Rowan"]);
+  await workbench.command("Rollscope: Filter Runs by Text");
+  await workbench.answer("Filter Eval Runs", "birch");
+  await workbench.page.keyboard.press("Enter");
+  // Its group had no rows under the last filter, and opens all the same.
+  await models().toEqual(["ALBEDO-5Birch"]);
   await workbench.command("Rollscope: Clear Run Filter");
 
   await workbench.command("Rollscope: Filter Runs by Result");

@@ -14,8 +14,7 @@ const SECTION_ICONS = { queue: "list-ordered", finished: "checklist", fails: "wa
 export function dashboardRow(app: App): Row {
   const { listing, failure, isLoading } = app.dashboard;
   const children = listing ? sections(app, listing) : [];
-  // A row keeps its state by its id, and this one should open when its content first arrives.
-  const row = group(listing ? "dashboard" : "dashboard-unloaded", "Dashboard", children, true);
+  const row = group("dashboard", "Dashboard", children, true);
   const age = listing && formatAge(listing.fetchedAt);
   const offline = age ? `offline, from ${age}` : "cannot be loaded";
   row.description = joinParts([

@@ -31,12 +31,7 @@ export class EvalRunsTree extends RowTree {
     const passesFilter = filter.test();
     const kept = runs.filter(({ card }) => passesFilter(card));
     const rows = localRows(kept);
-    const workspace = group(
-      rows.length > 0 ? "workspace" : "workspace-empty",
-      "In this workspace",
-      rows,
-      true,
-    );
+    const workspace = group("workspace", "In this workspace", rows, true);
     workspace.description =
       runs.length === 0 ? "none yet" : isFiltered ? `${kept.length} of ${runs.length}` : String(runs.length);
     workspace.iconPath = new vscode.ThemeIcon("folder-library");

@@ -22,7 +22,7 @@ import {
 import { countWhere } from "../../lib/collections";
 import { joinParts, oneLine, printable } from "../../lib/text";
 import { selectionAt, shownPath } from "../places";
-import { Row } from "../rows";
+import { group, Row } from "../rows";
 
 const PASSED = new vscode.ThemeIcon("pass", new vscode.ThemeColor("testing.iconPassed"));
 const FAILED = new vscode.ThemeIcon("error", new vscode.ThemeColor("testing.iconFailed"));
@@ -35,7 +35,7 @@ export class ExperimentRow extends Row {
     const spent = countWhere(attempts, ({ state }) => state === "spent");
     const parts: RowSpec[] = [
       {
-        key: dev.length > 0 ? "dev" : "no dev",
+        key: "dev",
         label: "Dev scores",
         icon: "list-ordered",
         description: dev.length > 0 ? "by weighted KL" : "none yet",
@@ -82,9 +82,13 @@ function toRow(
   parent: string,
   { key, label, icon, description = "", tooltip, place, children = [], isFolded }: RowSpec,
 ): Row {
-  const { None, Expanded, Collapsed } = vscode.TreeItemCollapsibleState;
-  const row = new Row(oneLine(label), children.length === 0 ? None : isFolded ? Collapsed : Expanded);
-  row.id = `${parent}\n${key}`;
+  const id = `${parent}\n${key}`;
+  const row = group(
+    id,
+    oneLine(label),
+    children.map((child) => toRow(id, child)),
+    !isFolded,
+  );
   row.description = oneLine(description);
   row.tooltip = printable(tooltip ?? joinParts([label, description], "\n"));
   row.iconPath = typeof icon === "string" ? new vscode.ThemeIcon(icon) : icon;
@@ -93,7 +97,6 @@ function toRow(
       joinParts([label, icon === PASSED && "passed", icon === FAILED && "failed", description], ", "),
     ),
   };
-  row.children = children.map((child) => toRow(`${parent}\n${key}`, child));
   if (place)
     row.command = {
       command: "vscode.open",
@@ -126,7 +129,7 @@ function devRow(score: Score, rank: number | null, chosen: Chosen | null): RowSp
 
 function chosenRow({ name, knownFrom, remarks }: Chosen): RowSpec {
   return {
-    key: `chosen ${remarks.length}`,
+    key: "chosen",
     label: `Chosen: ${name}`,
     icon: "star-full",
     description: `known from ${knownFrom}`,
