@@ -23,7 +23,7 @@ import { scoreReplay } from "./gates/score";
 import { openSampleWorkspace, openWalkthrough } from "./sample/workspace";
 import { checkTaskHashes, openSelectionText, openTaskSet, refreshTaskSets } from "./task-sets/actions";
 import { runSetaSelection } from "./task-sets/select";
-import { chartTrainingLog, openTrainingFile, untickTrainingRuns } from "./training/actions";
+import { chartOnly, chartTrainingLog, openTrainingFile, untickTrainingRuns } from "./training/actions";
 
 /** `target` is a tree row, a file, or an id or path from a program. Without one, a command asks. */
 type Command = (app: App, target?: unknown, selected?: unknown) => unknown;
@@ -51,6 +51,7 @@ const COMMANDS = {
   filterByResult,
   toggleMine,
   clearFilter,
+  chartOnly,
   chartTrainingLog,
   openTrainingFile,
   untickTrainingRuns,

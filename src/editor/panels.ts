@@ -12,7 +12,7 @@ export class Panels implements vscode.Disposable {
   ) {
     this.serializer = vscode.window.registerWebviewPanelSerializer(viewType, {
       deserializeWebviewPanel: (panel, state: { panelKey?: string } | undefined) => {
-        // A hidden tab comes back only when it is turned to, and by then it may have a twin.
+        // A tab that `revealUnrestored` could not reach has got a twin.
         this.open.get(state?.panelKey ?? "")?.dispose();
         return Promise.resolve(this.adopt(panel, state?.panelKey ?? ""));
       },
@@ -22,6 +22,7 @@ export class Panels implements vscode.Disposable {
   show(title: string, { key = "", preserveFocus = false } = {}): void {
     const existing = this.open.get(key);
     if (existing) return existing.reveal(undefined, preserveFocus);
+    if (revealUnrestored(this.viewType, title)) return;
     const place = { viewColumn: vscode.ViewColumn.Active, preserveFocus };
     this.adopt(
       vscode.window.createWebviewPanel(this.viewType, title, place, { enableFindWidget: true }),
@@ -38,4 +39,20 @@ export class Panels implements vscode.Disposable {
     panel.onDidDispose(() => this.open.delete(key));
     this.fill(panel, key);
   }
+}
+
+const GROUPS = ["First", "Second", "Third", "Fourth", "Fifth", "Sixth", "Seventh", "Eighth"];
+
+/** After a reload, a hidden tab has no panel until it is turned to, and only commands can do that. */
+function revealUnrestored(viewType: string, title: string): boolean {
+  const isOurs = ({ input, label }: vscode.Tab): boolean =>
+    input instanceof vscode.TabInputWebview && input.viewType.endsWith(viewType) && label === title;
+  const group = vscode.window.tabGroups.all.find(({ tabs }) => tabs.some(isOurs));
+  const ordinal = group && GROUPS[group.viewColumn - 1];
+  if (!ordinal) return false;
+  const { executeCommand } = vscode.commands;
+  void executeCommand(`workbench.action.focus${ordinal}EditorGroup`).then(() =>
+    executeCommand("workbench.action.openEditorAtIndex", group.tabs.findIndex(isOurs)),
+  );
+  return true;
 }

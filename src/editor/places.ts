@@ -1,5 +1,6 @@
-import { existsSync } from "node:fs";
-import { join, relative, sep } from "node:path";
+import { existsSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, relative, resolve, sep } from "node:path";
 import * as vscode from "vscode";
 import type { Place } from "../core/findings/finding";
 import { UserError } from "../lib/errors";
@@ -42,6 +43,21 @@ export function taskFolderFor(path: string): vscode.WorkspaceFolder {
     vscode.workspace.getWorkspaceFolder(vscode.Uri.file(path)) ?? vscode.workspace.workspaceFolders?.[0];
   if (!folder) throw new UserError("Open a folder first: this runs as one of its tasks.");
   return folder;
+}
+
+/** A path as it is typed, where `~` is the home folder. */
+export function typedPath({ uri }: vscode.WorkspaceFolder, text: string): string {
+  return resolve(uri.fsPath, text.trim().replace(/^~(?=$|[\\/])/, homedir()));
+}
+
+/** Why no file can be written at this path, or null. */
+export function obstacleTo(path: string): string | null {
+  if (existsSync(path)) return `${shownPath(path)} exists already, and is never overwritten.`;
+  let folder = dirname(path);
+  while (!existsSync(folder) && folder !== dirname(folder)) folder = dirname(folder);
+  return statSync(folder, { throwIfNoEntry: false })?.isDirectory()
+    ? null
+    : `${shownPath(folder)} is not a folder.`;
 }
 
 /** Free of what some system forbids in a name, or a shell would need quoted. */

@@ -1,8 +1,7 @@
-import { resolve } from "node:path";
 import * as vscode from "vscode";
 import { CancelledError } from "../lib/errors";
 import { inert } from "./messages";
-import { portablePath } from "./places";
+import { portablePath, typedPath } from "./places";
 
 /** Backing out of a question cancels the command. */
 
@@ -57,10 +56,12 @@ export async function askNewPath(
   folder: vscode.WorkspaceFolder,
   { title, prompt, suggestion, objection }: NewPathQuestion,
 ): Promise<string> {
-  const pathOf = (text: string): string => resolve(folder.uri.fsPath, text.trim());
   const validateInput = (text: string): string | null =>
-    text.trim() === "" ? "Type a name." : objection(pathOf(text));
-  return pathOf(await askText({ title, prompt, value: portablePath(folder, suggestion), validateInput }));
+    text.trim() === "" ? "Type a name." : inert(objection(typedPath(folder, text)) ?? "") || null;
+  return typedPath(
+    folder,
+    await askText({ title, prompt, value: portablePath(folder, suggestion), validateInput }),
+  );
 }
 
 /** Before something that is hard to undo. Backing out is a no, and cancels nothing. */

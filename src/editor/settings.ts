@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import * as vscode from "vscode";
 import { dashboardUrlsOr } from "../core/albedo/site";
 import { SAMPLE_MARKER } from "../core/sample/workspace";
 import { type HealthLimits, healthLimits } from "../core/training/health-limits";
 import type { Scope } from "../lib/scopes";
+import { typedPath } from "./places";
 
 /** Settings are typed by hand, so a string stands for a list of one, and anything else for none. */
 function strings(section: string, key: string, scope?: vscode.Uri): string[] {
@@ -29,9 +29,9 @@ export function myHotkeys(): string[] {
   return strings("rollscope", "albedo.hotkeys");
 }
 
-export function pullFolder({ uri }: vscode.WorkspaceFolder): string {
-  const [setting = "evals"] = strings("rollscope", "albedo.pullFolder", uri);
-  return resolve(uri.fsPath, setting.replace(/^~(?=$|[\\/])/, homedir()));
+export function pullFolder(folder: vscode.WorkspaceFolder): string {
+  const [setting = "evals"] = strings("rollscope", "albedo.pullFolder", folder.uri);
+  return typedPath(folder, setting);
 }
 
 export function watchIntervalMs(): number {

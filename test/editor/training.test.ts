@@ -104,3 +104,9 @@ test("the tables say why a run that is in no manifest is not among the variants"
   await tab("Tables");
   await expectText(workbench.viewer.locator(".notice")).toMatch(/^\s*Only the bins have loose\.out\. /);
 });
+
+test("a row's menu charts that run alone", async () => {
+  await tab("Charts");
+  await context.workbench.contextMenu("high-lr", "Chart Only This");
+  await expectChart("Reward").toMatch(/^Reward\. high-lr: [\d.]+ at step 300$/);
+});

@@ -15,6 +15,9 @@ test("in Restricted Mode a run can be read, and nothing is fetched", async () =>
   await workbench.showEvalRuns();
   await workbench.clickRow("example-dahlia");
   await expectText(workbench.viewer.locator("header")).toContain("audit: matches");
+  const refusal = workbench.page.locator(".notifications-center .notification-list-item", {
+    hasText: "does not use the network in Restricted Mode",
+  });
   for (const title of [
     "Pull Eval Run",
     "Push Run to Prime Intellect",
@@ -23,9 +26,11 @@ test("in Restricted Mode a run can be read, and nothing is fetched", async () =>
     "Run SETA Selection",
   ]) {
     await workbench.command(`Rollscope: ${title}`);
-    await workbench.notification("does not use the network in Restricted Mode").waitFor();
+    // The editor shows no toast for a fourth notification within a second, but its list has them all.
+    await workbench.command("Notifications: Show Notifications");
+    await refusal.waitFor();
     await workbench.clearNotifications();
-    await workbench.notification("Restricted Mode").waitFor({ state: "hidden" });
+    await refusal.waitFor({ state: "hidden" });
   }
   expect(site.requests).toEqual([]);
 });

@@ -7,7 +7,7 @@ import type { Job } from "../jobs/job";
 import { openRuns } from "../rollouts/open-runs";
 import { parseQuery } from "../search/query";
 import { Export } from "./export";
-import { type ExportOptions, type ExportSummary, SUFFIXES } from "./options";
+import { type ExportOptions, type ExportSummary, holdoutFile, SUFFIXES } from "./options";
 
 export const exportJob: Job<ExportOptions, ExportSummary> = async (options, context) => {
   const terms = parseQuery(options.filter ?? "");
@@ -34,10 +34,6 @@ export const exportJob: Job<ExportOptions, ExportSummary> = async (options, cont
     notes: [...summary.notes, `${stale} was removed, since its tasks are no longer held out.`],
   };
 };
-
-function holdoutFile(file: string): string {
-  return `${file.slice(0, -extname(file).length)}.holdout${extname(file)}`;
-}
 
 function offerForce(error: unknown): never {
   if (!(error instanceof ExistsError)) throw error;

@@ -189,7 +189,7 @@ export class Export {
         `The runs have ${plural(problems, "problem")}, such as skipped lines. \`rollscope check\` lists them.`,
       Boolean(this.options.holdout) &&
         this.summary.heldOutRows === 0 &&
-        "No task fell into the hold-out. Raise its share, or try another seed.",
+        "No task fell into the hold-out. Raise its share, or give another --seed in a task or a terminal.",
     ].filter((note) => note !== false);
     const lengths =
       sorted.length === 0

@@ -116,3 +116,7 @@ export function describeExport({
     ...notes,
   ];
 }
+
+export function holdoutFile(file: string): string {
+  return file.replace(/\.[^.]*$/, ".holdout$&");
+}

@@ -1,10 +1,10 @@
-import { existsSync } from "node:fs";
 import { extname } from "node:path";
 import * as vscode from "vscode";
 import {
   DEFAULT_GAP,
   describeExport,
   type ExportChoices,
+  holdoutFile,
   INCLUDABLE,
   REASONS,
   SUFFIXES,
@@ -13,15 +13,15 @@ import { CancelledError } from "../../lib/errors";
 import { grouped, oneLine, plural } from "../../lib/text";
 import type { App } from "../app";
 import { assertTrusted } from "../job-runner";
-import { freePath, portablePath, reveal, shownPath, taskFolderFor } from "../places";
+import { freePath, obstacleTo, portablePath, reveal, shownPath, taskFolderFor } from "../places";
 import { askNewPath, askText, pick, pickMany } from "../questions";
 import { saveTasks } from "../tasks/save";
-import { activeRun } from "../viewer/requests";
+import { activeRun, filterShownFor } from "../viewer/requests";
 import { openRun } from "./actions";
 import { pickLocalRun } from "./pick";
 
 const TITLE = "Export Rollouts";
-const [EXPORT, SPLIT, INCLUDE] = ["Export…", "Split Off a Test Set…", "Include More…"];
+const [EXPORT, HOLD_OUT, INCLUDE] = ["Export…", "Hold Out Some Tasks…", "Include More…"];
 
 const SHAPES: (vscode.QuickPickItem & { choices: ExportChoices })[] = [
   { label: "SFT", description: "a prompt and a completion for each reply", choices: { as: "sft" } },
@@ -52,13 +52,17 @@ const SHAPES: (vscode.QuickPickItem & { choices: ExportChoices })[] = [
   },
 ];
 
-/** `filter` is a query. From the palette, it takes the run and the filter of the viewer that is active. */
+/** `filter` is a query. From the palette, it takes the active viewer's run, and the filter of that run's viewer. */
 export async function exportRollouts(app: App, target?: unknown, filter?: unknown): Promise<void> {
   assertTrusted();
   const active = target === undefined ? activeRun() : undefined;
   if (active) return exportFrom(app, [active.path], active.filter);
   const run = await pickLocalRun(app, target, TITLE);
-  await exportFrom(app, [run.path], typeof filter === "string" ? filter : "");
+  await exportFrom(
+    app,
+    [run.path],
+    typeof filter === "string" ? filter : target === undefined ? filterShownFor(run.path) : "",
+  );
 }
 
 /** It shows a preview before anything is written. */
@@ -106,11 +110,11 @@ async function review(app: App, paths: string[], choices: ExportChoices): Promis
   const answer = await vscode.window.showInformationMessage(
     hasRows ? `Export ${plural(preview.rows, "row")}?` : "There is nothing to export.",
     { modal: true, detail: lines.slice(hasRows ? 0 : 1).join("\n") },
-    ...(hasRows ? [EXPORT, SPLIT] : []),
+    ...(hasRows ? [EXPORT, HOLD_OUT] : []),
     ...(kinds.length > 0 ? [INCLUDE] : []),
   );
   if (answer === EXPORT) return choices;
-  if (answer === SPLIT) {
+  if (answer === HOLD_OUT) {
     const prompt = "The share of tasks that go to a second file. Leave it empty for none.";
     const holdout = await askNumber(
       prompt,
@@ -148,7 +152,7 @@ function askFile(folder: vscode.WorkspaceFolder, { as }: ExportChoices): Promise
     suggestion: freePath(folder.uri.fsPath, as, suffixes[0] ?? ""),
     objection(path) {
       if (!suffixes.includes(extname(path).toLowerCase())) return `It should end in ${suffixes.join(", ")}.`;
-      return existsSync(path) ? "It exists already, and is never overwritten." : null;
+      return obstacleTo(path) ?? obstacleTo(holdoutFile(path));
     },
   });
 }

@@ -42,6 +42,8 @@ export async function pickLocalRun(
     );
   if (runs.length === 0)
     throw new UserError("There is no eval run in this workspace yet. Get one with Rollscope: Pull Eval Run.");
+  // Duels first, as in the tree.
+  runs.sort((one, other) => Number(Boolean(one.card.episodes)) - Number(Boolean(other.card.episodes)));
   const items = runs.map((run) => ({
     ...cardItem(run.card),
     detail: vscode.workspace.asRelativePath(run.path),

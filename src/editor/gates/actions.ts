@@ -1,4 +1,3 @@
-import { basename } from "node:path";
 import * as vscode from "vscode";
 import type { Experiment } from "../../core/replay/results/experiment";
 import { describeProgress, STEPS } from "../../core/replay/results/wording";
@@ -51,7 +50,7 @@ export async function pickExperiment(
 
 export async function openGateReport(app: App, target?: unknown): Promise<void> {
   const { id, folder } = await pickExperiment(app, target, "Open Gate Report");
-  app.panels.gateReports.show(`Gates: ${oneLine(basename(folder))}`, { key: id });
+  app.panels.gateReports.show(`Gates: ${oneLine(shownPath(folder))}`, { key: id });
 }
 
 export async function runNextStep(app: App, target?: unknown): Promise<void> {

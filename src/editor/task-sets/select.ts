@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as vscode from "vscode";
 import type { Rule } from "../../core/seta/rule";
@@ -7,7 +6,7 @@ import { contains } from "../../lib/paths";
 import { grouped, oneLine, plural } from "../../lib/text";
 import type { App } from "../app";
 import { assertTrusted } from "../job-runner";
-import { freePath, portablePath, shownPath, taskFolderFor } from "../places";
+import { freePath, obstacleTo, portablePath, shownPath, taskFolderFor } from "../places";
 import { askNewPath, browse, pick } from "../questions";
 import { saveTasks } from "../tasks/save";
 import { openTaskSet, pickTaskSet, showSelectionProblems } from "./actions";
@@ -54,7 +53,7 @@ export async function saveSelection(app: App, from: string, rule: Rule): Promise
     title: "Save Selection",
     prompt: "The new file",
     suggestion: freePath(folderNear(folder, from), "my-selection", ".json"),
-    objection: (path) => (existsSync(path) ? "It exists already, and is never overwritten." : null),
+    objection: obstacleTo,
   });
   const { findings, outcome } = await app.jobs.run("seta-make", { from, out, rule });
   if (!outcome) {
@@ -102,8 +101,7 @@ function askOutput(selection: string, folder: vscode.WorkspaceFolder): Promise<s
     title: TITLE,
     prompt: `The folder to write ${OUTPUT} into`,
     suggestion: freePath(folderNear(folder, selection), stem, ""),
-    objection: (path) =>
-      existsSync(join(path, OUTPUT)) ? `It has a ${OUTPUT} already, which is never overwritten.` : null,
+    objection: (path) => obstacleTo(join(path, OUTPUT)),
   });
 }
 

@@ -32,7 +32,8 @@ export async function confirmSpending(
       .map((key) => `${key}: ${text(definition[key]) ?? ""}`)
       .join("\n"),
   ].join("\n\n");
-  const offers = mayKeepDetails ? [plain, detailed] : [plain];
+  // Enter takes the first, which must lose nothing.
+  const offers = mayKeepDetails ? [detailed, plain] : [plain];
   const answer = await vscode.window.showWarningMessage(
     inert(`Spend the one attempt at ${split}?`),
     { modal: true, detail: printable(detail) },

@@ -22,6 +22,12 @@ export async function chartTrainingLog(app: App, target?: unknown, selected?: un
   openCharts(app, { preserveFocus: target instanceof TrainingRow });
 }
 
+export async function chartOnly(app: App, target?: unknown): Promise<void> {
+  if (!(target instanceof TrainingRow)) return chartTrainingLog(app, target);
+  await app.training.setTicked(target.runs.map(({ id }) => id));
+  openCharts(app, { preserveFocus: true });
+}
+
 async function pickRuns(training: App["training"]): Promise<string[]> {
   const [runs, active] = [await training.all(), vscode.window.activeTextEditor?.document.uri.fsPath];
   const isActive = ({ logs, variant }: (typeof runs)[number]): boolean =>

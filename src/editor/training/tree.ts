@@ -14,6 +14,8 @@ import type { TrainingRuns } from "./runs";
 
 // A run also stops being live with no event at all.
 const POLL_MS = 2000;
+// A row loses a click that is under way when it is redrawn, and a live run always has news.
+const LIVE_REDRAW_MS = 15_000;
 
 export class TrainingRow extends Row {
   constructor(
@@ -30,7 +32,7 @@ export class TrainingRow extends Row {
 
 /** Lists the runs at once, and fills in their figures as their logs are read. */
 export class TrainingTree extends RowTree {
-  private readonly statuses = new Map<string, RunStatus>();
+  private readonly statuses = new Map<string, { status: RunStatus; since: number }>();
 
   constructor(
     private readonly runs: TrainingRuns,
@@ -79,7 +81,7 @@ export class TrainingTree extends RowTree {
   }
 
   private runRow(run: TrainingRun): Row {
-    const status = this.statuses.get(run.id);
+    const status = this.statuses.get(run.id)?.status;
     const row = this.withCheckbox(new TrainingRow(run.name, [run], run.logs[0]));
     row.id = run.id;
     row.description = status ? joinParts([status.isLive && "live", describeRun(status)]) : "reading…";
@@ -107,8 +109,12 @@ export class TrainingTree extends RowTree {
     await this.runs.follow();
     for (const run of await this.runs.all()) {
       const status = await this.data.call("trainingStatus", run);
-      if (JSON.stringify(status) !== JSON.stringify(this.statuses.get(run.id))) this.redraw();
-      this.statuses.set(run.id, status);
+      const shown = this.statuses.get(run.id);
+      const isProgress = [status, shown?.status].every((one) => one?.isLive && one.error === null);
+      if (isProgress && Date.now() - (shown?.since ?? 0) < LIVE_REDRAW_MS) continue;
+      if (JSON.stringify(status) === JSON.stringify(shown?.status)) continue;
+      this.statuses.set(run.id, { status, since: Date.now() });
+      this.redraw();
     }
   }
 }

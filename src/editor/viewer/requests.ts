@@ -32,3 +32,7 @@ export const shownRuns = new Map<vscode.WebviewPanel, { path: string; filter: st
 export function activeRun(): { path: string; filter: string } | undefined {
   return [...shownRuns].find(([panel]) => panel.active)?.[1];
 }
+
+export function filterShownFor(path: string): string {
+  return [...shownRuns.values()].findLast((shown) => shown.path === path)?.filter ?? "";
+}
