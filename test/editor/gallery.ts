@@ -169,7 +169,6 @@ try {
     await view().locator('body > [role="alert"]').waitFor();
     await inEachTheme((theme) => pictureAtEachWidth(`${name} failed ${theme}`));
     await garbleAnswers(null);
-    await view().getByRole("button", { name: "Try again" }).click();
     await view().locator(".waiting").waitFor();
     await inEachTheme((theme) => pictureAtEachWidth(`${name} loading ${theme}`));
     await workbench.closeEditors();
