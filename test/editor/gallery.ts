@@ -159,6 +159,7 @@ try {
   for (const [name, { open, scenes }] of Object.entries(VIEWS)) {
     if (wanted.length > 0 && !wanted.includes(name)) continue;
     await open();
+    await settle();
     await inEachTheme(async (theme) => {
       for (const [scene, reach] of Object.entries(scenes)) {
         await reach();
