@@ -6,6 +6,7 @@ import { checkSize } from "../../src/lib/formats/parquet/page-checks";
 import { matchWildcards } from "../../src/lib/io/walk";
 import * as z from "zod";
 import { queryProblem } from "../../src/core/search/query";
+import { skippedFindings } from "../../src/core/training/check";
 import { LogReader } from "../../src/core/training/log/reader";
 import { expandsTooFar } from "../../src/lib/formats/expansion";
 import { parseDocument } from "../../src/lib/formats/json";
@@ -104,11 +105,24 @@ test("a query may have 10,000 characters", () => {
 
 describe("a log", () => {
   const read = () => new LogReader(file).update({ isFinal: true });
+  const FULL = { code: "bad-file", message: expect.stringContaining("limit of 20,000 keys") };
 
-  test("keeps its first 20,000 keys", async () => {
+  test("keeps its first 20,000 keys, and says so", async () => {
     write(file, `step:1 - loss:2${Array.from({ length: 20_100 }, (_, at) => ` - k${at}:1`).join("")}\n`);
-    const { columns } = await read();
-    expect([columns.size, columns.get("loss")?.values.last]).toEqual([20_000, 2]);
+    const log = await read();
+    expect([log.columns.size, log.columns.get("loss")?.values.last]).toEqual([20_000, 2]);
+    expect(skippedFindings(log)).toMatchObject([FULL]);
+  });
+
+  test("says so when printed dicts have used up its keys", async () => {
+    const printed = (count: number) =>
+      Array.from({ length: count }, (_, at) => `{"word${at}": "x"}\n`).join("");
+    const logWith = (count: number) =>
+      write(file, `{'loss': 1, 'step': 1}\n${printed(count)}{'lr': 1, 'kl': 2}\n`);
+    logWith(19_000);
+    expect(skippedFindings(await read())).toEqual([]);
+    logWith(20_000);
+    expect(skippedFindings(await read())).toMatchObject([FULL]);
   });
 
   test("is read on after a line of megabytes", async () => {

@@ -1,11 +1,12 @@
 import { uniqueBy } from "../../lib/collections";
 import { describeError } from "../../lib/errors";
 import { KeptResults } from "../../lib/io/kept-results";
+import { grouped } from "../../lib/text";
 import { type Finding, finding, firstFew, placeAt } from "../findings/finding";
 import { TENSORBOARD } from "./formats/tensorboard";
 import { healthOf } from "./health";
 import type { HealthLimits } from "./health-limits";
-import type { Log } from "./log/log";
+import { type Log, MAX_KEYS } from "./log/log";
 import type { LogStore } from "./log/store";
 import { readLogs, type SourceRuns } from "./runs";
 import type { Unchecked } from "./views";
@@ -52,10 +53,13 @@ export function skippedFindings(log: Log): Finding[] {
       ? "A record fails its checksum, and was skipped."
       : "This line looks like a row of metrics, but is cut short or garbled, and was skipped.";
   const lines = log.skippedLines.view();
-  return firstFew(
+  const badLines = firstFew(
     Array.from(lines.subarray(0, 30), (line) => finding("bad-line", placeAt(log.file, line), message)),
     lines.length,
   );
+  if (!log.isFull) return badLines;
+  const full = `This log has reached the limit of ${grouped(MAX_KEYS)} keys. Later keys, and the dicts that hold one, are left out. Write printed samples to another file.`;
+  return [finding("bad-file", placeAt(log.file), full), ...badLines];
 }
 
 export function noMetrics(file: string): string {

@@ -5,7 +5,7 @@ import { ROLE, roleOf, STEP_KEYS } from "./keys";
 
 export const KIND = { training: 1, validation: 2, closing: 4 } as const;
 // Output that happens to look like metrics must not grow the table of keys without end.
-const MAX_KEYS = 20_000;
+export const MAX_KEYS = 20_000;
 
 /** One key's values, with the rows that have it. So a NaN is one that was logged. */
 export class Column {
