@@ -1,6 +1,6 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type * as vscode from "vscode";
-import type { LanguageClient } from "vscode-languageclient/node";
+import type { ErrorHandler, LanguageClient } from "vscode-languageclient/node";
 import type { ServerOptions } from "../../server/protocol";
 
 export interface ClientOptions {
@@ -9,20 +9,23 @@ export interface ClientOptions {
   log: vscode.LogOutputChannel;
   /** Asked again at each start. */
   serverOptions: () => ServerOptions;
+  /** It has died too often to be started again unasked. */
+  onGiveUp: () => void;
 }
 
-/** The same `rollscope lsp` that other editors run. The client starts it again after a crash, or says that it cannot. */
+/** The same `rollscope lsp` that other editors run. The client starts it again after a crash. */
 export async function startClient({
   cliPath,
   env,
   log,
   serverOptions,
+  onGiveUp,
 }: ClientOptions): Promise<LanguageClient> {
   // In one go, loading and starting would block the extension host for 150 ms.
   await pause(1);
   await import("vscode-languageserver-protocol/node");
   await pause(1);
-  const { LanguageClient, RevealOutputChannelOn } = await import("vscode-languageclient/node");
+  const { CloseAction, LanguageClient, RevealOutputChannelOn } = await import("vscode-languageclient/node");
   await pause(1);
   const client = new LanguageClient(
     "rollscope",
@@ -33,8 +36,18 @@ export async function startClient({
       initializationOptions: serverOptions,
       outputChannel: log,
       revealOutputChannelOn: RevealOutputChannelOn.Never,
+      errorHandler: {
+        error: (...report) => usual.error(...report),
+        async closed() {
+          const result = await usual.closed();
+          if (result.action === CloseAction.DoNotRestart) onGiveUp();
+          // The library's own notification offers no way to go on.
+          return { ...result, handled: true };
+        },
+      },
     },
   );
+  const usual: ErrorHandler = client.createDefaultErrorHandler();
   await pause(1);
   await client.start();
   return client;

@@ -26,10 +26,7 @@ export class LanguageServer extends Store {
     private readonly messages: Messages,
   ) {
     super();
-    const restart = (): void => {
-      this.queue(() => this.stop());
-      this.queue(() => this.startIfNeeded());
-    };
+    const restart = (): void => this.restart();
     this.own(
       { dispose: () => this.queue(() => this.stop()) },
       files.onDidChange(() => this.queue(() => this.startIfNeeded())),
@@ -42,6 +39,11 @@ export class LanguageServer extends Store {
   /** For a file outside the workspace, which is checked while it is open. */
   start(): void {
     this.isWanted = true;
+    this.queue(() => this.startIfNeeded());
+  }
+
+  private restart(): void {
+    this.queue(() => this.stop());
     this.queue(() => this.startIfNeeded());
   }
 
@@ -60,6 +62,11 @@ export class LanguageServer extends Store {
       env: nodeEnvironment(),
       log: this.messages.log,
       serverOptions: () => ({ roots: searchRoots(), health: configuredHealthLimits(), hasCommands: true }),
+      onGiveUp: () =>
+        this.messages.warn(
+          "Rollscope's language server keeps stopping, so the Problems panel no longer shows its findings.",
+          { Restart: () => this.restart() },
+        ),
     });
   }
 

@@ -1,6 +1,6 @@
-import { execFileSync } from "node:child_process";
 import { Worker } from "node:worker_threads";
 import * as vscode from "vscode";
+import { descendants } from "../../support/processes";
 import { until } from "./harness";
 
 /** Watches, from inside the extension host, what the extension holds. It changes no behaviour. */
@@ -34,11 +34,11 @@ export class Resources {
 
   counts() {
     const { workers } = process.report.getReport() as { workers: unknown[] };
-    return { watchers: this.watchers, workers: workers.length, processes: this.children("cli.js").length };
+    return { watchers: this.watchers, workers: workers.length, processes: descendants("cli.js").length };
   }
 
   languageServers() {
-    return this.children("cli.js lsp");
+    return descendants("cli.js lsp");
   }
 
   async stopWorker() {
@@ -52,13 +52,5 @@ export class Resources {
     await until("the viewer to ask for turns", () => this.asked.includes("getTurns"));
     await vscode.commands.executeCommand("workbench.action.closeAllEditors");
     await until("the run to be closed", () => this.asked.includes("closeRun"));
-  }
-
-  private children(command: string) {
-    return execFileSync("ps", ["-A", "-ww", "-o", "ppid=,pid=,args="], { encoding: "utf8" })
-      .split("\n")
-      .filter((line) => line.includes(command))
-      .map((line) => line.trim().split(/\s+/).map(Number))
-      .flatMap(([parent, own]) => (parent === process.pid ? own : []));
   }
 }
