@@ -42,6 +42,23 @@ export class ThreadPool<Api extends Methods<Api>> {
     }
   }
 
+  /** Divides the indices below `count` into ranges. The ranges get smaller, so that the threads finish together. */
+  async share(
+    count: number,
+    length: { min: number; max: number },
+    work: (thread: Thread<Api>, from: number, to: number) => Promise<void>,
+  ): Promise<void> {
+    const tasks: Promise<void>[] = [];
+    for (let next = 0; next < count;) {
+      const from = next;
+      const fair = Math.ceil((count - from) / (2 * this.size));
+      const to = Math.min(count, from + Math.min(length.max, Math.max(length.min, fair)));
+      tasks.push(this.use((thread) => work(thread, from, to)));
+      next = to;
+    }
+    await Promise.all(tasks);
+  }
+
   /** Stops the threads wherever they are. Calls in flight, and all later ones, fail. */
   async close(): Promise<void> {
     if (this.workers.length === 0)

@@ -3,13 +3,14 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import asc from "assemblyscript/asc";
 import { ROOT } from "../../scripts/lib/project";
+import { Kernel } from "../../src/core/replay/kl/kernel";
+import { allocateMemory, batchCapacity, BLOCK_TOKENS, SLICE_ROWS } from "../../src/core/replay/kl/memory";
+import { multiplySlice, packEmbeddings } from "../../src/core/replay/kl/product";
 import { median } from "../../src/lib/stats/basic";
 import { report } from "./measure";
 
-const VOCABULARY = 129_280;
-const RANK = 256;
-const TILES = 8;
-const PANELS_A_CALL = 16;
+const SIZE = { vocabulary: 129_280, rank: 256 };
+const TOKENS = batchCapacity(SIZE);
 // Seven multiplies and seven adds that do not wait for each other.
 const chains = [0, 1, 2, 3, 4, 5, 6];
 const step = chains.map((at) => `m${at} = f32x4.mul(m${at}, x); a${at} = f32x4.add(a${at}, x);`).join("");
@@ -24,13 +25,10 @@ const LOOP = `export function spin(count: i32, value: f32): f32 {
 
 const { binary } = await asc.compileString(LOOP, { optimizeLevel: 3, enable: ["simd"], runtime: "stub" });
 const { spin } = (await WebAssembly.instantiate(binary!)).instance.exports as any;
-const memory = new WebAssembly.Memory({ initial: 2400, maximum: 65_536, shared: true });
-const code = readFileSync(join(ROOT, "dist", "chunks", "replay.wasm"));
-const { multiplyTile } = (await WebAssembly.instantiate(code, { env: { memory } })).instance.exports as any;
-new Float32Array(memory.buffer).fill(0.5);
-const tiles = 65_536;
-const head = 1 << 20;
-const out = (1 << 20) + VOCABULARY * RANK * 4;
+const module = new WebAssembly.Module(readFileSync(join(ROOT, "dist", "chunks", "replay.wasm")));
+const kernel = new Kernel({ ...SIZE, module, memory: allocateMemory([SIZE], 1), thread: 0 });
+kernel.rows.fill(0.25);
+const norms = Array.from({ length: TOKENS / BLOCK_TOKENS }, (_, block) => packEmbeddings(kernel, block));
 
 function gigaflops(operations: number, work: () => void) {
   const start = performance.now();
@@ -38,31 +36,27 @@ function gigaflops(operations: number, work: () => void) {
   return operations / (performance.now() - start) / 1e6;
 }
 
-const rounds = Array.from({ length: 31 }, () => ({
+/** Counts the operations of a plain product, whichever algorithm the norm allows. */
+const product = (norm: number) =>
+  gigaflops(2 * SIZE.vocabulary * SIZE.rank * TOKENS, () => {
+    for (let row = 0; row < SIZE.vocabulary; row += SLICE_ROWS)
+      multiplySlice(kernel, { tokenCount: TOKENS, norm }, row, SLICE_ROWS);
+  });
+
+const rounds = Array.from({ length: 15 }, () => ({
   loop: gigaflops(100 * 50_000 * 8 * 2 * chains.length * 4, () => {
     for (let call = 0; call < 100; call++) spin(50_000, 1);
   }),
-  kernel: gigaflops(2 * VOCABULARY * RANK * TILES * 4, () => {
-    for (let row = 0; row < VOCABULARY; row += 8 * PANELS_A_CALL)
-      for (let tile = 0; tile < TILES; tile++) {
-        const results = out + (tile * 4 * VOCABULARY + row) * 4;
-        multiplyTile(
-          tiles + tile * RANK * 16,
-          head + row * RANK * 4,
-          PANELS_A_CALL,
-          RANK,
-          results,
-          VOCABULARY * 4,
-        );
-      }
-  }),
+  plain: product(Infinity),
+  strassen: product(Math.max(...norms)),
 }));
 const middle = (figure: (round: (typeof rounds)[0]) => number) =>
   Number(median(rounds.map(figure))!.toPrecision(3));
-report("Replay kernel: the median of 31", [
-  {
-    "kernel (GFLOPS)": middle(({ kernel }) => kernel),
-    "loop (GFLOPS)": middle(({ loop }) => loop),
-    ratio: middle(({ kernel, loop }) => kernel / loop),
-  },
-]);
+report(
+  "Replay kernel: the median of 15",
+  (["loop", "plain", "strassen"] as const).map((name) => ({
+    name,
+    GFLOPS: middle((round) => round[name]),
+    ratio: middle((round) => round[name] / round.loop),
+  })),
+);

@@ -1,15 +1,21 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { setFlagsFromString } from "node:v8";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { ROOT } from "../../scripts/lib/project";
-import { correctBatch, packHead, scoreDrafts } from "../../src/core/replay/kl/batch";
-import type { Teacher } from "../../src/core/replay/kl/bucket-kl";
-import { allocateMemory, Kernel } from "../../src/core/replay/kl/kernel";
+import { dumpPath } from "../../src/core/replay/inputs/dump";
+import { MIN_STRASSEN_TOKENS, scoreArms } from "../../src/core/replay/kl/arms";
+import { correctRows, loadBatch, scoreRounds } from "../../src/core/replay/kl/batch";
+import { Kernel } from "../../src/core/replay/kl/kernel";
+import { allocateMemory, batchCapacity, SLICE_ROWS } from "../../src/core/replay/kl/memory";
+import { MAX_NORM_PRODUCT } from "../../src/core/replay/kl/product";
 import { rowMajorStrides } from "../../src/lib/formats/tensor";
 import { currentVersion } from "../../src/lib/io/range-file";
+import { mean } from "../../src/lib/stats/basic";
 import { seededRandom } from "../../src/lib/stats/random";
+import { ThreadPool } from "../../src/lib/thread-pool";
 import { tempFolder, write } from "../support/files";
 import { CASES } from "../support/replay";
 
@@ -17,6 +23,8 @@ const built = (name: string) => readFileSync(join(ROOT, "dist", "chunks", `${nam
 // Node 20 has relaxed SIMD behind a flag.
 if (!WebAssembly.validate(built("replay-fma"))) setFlagsFromString("--experimental-wasm-relaxed-simd");
 const scratch = join(tempFolder(), "tensors");
+
+type Teacher = { ids: number[]; logProbabilities: number[]; tail: number };
 
 interface Problem {
   embed: Float32Array[];
@@ -48,48 +56,57 @@ function oracle({ embed, head, drafts }: Problem) {
   });
 }
 
-/** Through files and the kernel, as a thread does it. */
-function scoreWith(module: WebAssembly.Module, { embed, head, drafts }: Problem, thread = 0) {
+/** Writes the tables, the teachers and the logits to one file, a row for each draft. */
+function store({ embed, head, drafts }: Problem) {
   const pieces: Buffer[] = [];
-  const put = (dtype: any, shape: number[], rows: ArrayBufferView[]) => {
+  const put = (rows: (Float32Array | Float64Array | Int32Array)[]) => {
     const start = pieces.reduce((total, piece) => total + piece.length, 0);
     pieces.push(Buffer.concat(rows.map((row) => Buffer.from(row.buffer))));
+    const shape = [rows.length, rows[0].length];
+    const dtype = rows[0] instanceof Float64Array ? ("float64" as const) : ("float32" as const);
     return { dtype, shape, strides: rowMajorStrides(shape), start };
   };
-  const size = { vocabulary: head.length, rank: head[0].length };
-  const [embedView, headView] = [embed, head].map((table) =>
-    put("float32", [table.length, size.rank], table),
-  );
-  const views = drafts.map(({ logits, teacher }) => ({
-    logits: put(logits instanceof Float64Array ? "float64" : "float32", [1, logits.length], [logits]),
-    ids: put("int32", [1, teacher.ids.length], [Int32Array.from(teacher.ids)]),
-    logProbabilities: put("float64", [1, teacher.ids.length], [Float64Array.from(teacher.logProbabilities)]),
-    tails: put("float64", [1], [Float64Array.of(teacher.tail)]),
-  }));
+  const [embedView, headView, logitsView] = [embed, head, drafts.map(({ logits }) => logits)].map(put);
+  const teacher = {
+    width: drafts[0].teacher.ids.length,
+    ids: put(drafts.map(({ teacher }) => Int32Array.from(teacher.ids))).start,
+    logProbabilities: put(drafts.map(({ teacher }) => Float32Array.from(teacher.logProbabilities))).start,
+    tails: put(drafts.map(({ teacher }) => Float32Array.of(teacher.tail))).start,
+  };
   const file = currentVersion(write(scratch, Buffer.concat(pieces)));
-  const memory = allocateMemory([size], thread + 1);
-  // What an earlier arm left there must not matter.
-  new Float32Array(memory.buffer).fill(NaN);
-  const kernel = new Kernel({ ...size, module, memory, thread });
-  // In parts, last first, as several threads would.
-  for (let first = Math.floor((size.vocabulary - 1) / 512) * 512; first >= 0; first -= 512)
-    packHead(kernel, {
-      head: { file, view: headView },
-      first,
-      count: Math.min(512, size.vocabulary - first),
-    });
-  correctBatch(kernel, { embed: { file, view: embedView }, tokens: drafts.map(({ token }) => token) });
-  return scoreDrafts(
-    kernel,
-    views.map((own, slot) => ({
-      slot,
-      logits: { file, view: own.logits },
-      position: 0,
-      teacher: { file, ...own },
-      teacherRow: 0,
-    })),
-  );
+  return {
+    size: { vocabulary: head.length, rank: head[0].length },
+    embed: { file, view: embedView },
+    head: { file, view: headView },
+    logits: { file, view: logitsView },
+    teacher: { file, ...teacher },
+  };
 }
+
+/** Through files and the kernel, as threads do it. Consecutive calls go to the next of `threads`. */
+function scoreWith(module: WebAssembly.Module, problem: Problem, { strassen = false, threads = 1 } = {}) {
+  const { size, embed, head, logits, teacher } = store(problem);
+  const memory = allocateMemory([size], threads);
+  // What an earlier arm left there must not matter.
+  new Float32Array(memory.buffer, 0, Math.min(memory.buffer.byteLength / 4, 4e6)).fill(NaN);
+  let calls = 0;
+  const kernel = () => new Kernel({ ...size, module, memory, thread: calls++ % threads });
+  const tokens = problem.drafts.map(({ token }) => token);
+  const norm = loadBatch(kernel(), { embed, tokens });
+  const batch = { tokenCount: tokens.length, norm: strassen ? norm : Infinity };
+  const step = SLICE_ROWS * (threads + 1);
+  for (let first = Math.floor((size.vocabulary - 1) / step) * step; first >= 0; first -= step)
+    correctRows(kernel(), { head, batch, first, count: Math.min(step, size.vocabulary - first) });
+  const round = { logits, teacher, teacherRow: 0, slots: tokens.map((_, slot) => slot) };
+  return scoreRounds(kernel(), [round])[0] as number[];
+}
+
+function gapsBetween(actual: ArrayLike<number>, wanted: number[]) {
+  expect(actual).toHaveLength(wanted.length);
+  return wanted.map((kl, at) => actual[at] - kl);
+}
+
+const largest = (gaps: number[]) => Math.max(...gaps.map(Math.abs));
 
 function randomProblem(seed: number, vocabulary: number, rank: number, count: number, spread = 8): Problem {
   const random = seededRandom(seed);
@@ -103,8 +120,8 @@ function randomProblem(seed: number, vocabulary: number, rank: number, count: nu
       logits: floats(vocabulary, spread, 10),
       teacher: {
         ids: [0, 0, 0].map(() => Math.floor(random() * vocabulary)),
-        logProbabilities: [-0.7, -1.6, -2.3],
-        tail: 0.2,
+        logProbabilities: [-0.7, -1.6, -2.3].map(Math.fround),
+        tail: Math.fround(0.2),
       },
     })),
   };
@@ -112,25 +129,25 @@ function randomProblem(seed: number, vocabulary: number, rank: number, count: nu
 
 describe.each(["replay", "replay-fma"])("%s.wasm", (name) => {
   const module = new WebAssembly.Module(built(name));
-  const product = (problem: Problem, thread = 0) => scoreWith(module, problem, thread);
+  const product = (problem: Problem, options = {}) => scoreWith(module, problem, options);
+  const largestGap = (problem: Problem, options = {}) =>
+    largest(gapsBetween(product(problem, options), oracle(problem)));
 
-  function largestGap(problem: Problem) {
-    const wanted = oracle(problem);
-    return Math.max(...product(problem).map((kl, at) => Math.abs(kl - wanted[at])));
-  }
-
-  test("agrees with the oracle, whatever the sizes are multiples of", () => {
-    const sizes = [
-      fc.nat(),
-      fc.integer({ min: 4, max: 600 }),
-      fc.integer({ min: 1, max: 19 }),
-      fc.integer({ min: 1, max: 32 }),
-    ] as const;
-    fc.assert(
-      fc.property(...sizes, (...size) => largestGap(randomProblem(...size)) < 4e-6),
-      { numRuns: 60 },
-    );
-  });
+  test.each([false, true])(
+    "agrees with the oracle, whatever the sizes are multiples of (Strassen: %s)",
+    (strassen) => {
+      const sizes = [
+        fc.nat(),
+        fc.integer({ min: 4, max: 600 }),
+        fc.integer({ min: 1, max: 19 }),
+        fc.integer({ min: 1, max: 40 }),
+      ] as const;
+      fc.assert(
+        fc.property(...sizes, (...size) => largestGap(randomProblem(...size), { strassen }) < 4e-6),
+        { numRuns: 60 },
+      );
+    },
+  );
 
   test("agrees with the oracle at the real vocabulary, at the real rank, and on logits far apart", () => {
     expect(largestGap(randomProblem(1, 129_280, 3, 3))).toBeLessThan(2e-6);
@@ -159,10 +176,58 @@ describe.each(["replay", "replay-fma"])("%s.wasm", (name) => {
     }
   });
 
-  test("gives the same bits wherever in a batch, and on whichever thread, a token is", () => {
+  test("the plain product gives the same bits wherever in a batch, and on whichever thread, a token is", () => {
     const problem = randomProblem(4, 333, 37, 32);
     const some = problem.drafts.slice(5, 12).reverse();
-    expect(product({ ...problem, drafts: some }, 2)).toEqual(product(problem).slice(5, 12).reverse());
+    expect(product({ ...problem, drafts: some }, { threads: 3 })).toEqual(
+      product(problem).slice(5, 12).reverse(),
+    );
+  });
+
+  describe("Strassen's algorithm", () => {
+    const strassen = { strassen: true };
+    const withNorm = (norm: number) => (row: Float32Array) => {
+      const scale = norm / Math.hypot(...row);
+      return row.map((value) => value * scale);
+    };
+
+    test("rounds differently from the plain product, but the same on any number of threads", () => {
+      const problem = randomProblem(7, 1000, 37, 40);
+      expect(product(problem, strassen)).not.toEqual(product(problem));
+      expect(product(problem, { ...strassen, threads: 3 })).toEqual(product(problem, strassen));
+    });
+
+    test("stays within the tolerance with every norm at the limit and the fewest tokens", () => {
+      const problem = randomProblem(8, 256, 256, MIN_STRASSEN_TOKENS);
+      problem.embed = problem.embed.map(withNorm(20));
+      problem.head = problem.head.map(withNorm((0.999 * MAX_NORM_PRODUCT) / 20));
+      const values = product(problem, strassen);
+      expect(values).not.toEqual(product(problem));
+      const gaps = gapsBetween(values, oracle(problem));
+      const means = [0, 1, 2, 3, 4].map((position) => mean(gaps.filter((_, at) => at % 5 === position))!);
+      expect(largest(gaps)).toBeLessThan(2e-5);
+      expect(largest(means)).toBeLessThan(2e-6);
+    });
+
+    test("does not spread the error of one huge row of the head to other rows", () => {
+      const problem = randomProblem(9, 300, 64, 32);
+      problem.head[5] = withNorm(1e5)(problem.head[5]);
+      for (const { logits, teacher } of problem.drafts) {
+        logits[5] = -Infinity;
+        teacher.ids = [13, 21, 29];
+      }
+      expect(largestGap(problem, strassen)).toBeLessThan(4e-6);
+    });
+
+    test.each([1e5, Infinity, NaN])(
+      "does not spread an embedding with a norm of %s to other tokens",
+      (norm) => {
+        const problem = randomProblem(10, 300, 64, 32);
+        problem.embed[17] = withNorm(norm)(problem.embed[17]);
+        const gaps = gapsBetween(product(problem, strassen), oracle(problem));
+        expect(largest(gaps.toSpliced(17, 1))).toBeLessThan(4e-6);
+      },
+    );
   });
 
   describe.each([
@@ -181,4 +246,43 @@ describe.each(["replay", "replay-fma"])("%s.wasm", (name) => {
       else expect(Number.isFinite(kl())).toBe(false);
     });
   });
+});
+
+test("a split with several batches of tokens agrees with the oracle, the same on any number of threads", async () => {
+  const roundCount = 240;
+  const problem = randomProblem(11, 900, 10, roundCount * 5);
+  // Every other token is one of three common ones, and the rest are all different.
+  for (const [at, draft] of problem.drafts.entries()) draft.token = at % 2 ? at % 3 : 3 + at / 2;
+  const { size, embed, head, logits, teacher } = store(problem);
+  expect(new Set(problem.drafts.map(({ token }) => token)).size).toBeGreaterThan(batchCapacity(size));
+  const folder = tempFolder();
+  const tokens = Int32Array.of(0, ...problem.drafts.map(({ token }) => token));
+  const sequence = {
+    tokens,
+    teacher,
+    promptLength: 2,
+    firstTeacherRow: 0,
+    number: 0,
+    folders: { candidate: folder },
+  };
+  const rounds = Array.from({ length: roundCount }, (_, round) => {
+    const block = round * 5;
+    const rows = problem.drafts.slice(block, block + 5).map((draft) => Buffer.from(draft.logits.buffer));
+    const { stamp } = currentVersion(write(dumpPath(folder, block, 0), Buffer.concat(rows)));
+    return { sequence, block, candidate: { stamp, view: { ...logits.view, shape: [5, 900], start: 0 } } };
+  });
+  const score = async (threads: number) => {
+    const pool = new ThreadPool(pathToFileURL(join(ROOT, "dist", "chunks", "scoring-thread.js")), threads);
+    const arms = new Map([["candidate" as const, { ...size, embed, head }]]);
+    const progress: number[] = [];
+    const module = new WebAssembly.Module(built("replay"));
+    const scores = await scoreArms({ pool } as any, module, rounds as any, arms, (done) =>
+      progress.push(done),
+    ).finally(() => pool.close());
+    expect(progress.at(-1)).toBeCloseTo(1, 10);
+    return scores.get("candidate")!;
+  };
+  const values = await score(1);
+  expect(largest(gapsBetween(values, oracle(problem)))).toBeLessThan(4e-6);
+  expect(await score(3)).toEqual(values);
 });

@@ -4,15 +4,15 @@ import { SafetensorsFile } from "../../../lib/formats/safetensors";
 import { describeTensor, type Dtype, readValues, slice, type TensorView } from "../../../lib/formats/tensor";
 import { sha256Of } from "../../../lib/io/digest";
 import type { RangeFile } from "../../../lib/io/range-file";
-import type { TeacherTensors } from "../kl/batch";
 import { MAX_TOKEN, type Split, TOP_TOKENS } from "../splits";
 import { type Sidecar, TAPS_WIDTH, WINDOW } from "./manifest";
+import type { TeacherTable } from "./teacher";
 
 export interface Sequence {
   request: string;
   tokens: Int32Array;
   promptLength: number;
-  teacher: TeacherTensors;
+  teacher: TeacherTable;
   /** The teacher's row for the first token after the prompt. */
   firstTeacherRow: number;
 }
@@ -48,9 +48,10 @@ export function checkShard(file: RangeFile, sidecar: Sidecar, split: Split, scor
   tensor("taps", split === scored ? "bfloat16" : null, [totals.taps, TAPS_WIDTH]);
   const teacher = split === scored && {
     file: file.version,
-    ids: tensor("top_ids", "int32", [totals.teacher, TOP_TOKENS]),
-    logProbabilities,
-    tails: tensor("resid", "float32", [totals.teacher]),
+    width: TOP_TOKENS,
+    ids: tensor("top_ids", "int32", [totals.teacher, TOP_TOKENS]).start,
+    logProbabilities: logProbabilities.start,
+    tails: tensor("resid", "float32", [totals.teacher]).start,
   };
 
   return rows.flatMap(({ described, at, firstTap }, number) => {

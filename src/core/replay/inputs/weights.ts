@@ -9,7 +9,7 @@ import { TorchFile } from "../../../lib/formats/torch";
 import { type FileVersion, withFile } from "../../../lib/io/range-file";
 import { shortHash } from "../../../lib/text";
 import type { StoredTensor } from "../kl/batch";
-import type { Dimensions } from "../kl/kernel";
+import type { Dimensions } from "../kl/memory";
 import type { Threads } from "../threads/threads";
 
 /** The locations of an arm's two Markov tables. Only the scoring threads read their values. */

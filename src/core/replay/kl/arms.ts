@@ -1,21 +1,34 @@
-import { getOrAdd } from "../../../lib/collections";
 import { UserError } from "../../../lib/errors";
+import type { ThreadPool } from "../../../lib/thread-pool";
 import type { MarkovTables } from "../inputs/weights";
 import { type Arm, logitsOf, type Round } from "../score/walk";
 import { DRAFTS } from "../splits";
+import type { ThreadApi } from "../threads/protocol";
 import type { Threads } from "../threads/threads";
-import type { Draft } from "./batch";
-import { allocateMemory, BATCH_TOKENS, type KernelSpace, PACK_ROWS, TILE_TOKENS } from "./kernel";
+import type { RoundDrafts } from "./batch";
+import type { KernelSpace } from "./kernel";
+import { allocateMemory, batchCapacity, BLOCK_TOKENS, roundUp, SLICE_ROWS } from "./memory";
 
-// A batch's matrix product takes about as long for each token as reading and summing this many rows of logits.
-const DRAFTS_PER_TOKEN = 10;
-// A common token has tens of thousands of drafts, which in one message would take more memory than the head.
-const DRAFTS_PER_CALL = 256;
-const ROWS_PER_TASK = 32 * PACK_ROWS;
+/** With fewer distinct tokens, a mean has too few terms to average out the rounding error of Strassen's algorithm. */
+export const MIN_STRASSEN_TOKENS = 256;
+// The matrix product takes about as long for each token as reading and summing this many rows of logits.
+const DRAFTS_PER_TOKEN = 8;
+const SLICES_PER_CALL = { min: 4, max: 256 };
+const ROUNDS_PER_CALL = { min: 4, max: 128 };
+
+interface ArmScoring {
+  pool: ThreadPool<ThreadApi>;
+  arm: Arm;
+  tables: MarkovTables;
+  spaceOf: (thread: number) => KernelSpace;
+  /** Reports work done, counted in drafts. */
+  advance: (drafts: number) => void;
+}
 
 /**
- * The KL of every draft, round after round, for each of these arms. A draft's correction depends only on the
- * token before it, so drafts are scored by that token and not by round, and each correction is computed once.
+ * The KL of every draft, round after round, for each of these arms. A draft's correction depends only on the token
+ * before it, so each distinct token's is computed once. The threads share one batch of tokens at a time: they compute
+ * its corrections, and then score the drafts that need them.
  */
 export async function scoreArms(
   { pool }: Threads,
@@ -25,81 +38,104 @@ export async function scoreArms(
   onProgress: (fraction: number) => void,
 ): Promise<Map<Arm, Float64Array>> {
   const memory = allocateMemory([...arms.values()], pool.size);
-  const batches = planBatches(rounds);
-  const total = arms.size * (batches.flat().length * DRAFTS_PER_TOKEN + rounds.length * DRAFTS);
-  const scores = new Map<Arm, Float64Array>();
+  const tokens = tokensByFrequency(rounds);
+  const total = arms.size * (tokens.length * DRAFTS_PER_TOKEN + rounds.length * DRAFTS);
   let done = 0;
+  const advance = (drafts: number): void => onProgress((done += drafts) / total);
+  const scores = new Map<Arm, Float64Array>();
 
-  for (const [arm, { embed, head, vocabulary, rank }] of arms) {
+  for (const [arm, tables] of arms) {
+    const { vocabulary, rank } = tables;
     const spaceOf = (thread: number): KernelSpace => ({ module, memory, thread, vocabulary, rank });
-    await Promise.all(
-      Array.from({ length: Math.ceil(vocabulary / ROWS_PER_TASK) }, (_, task) => {
-        const first = task * ROWS_PER_TASK;
-        const rows = { head, first, count: Math.min(ROWS_PER_TASK, vocabulary - first) };
-        return pool.use(({ call, index }) => call("packHead", { ...rows, space: spaceOf(index) }));
-      }),
-    );
-    const kl = new Float64Array(rounds.length * DRAFTS);
-    await Promise.all(
-      batches.map((batch) =>
-        pool.use(async ({ call, index }) => {
-          const space = spaceOf(index);
-          const corrected = call("correctBatch", { embed, tokens: batch.map(([token]) => token), space });
-          done += batch.length * DRAFTS_PER_TOKEN;
-          const all = batch.flatMap(([, drafts], slot) => drafts.map((draft) => ({ draft, slot })));
-          for (let first = 0; first < all.length; first += DRAFTS_PER_CALL) {
-            const some = all.slice(first, first + DRAFTS_PER_CALL);
-            const drafts = some.map(({ draft, slot }) => ({ slot, ...describeDraft(rounds, arm, draft) }));
-            // A thread answers in order, so the first drafts can be queued while it multiplies.
-            const [, values] = await Promise.all([corrected, call("scoreDrafts", { drafts, space })]);
-            for (const [at, { draft }] of some.entries()) kl[draft] = values[at] ?? NaN;
-            onProgress((done += some.length) / total);
-          }
-        }),
-      ),
-    );
+    const scoring = { pool, arm, tables, spaceOf, advance };
+    const kl = new Float64Array(rounds.length * DRAFTS).fill(NaN);
+    const batchCount = Math.ceil(tokens.length / batchCapacity(tables));
+    const batchSize = roundUp(tokens.length / batchCount, BLOCK_TOKENS);
+    for (let start = 0; start < tokens.length; start += batchSize) {
+      const batch = tokens.slice(start, start + batchSize);
+      await correctBatch(scoring, batch, tokens.length >= MIN_STRASSEN_TOKENS);
+      await scoreBatch(scoring, batch, rounds, kl);
+    }
     assertFinite(rounds, arm, kl);
     scores.set(arm, kl);
   }
   return scores;
 }
 
-/** Previous tokens, each with its drafts. A draft is its round's index times five, plus its position. */
-type PlannedBatch = [token: number, drafts: number[]][];
-
-/** Assigns tokens to batches round-robin, most common first, so that batches take about equally long. */
-function planBatches(rounds: Round[]): PlannedBatch[] {
-  const byToken = new Map<number, number[]>();
-  for (const [index, { sequence, block }] of rounds.entries()) {
-    for (const [position, token] of sequence.tokens.subarray(block + 1, block + 1 + DRAFTS).entries())
-      getOrAdd(byToken, token, () => []).push(index * DRAFTS + position);
-  }
-  const batches = Array.from({ length: Math.ceil(byToken.size / BATCH_TOKENS) }, (): PlannedBatch => []);
-  const ranked = [...byToken].sort(([, one], [, other]) => other.length - one.length);
-  // The last few go a tile at a time, since part of a tile costs as much as all of it.
-  const dealt = ranked.length - (ranked.length % (batches.length * TILE_TOKENS));
-  for (const [rank, entry] of ranked.entries())
-    batches[rank < dealt ? rank % batches.length : Math.floor((rank - dealt) / TILE_TOKENS)]?.push(entry);
-  return batches;
+function previousTokens({ sequence, block }: Round): Int32Array {
+  return sequence.tokens.subarray(block + 1, block + 1 + DRAFTS);
 }
 
-function describeDraft(rounds: Round[], arm: Arm, draft: number): Omit<Draft, "slot"> {
-  const round = rounds[Math.floor(draft / DRAFTS)];
-  const position = draft % DRAFTS;
-  if (!round) throw new RangeError(`There is no draft ${draft}.`);
+/** With the common tokens in one batch, a dump is opened fewer times. */
+function tokensByFrequency(rounds: Round[]): number[] {
+  const counts = new Map<number, number>();
+  for (const round of rounds)
+    for (const token of previousTokens(round)) counts.set(token, (counts.get(token) ?? 0) + 1);
+  return [...counts].sort(([, one], [, other]) => other - one).map(([token]) => token);
+}
+
+async function correctBatch(
+  { pool, tables: { embed, head, vocabulary }, spaceOf, advance }: ArmScoring,
+  tokens: number[],
+  allowsStrassen: boolean,
+): Promise<void> {
+  const norm = await pool.use(({ call, index }) =>
+    call("loadBatch", { embed, tokens, space: spaceOf(index) }),
+  );
+  const batch = { tokenCount: tokens.length, norm: allowsStrassen ? norm : Infinity };
+  await pool.share(Math.ceil(vocabulary / SLICE_ROWS), SLICES_PER_CALL, async ({ call, index }, from, to) => {
+    const first = from * SLICE_ROWS;
+    const count = Math.min(to * SLICE_ROWS, vocabulary) - first;
+    await call("correctRows", { head, batch, first, count, space: spaceOf(index) });
+    advance((tokens.length * DRAFTS_PER_TOKEN * count) / vocabulary);
+  });
+}
+
+/** Fills in `kl` for the drafts whose previous token is one of `tokens`. */
+async function scoreBatch(
+  { pool, arm, spaceOf, advance }: ArmScoring,
+  tokens: number[],
+  rounds: Round[],
+  kl: Float64Array,
+): Promise<void> {
+  const slots = new Map(tokens.map((token, slot) => [token, slot]));
+  const needed = [...rounds.entries()].filter(([, round]) =>
+    previousTokens(round).some((token) => slots.has(token)),
+  );
+  await pool.share(needed.length, ROUNDS_PER_CALL, async ({ call, index }, from, to) => {
+    const some = needed.slice(from, to);
+    const drafts = some.map(([, round]) => describeRound(round, arm, slots));
+    const values = await call("scoreRounds", { rounds: drafts, space: spaceOf(index) });
+    let scored = 0;
+    for (const [at, [number]] of some.entries()) {
+      for (const [position, value] of (values[at] ?? []).entries()) {
+        if (value === null) continue;
+        kl[number * DRAFTS + position] = value;
+        scored++;
+      }
+    }
+    advance(scored);
+  });
+}
+
+function describeRound(round: Round, arm: Arm, slots: Map<number, number>): RoundDrafts {
   const { teacher, firstTeacherRow, promptLength } = round.sequence;
-  const teacherRow = firstTeacherRow + round.block + 2 + position - promptLength;
-  return { logits: logitsOf(round, arm), position, teacher, teacherRow };
+  return {
+    logits: logitsOf(round, arm),
+    teacher,
+    teacherRow: firstTeacherRow + round.block + 2 - promptLength,
+    slots: Array.from(previousTokens(round), (token) => slots.get(token) ?? null),
+  };
 }
 
 function assertFinite(rounds: Round[], arm: Arm, kl: Float64Array): void {
   const draft = kl.findIndex((value) => !Number.isFinite(value));
-  if (draft < 0) return;
-  const { logits, position } = describeDraft(rounds, arm, draft);
+  const round = rounds[Math.floor(draft / DRAFTS)];
+  if (!round) return;
   const cause = Number.isNaN(kl[draft])
     ? `base_logits or the ${arm}'s Markov tables contain a NaN or an infinity`
     : "base_logits is -inf where the target has mass";
   throw new UserError(
-    `${logits.file.path}: The KL at position ${position + 1} of ${DRAFTS} is ${kl[draft] ?? NaN}: ${cause}. Write the dump again.`,
+    `${logitsOf(round, arm).file.path}: The KL at position ${(draft % DRAFTS) + 1} of ${DRAFTS} is ${kl[draft] ?? NaN}: ${cause}. Write the dump again.`,
   );
 }

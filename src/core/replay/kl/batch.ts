@@ -1,25 +1,23 @@
 import { groupBy } from "../../../lib/collections";
 import { readValues, slice, type TensorView } from "../../../lib/formats/tensor";
 import { type FileVersion, type RangeFile, withFile } from "../../../lib/io/range-file";
-import { bucketKl, type Buckets, bucketsOfRow, takeTop, type Teacher } from "./bucket-kl";
-import { type Kernel, PACK_ROWS } from "./kernel";
+import { readTeachers, type Teacher, type TeacherTable } from "../inputs/teacher";
+import { bucketKl, type Buckets, bucketsOfRow, takeTop } from "./bucket-kl";
+import type { Kernel } from "./kernel";
+import { BLOCK_ROWS, BLOCK_TOKENS, roundUp, SLICE_ROWS } from "./memory";
+import { type LoadedBatch, multiplySlice, packEmbeddings } from "./product";
 
-/** One thread's share of an arm. It reads what it needs as it goes, so memory does not grow with the split. */
+/** One thread's share of a batch. It reads what it needs as it goes, so memory does not grow with the split. */
 
 export interface StoredTensor {
   file: FileVersion;
   view: TensorView;
 }
 
-export interface TeacherTensors {
-  file: FileVersion;
-  ids: TensorView;
-  logProbabilities: TensorView;
-  tails: TensorView;
-}
-
 export interface HeadRows {
   head: StoredTensor;
+  batch: LoadedBatch;
+  /** A multiple of SLICE_ROWS. */
   first: number;
   count: number;
 }
@@ -30,92 +28,81 @@ export interface Batch {
   tokens: number[];
 }
 
-export interface Draft {
-  /** The index of its previous token in the thread's batch. */
-  slot: number;
-  /** The round's five rows of base logits. */
+/** The drafts of one round whose previous tokens are in the batch. */
+export interface RoundDrafts {
+  /** The round's rows of base logits. */
   logits: StoredTensor;
-  position: number;
-  teacher: TeacherTensors;
+  teacher: TeacherTable;
+  /** The teacher's row for the round's first draft. */
   teacherRow: number;
+  /** For each position, the index of its previous token in the batch, or null if another batch has it. */
+  slots: (number | null)[];
 }
 
-export function packHead(kernel: Kernel, { head, first, count }: HeadRows): void {
+/** Leaves the tokens' embeddings in the shared memory, and returns their largest norm. */
+export function loadBatch(kernel: Kernel, { embed, tokens }: Batch): number {
+  return withFile(embed.file, (file) => {
+    let norm = 0;
+    for (let first = 0; first < tokens.length; first += BLOCK_TOKENS) {
+      kernel.rows.fill(0, 0, BLOCK_TOKENS * kernel.rank);
+      for (const [row, token] of tokens.slice(first, first + BLOCK_TOKENS).entries())
+        kernel.read(file, slice(embed.view, token, 1), kernel.rows.subarray(row * kernel.rank));
+      norm = Math.max(norm, packEmbeddings(kernel, first / BLOCK_TOKENS));
+    }
+    file.assertUnchanged();
+    return norm;
+  });
+}
+
+/** Leaves the batch's corrections for these rows of the head in the shared memory, for `scoreRounds`. */
+export function correctRows(kernel: Kernel, { head, batch, first, count }: HeadRows): void {
   withFile(head.file, (file) => {
-    for (let row = first; row < first + count; row += PACK_ROWS) {
-      const rows = Math.min(PACK_ROWS, first + count - row);
+    for (let row = first; row < first + count; row += SLICE_ROWS) {
+      const rows = Math.min(SLICE_ROWS, first + count - row);
       kernel.read(file, slice(head.view, row, rows), kernel.rows);
-      kernel.packRows(row, rows);
+      kernel.rows.fill(0, rows * kernel.rank);
+      multiplySlice(kernel, batch, row, roundUp(rows, BLOCK_ROWS));
     }
     file.assertUnchanged();
   });
 }
 
-/** Leaves the tokens' corrections in the thread's scratch space, for `scoreDrafts`. */
-export function correctBatch(kernel: Kernel, { embed, tokens }: Batch): void {
-  withFile(embed.file, (file) => {
-    for (const [slot, token] of tokens.entries())
-      kernel.read(file, slice(embed.view, token, 1), kernel.rows.subarray(slot * kernel.rank));
-    file.assertUnchanged();
-  });
-  kernel.multiply(tokens.length);
-}
-
-/**
- * The KL of each draft, in their order. A row of logits pushes everything else out of the processor's cache, so the
- * small steps before and after it are done for all drafts together.
- */
-export function scoreDrafts(kernel: Kernel, drafts: Draft[]): number[] {
-  const taught = [...groupBy(drafts.entries(), ([, draft]) => draft.teacher.file).entries()].flatMap(
-    ([shard, entries]) =>
-      withFile(shard, (file) =>
-        entries.flatMap(([index, draft]) =>
-          readTeachers(file, draft.teacher, draft.teacherRow, 1).map((teacher) => ({
-            index,
-            draft,
-            teacher,
-          })),
-        ),
-      ),
+/** The KL at each position of each round, or null where it has no slot. */
+export function scoreRounds(kernel: Kernel, rounds: RoundDrafts[]): (number | null)[][] {
+  const teachers = new Map<RoundDrafts, Teacher[]>();
+  for (const [shard, own] of groupBy(rounds, ({ teacher }) => teacher.file)) {
+    withFile(shard, (file) => {
+      for (const round of own)
+        teachers.set(round, readTeachers(file, round.teacher, round.teacherRow, round.slots.length));
+    });
+  }
+  return rounds.map((round) =>
+    withFile(round.logits.file, (file) =>
+      (teachers.get(round) ?? []).map((teacher, position) => {
+        const slot = round.slots[position] ?? null;
+        if (slot === null) return null;
+        const row = slice(round.logits.view, position, 1);
+        return bucketKl(teacher, readBuckets(kernel, file, row, slot, teacher));
+      }),
+    ),
   );
-  return taught
-    .sort((one, other) => one.index - other.index)
-    .map(({ draft, teacher }) => ({ teacher, buckets: readBuckets(kernel, draft, teacher) }))
-    .map(({ teacher, buckets }) => bucketKl(teacher, buckets));
 }
 
-function readBuckets(kernel: Kernel, draft: Draft, teacher: Teacher): Buckets {
-  const { slot } = draft;
-  const row = slice(draft.logits.view, draft.position, 1);
+function readBuckets(
+  kernel: Kernel,
+  file: RangeFile,
+  row: TensorView,
+  slot: number,
+  teacher: Teacher,
+): Buckets {
   const correction = kernel.correction(slot);
   if (row.dtype === "float64") {
-    const base = withFile(draft.logits.file, (file) => readValues(file, row));
-    return bucketsOfRow(
-      teacher,
-      base.map((logit, id) => logit + (correction[id] ?? NaN)),
-    );
+    const logits = readValues(file, row).map((logit, id) => logit + (correction[id] ?? NaN));
+    return bucketsOfRow(teacher, logits);
   }
-  withFile(draft.logits.file, (file) => kernel.read(file, row, kernel.logits));
-  const top = takeTop(teacher, kernel.logits.subarray(0, kernel.vocabulary)).map((logit, rank) =>
-    Math.fround(logit + (correction[teacher.ids[rank] ?? -1] ?? NaN)),
-  );
+  kernel.read(file, row, kernel.logits);
+  const top = takeTop(teacher, kernel.logits.subarray(0, kernel.vocabulary));
+  for (let rank = 0; rank < top.length; rank++)
+    top[rank] = Math.fround((top[rank] ?? NaN) + (correction[teacher.ids[rank] ?? -1] ?? NaN));
   return { top, tail: kernel.logSumExp(slot) };
-}
-
-/** The teacher at each of `count` consecutive rows. */
-export function readTeachers(
-  file: RangeFile,
-  tensors: TeacherTensors,
-  first: number,
-  count: number,
-): Teacher[] {
-  const read = (view: TensorView): number[] => Array.from(readValues(file, slice(view, first, count)));
-  const ids = read(tensors.ids);
-  const logProbabilities = read(tensors.logProbabilities);
-  const width = ids.length / count;
-  return read(tensors.tails).map((tail, row) => ({
-    ids: ids.slice(row * width, (row + 1) * width),
-    logProbabilities: logProbabilities.slice(row * width, (row + 1) * width),
-    tail,
-  }));
 }

@@ -65,7 +65,7 @@ export interface ScoreResult {
 
 const PROXY = "V1 committed-trajectory paired vs explicit K2";
 /** Changes with anything that could move a KL value. */
-const KERNEL_VERSION = 3;
+const KERNEL_VERSION = 4;
 
 /** The attempt is spent last, once the result is ready and before any of it can be seen, so a failure costs nothing. */
 export async function scoreJob(options: ScoreOptions, context: JobContext): Promise<ScoreResult> {

@@ -9,7 +9,8 @@ import { shortHash } from "../../../lib/text";
 import { Dump, dumpPath } from "../inputs/dump";
 import { acceptedAt, type K2 } from "../inputs/k2";
 import type { Sequence } from "../inputs/shard";
-import { readTeachers, type StoredTensor } from "../kl/batch";
+import { readTeachers } from "../inputs/teacher";
+import type { StoredTensor } from "../kl/batch";
 import { DRAFTS } from "../splits";
 
 export type Arm = "candidate" | "baseline";
@@ -129,12 +130,14 @@ class RoundReader {
     block: number,
   ): void {
     const vocabulary = Math.min(...Object.values(this.inputs.vocabularies));
+    const isStray = (id: number): boolean => id < 0 || id >= vocabulary;
     withFile(teacher.file, (file) => {
       const teachers = readTeachers(file, teacher, firstTeacherRow + block + 2 - promptLength, DRAFTS);
       for (const [draft, { ids, logProbabilities, tail }] of teachers.entries()) {
         const position = block + 2 + draft;
         const place = `${file.path}: At position ${position} of ${request},`;
-        const stray = [tokens[position - 1] ?? -1, ...ids].find((id) => id < 0 || id >= vocabulary);
+        const previous = tokens[position - 1] ?? -1;
+        const stray = isStray(previous) ? previous : ids.find(isStray);
         if (stray !== undefined)
           throw new UserError(
             `${place} the token ${stray} is outside the ${vocabulary} rows of the Markov tables. Check that the dataset and the tables are of one model.`,

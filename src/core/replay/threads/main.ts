@@ -4,7 +4,7 @@ import { parentPort } from "node:worker_threads";
 import { withFile } from "../../../lib/io/range-file";
 import type { Handlers } from "../../../lib/rpc";
 import { answerParent } from "../../../lib/thread-pool";
-import { correctBatch, packHead, scoreDrafts } from "../kl/batch";
+import { correctRows, loadBatch, scoreRounds } from "../kl/batch";
 import { Kernel, type KernelSpace } from "../kl/kernel";
 import type { ThreadApi } from "./protocol";
 
@@ -36,9 +36,9 @@ const handlers: Handlers<ThreadApi> = {
       opened.assertUnchanged();
       return hash.digest("hex");
     }),
-  packHead: ({ space, ...rows }) => packHead(kernelFor(space), rows),
-  correctBatch: ({ space, ...batch }) => correctBatch(kernelFor(space), batch),
-  scoreDrafts: ({ space, drafts }) => scoreDrafts(kernelFor(space), drafts),
+  loadBatch: ({ space, ...batch }) => loadBatch(kernelFor(space), batch),
+  correctRows: ({ space, ...rows }) => correctRows(kernelFor(space), rows),
+  scoreRounds: ({ space, rounds }) => scoreRounds(kernelFor(space), rounds),
 };
 
 answerParent(handlers);
