@@ -5,7 +5,13 @@ import { gzipSync } from "node:zlib";
 import { afterEach, describe, expect, test, vi } from "vitest";
 import * as z from "zod";
 import { LogReader } from "../../src/core/training/log/reader";
-import { cacheFile, readCached, writeCached } from "../../src/lib/io/cache";
+import {
+  cacheFile,
+  readCached,
+  readCachedBytes,
+  writeCached,
+  writeCachedBytes,
+} from "../../src/lib/io/cache";
 import { plainChunks } from "../../src/lib/io/plain-text";
 import { list, tempFolder, write } from "../support/files";
 import { JSON_LINES } from "../../src/core/containers/json-lines";
@@ -145,6 +151,19 @@ describe.skipIf(process.platform === "win32")("the cache is private", () => {
     expect(await readCached(entry, z.number())).toBe(1);
     expect([folder, entry].map(modeOf)).toEqual(["700", "600"]);
     expect(list(folder).map((name) => join(folder, name))).toEqual([entry]);
+  });
+
+  test("when an entry is a dangling symlink, which is replaced and not written through", async () => {
+    oldCache();
+    const elsewhere = tempFolder();
+    const entry = cacheFile("index", [4]);
+    symlinkSync(join(elsewhere, "target"), entry);
+    await writeCachedBytes(entry, [Buffer.from("rows")]);
+    expect([String(await readCachedBytes(entry)), modeOf(entry), list(elsewhere)]).toEqual([
+      "rows",
+      "600",
+      [],
+    ]);
   });
 
   test("but a folder that has other uses keeps its mode, as do the other files", async () => {

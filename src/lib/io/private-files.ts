@@ -1,4 +1,4 @@
-import { closeSync, existsSync, openSync, rmSync, writevSync } from "node:fs";
+import { closeSync, existsSync, lstatSync, openSync, rmSync, writevSync } from "node:fs";
 import { chmod, lstat, mkdir, readdir, realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { renameFile } from "./files-in-use";
@@ -26,7 +26,7 @@ export async function writePrivately(file: string, content: Content): Promise<vo
 export async function writePrivatelyInPlace(file: string, content: Uint8Array[]): Promise<void> {
   if (!existsSync(dirname(file))) await makePrivateFolder(dirname(file));
   // For a missing file, `rmSync` throws and catches an error, which takes longer than the write.
-  if (existsSync(file)) rmSync(file, { force: true });
+  if (lstatSync(file, { throwIfNoEntry: false })) rmSync(file, { force: true });
   const descriptor = openSync(file, "wx", FILE_MODE);
   try {
     writevSync(descriptor, content);
