@@ -42,8 +42,11 @@ export class ThreadPool<Api extends Methods<Api>> {
     }
   }
 
-  /** Divides the indices below `count` into ranges. The ranges get smaller, so that the threads finish together. */
-  async share(
+  /**
+   * Divides the indices below `count` into ranges, which get smaller so that the threads finish together. After a
+   * failure the other ranges go on until the pool is closed.
+   */
+  async forEachRange(
     count: number,
     length: { min: number; max: number },
     work: (thread: Thread<Api>, from: number, to: number) => Promise<void>,

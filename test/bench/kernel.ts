@@ -36,19 +36,23 @@ function gigaflops(operations: number, work: () => void) {
   return operations / (performance.now() - start) / 1e6;
 }
 
-/** Counts the operations of a plain product, whichever algorithm the norm allows. */
-const product = (norm: number) =>
+/** Counts the operations of a plain product, whichever algorithm runs. */
+const product = (allowsStrassen: boolean) =>
   gigaflops(2 * SIZE.vocabulary * SIZE.rank * TOKENS, () => {
     for (let row = 0; row < SIZE.vocabulary; row += SLICE_ROWS)
-      multiplySlice(kernel, { tokenCount: TOKENS, norm }, row, SLICE_ROWS);
+      multiplySlice(
+        kernel,
+        { tokenCount: TOKENS, norm: Math.max(...norms), allowsStrassen },
+        { from: 0, rowCount: SLICE_ROWS, column: row },
+      );
   });
 
 const rounds = Array.from({ length: 15 }, () => ({
   loop: gigaflops(100 * 50_000 * 8 * 2 * chains.length * 4, () => {
     for (let call = 0; call < 100; call++) spin(50_000, 1);
   }),
-  plain: product(Infinity),
-  strassen: product(Math.max(...norms)),
+  plain: product(false),
+  strassen: product(true),
 }));
 const middle = (figure: (round: (typeof rounds)[0]) => number) =>
   Number(median(rounds.map(figure))!.toPrecision(3));

@@ -6,11 +6,10 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { ROOT } from "../../scripts/lib/project";
 import { dumpPath } from "../../src/core/replay/inputs/dump";
-import { MIN_STRASSEN_TOKENS, scoreArms } from "../../src/core/replay/kl/arms";
+import { scoreArms } from "../../src/core/replay/kl/arms";
 import { correctRows, loadBatch, scoreRounds } from "../../src/core/replay/kl/batch";
 import { Kernel } from "../../src/core/replay/kl/kernel";
 import { allocateMemory, batchCapacity, SLICE_ROWS } from "../../src/core/replay/kl/memory";
-import { MAX_NORM_PRODUCT } from "../../src/core/replay/kl/product";
 import { rowMajorStrides } from "../../src/lib/formats/tensor";
 import { currentVersion } from "../../src/lib/io/range-file";
 import { mean } from "../../src/lib/stats/basic";
@@ -57,7 +56,7 @@ function oracle({ embed, head, drafts }: Problem) {
 }
 
 /** Writes the tables, the teachers and the logits to one file, a row for each draft. */
-function store({ embed, head, drafts }: Problem) {
+function store({ embed, head, drafts }: Problem, transposed = false) {
   const pieces: Buffer[] = [];
   const put = (rows: (Float32Array | Float64Array | Int32Array)[]) => {
     const start = pieces.reduce((total, piece) => total + piece.length, 0);
@@ -67,6 +66,10 @@ function store({ embed, head, drafts }: Problem) {
     return { dtype, shape, strides: rowMajorStrides(shape), start };
   };
   const [embedView, headView, logitsView] = [embed, head, drafts.map(({ logits }) => logits)].map(put);
+  if (transposed) {
+    const { start } = put(Array.from(head[0], (_, column) => Float32Array.from(head, (row) => row[column])));
+    Object.assign(headView, { start, strides: [1, head.length] });
+  }
   const teacher = {
     width: drafts[0].teacher.ids.length,
     ids: put(drafts.map(({ teacher }) => Int32Array.from(teacher.ids))).start,
@@ -84,17 +87,21 @@ function store({ embed, head, drafts }: Problem) {
 }
 
 /** Through files and the kernel, as threads do it. Consecutive calls go to the next of `threads`. */
-function scoreWith(module: WebAssembly.Module, problem: Problem, { strassen = false, threads = 1 } = {}) {
-  const { size, embed, head, logits, teacher } = store(problem);
+function scoreWith(
+  module: WebAssembly.Module,
+  problem: Problem,
+  { strassen = false, threads = 1, transposed = false } = {},
+) {
+  const { size, embed, head, logits, teacher } = store(problem, transposed);
   const memory = allocateMemory([size], threads);
   // What an earlier arm left there must not matter.
   new Float32Array(memory.buffer, 0, Math.min(memory.buffer.byteLength / 4, 4e6)).fill(NaN);
   let calls = 0;
   const kernel = () => new Kernel({ ...size, module, memory, thread: calls++ % threads });
   const tokens = problem.drafts.map(({ token }) => token);
-  const norm = loadBatch(kernel(), { embed, tokens });
-  const batch = { tokenCount: tokens.length, norm: strassen ? norm : Infinity };
-  const step = SLICE_ROWS * (threads + 1);
+  const rows = [...problem.head.keys()].slice(0, SLICE_ROWS);
+  const batch = loadBatch(kernel(), { embed, tokens, trial: strassen ? { head, rows } : null });
+  const step = SLICE_ROWS * (threads === 1 ? 20 : threads);
   for (let first = Math.floor((size.vocabulary - 1) / step) * step; first >= 0; first -= step)
     correctRows(kernel(), { head, batch, first, count: Math.min(step, size.vocabulary - first) });
   const round = { logits, teacher, teacherRow: 0, slots: tokens.map((_, slot) => slot) };
@@ -197,10 +204,10 @@ describe.each(["replay", "replay-fma"])("%s.wasm", (name) => {
       expect(product(problem, { ...strassen, threads: 3 })).toEqual(product(problem, strassen));
     });
 
-    test("stays within the tolerance with every norm at the limit and the fewest tokens", () => {
-      const problem = randomProblem(8, 256, 256, MIN_STRASSEN_TOKENS);
-      problem.embed = problem.embed.map(withNorm(20));
-      problem.head = problem.head.map(withNorm((0.999 * MAX_NORM_PRODUCT) / 20));
+    test("stays within the tolerances at the real rank, with corrections of about 3 and the fewest tokens", () => {
+      const problem = randomProblem(8, 256, 256, 256);
+      problem.embed = problem.embed.map(withNorm(16));
+      problem.head = problem.head.map(withNorm(3));
       const values = product(problem, strassen);
       expect(values).not.toEqual(product(problem));
       const gaps = gapsBetween(values, oracle(problem));
@@ -209,12 +216,32 @@ describe.each(["replay", "replay-fma"])("%s.wasm", (name) => {
       expect(largest(means)).toBeLessThan(2e-6);
     });
 
+    test.each([
+      [[3], [131]],
+      [
+        [3, 67],
+        [131, 195],
+      ],
+    ])("does not multiply the embeddings' large columns %j with the head's %j", (inEmbed, inHead) => {
+      const problem = randomProblem(12, 256, 256, 128);
+      problem.embed = problem.embed.map(withNorm(5));
+      for (const row of problem.embed) for (const column of inEmbed) row[column] = 7.3;
+      for (const row of problem.head) for (const column of inHead) row[column] = 4.2;
+      expect(largestGap(problem, strassen)).toBeLessThan(2e-5);
+    });
+
+    test("gives the same bits for a head that is stored transposed", () => {
+      const problem = randomProblem(13, 5001, 7, 20);
+      expect(product(problem, { ...strassen, transposed: true })).toEqual(product(problem, strassen));
+    });
+
     test("does not spread the error of one huge row of the head to other rows", () => {
       const problem = randomProblem(9, 300, 64, 32);
-      problem.head[5] = withNorm(1e5)(problem.head[5]);
+      // The trial does not reach this row.
+      problem.head[133] = withNorm(1e5)(problem.head[133]);
       for (const { logits, teacher } of problem.drafts) {
-        logits[5] = -Infinity;
-        teacher.ids = [13, 21, 29];
+        logits[133] = -Infinity;
+        teacher.ids = [141, 149, 157];
       }
       expect(largestGap(problem, strassen)).toBeLessThan(4e-6);
     });

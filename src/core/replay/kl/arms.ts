@@ -5,14 +5,14 @@ import { type Arm, logitsOf, type Round } from "../score/walk";
 import { DRAFTS } from "../splits";
 import type { ThreadApi } from "../threads/protocol";
 import type { Threads } from "../threads/threads";
-import type { RoundDrafts } from "./batch";
+import type { Batch, RoundDrafts } from "./batch";
 import type { KernelSpace } from "./kernel";
 import { allocateMemory, batchCapacity, BLOCK_TOKENS, roundUp, SLICE_ROWS } from "./memory";
 
 /** With fewer distinct tokens, a mean has too few terms to average out the rounding error of Strassen's algorithm. */
-export const MIN_STRASSEN_TOKENS = 256;
+const MIN_STRASSEN_TOKENS = 256;
 // The matrix product takes about as long for each token as reading and summing this many rows of logits.
-const DRAFTS_PER_TOKEN = 8;
+const PROGRESS_PER_TOKEN = 8;
 const SLICES_PER_CALL = { min: 4, max: 256 };
 const ROUNDS_PER_CALL = { min: 4, max: 128 };
 
@@ -39,22 +39,21 @@ export async function scoreArms(
 ): Promise<Map<Arm, Float64Array>> {
   const memory = allocateMemory([...arms.values()], pool.size);
   const tokens = tokensByFrequency(rounds);
-  const total = arms.size * (tokens.length * DRAFTS_PER_TOKEN + rounds.length * DRAFTS);
+  const total = arms.size * (tokens.length * PROGRESS_PER_TOKEN + rounds.length * DRAFTS);
   let done = 0;
   const advance = (drafts: number): void => onProgress((done += drafts) / total);
   const scores = new Map<Arm, Float64Array>();
 
   for (const [arm, tables] of arms) {
-    const { vocabulary, rank } = tables;
+    const { embed, head, vocabulary, rank } = tables;
     const spaceOf = (thread: number): KernelSpace => ({ module, memory, thread, vocabulary, rank });
     const scoring = { pool, arm, tables, spaceOf, advance };
     const kl = new Float64Array(rounds.length * DRAFTS).fill(NaN);
-    const batchCount = Math.ceil(tokens.length / batchCapacity(tables));
-    const batchSize = roundUp(tokens.length / batchCount, BLOCK_TOKENS);
-    for (let start = 0; start < tokens.length; start += batchSize) {
-      const batch = tokens.slice(start, start + batchSize);
-      await correctBatch(scoring, batch, tokens.length >= MIN_STRASSEN_TOKENS);
-      await scoreBatch(scoring, batch, rounds, kl);
+    // The common tokens' rows decide most of a KL.
+    const trial = tokens.length < MIN_STRASSEN_TOKENS ? null : { head, rows: tokens.slice(0, SLICE_ROWS) };
+    for (const batch of planBatches(rounds, tokens, batchCapacity(tables))) {
+      await correctBatch(scoring, { embed, tokens: batch.tokens, trial });
+      await scoreBatch(scoring, batch, kl);
     }
     assertFinite(rounds, arm, kl);
     scores.set(arm, kl);
@@ -74,35 +73,51 @@ function tokensByFrequency(rounds: Round[]): number[] {
   return [...counts].sort(([, one], [, other]) => other - one).map(([token]) => token);
 }
 
+interface PlannedBatch {
+  tokens: number[];
+  /** The rounds that have one of the tokens, by their index in the split. */
+  rounds: Map<number, Round>;
+}
+
+function planBatches(rounds: Round[], tokens: number[], capacity: number): PlannedBatch[] {
+  const count = Math.ceil(tokens.length / capacity);
+  const size = roundUp(tokens.length / count, BLOCK_TOKENS);
+  const batches = Array.from({ length: count }, (_, at) => ({
+    tokens: tokens.slice(at * size, (at + 1) * size),
+    rounds: new Map<number, Round>(),
+  }));
+  const batchOf = new Map(batches.flatMap((batch) => batch.tokens.map((token) => [token, batch])));
+  for (const [index, round] of rounds.entries())
+    for (const token of previousTokens(round)) batchOf.get(token)?.rounds.set(index, round);
+  return batches;
+}
+
 async function correctBatch(
-  { pool, tables: { embed, head, vocabulary }, spaceOf, advance }: ArmScoring,
-  tokens: number[],
-  allowsStrassen: boolean,
+  { pool, tables: { head, vocabulary }, spaceOf, advance }: ArmScoring,
+  request: Batch,
 ): Promise<void> {
-  const norm = await pool.use(({ call, index }) =>
-    call("loadBatch", { embed, tokens, space: spaceOf(index) }),
+  const batch = await pool.use(({ call, index }) => call("loadBatch", { ...request, space: spaceOf(index) }));
+  await pool.forEachRange(
+    Math.ceil(vocabulary / SLICE_ROWS),
+    SLICES_PER_CALL,
+    async ({ call, index }, from, to) => {
+      const first = from * SLICE_ROWS;
+      const count = Math.min(to * SLICE_ROWS, vocabulary) - first;
+      await call("correctRows", { head, batch, first, count, space: spaceOf(index) });
+      advance((batch.tokenCount * PROGRESS_PER_TOKEN * count) / vocabulary);
+    },
   );
-  const batch = { tokenCount: tokens.length, norm: allowsStrassen ? norm : Infinity };
-  await pool.share(Math.ceil(vocabulary / SLICE_ROWS), SLICES_PER_CALL, async ({ call, index }, from, to) => {
-    const first = from * SLICE_ROWS;
-    const count = Math.min(to * SLICE_ROWS, vocabulary) - first;
-    await call("correctRows", { head, batch, first, count, space: spaceOf(index) });
-    advance((tokens.length * DRAFTS_PER_TOKEN * count) / vocabulary);
-  });
 }
 
 /** Fills in `kl` for the drafts whose previous token is one of `tokens`. */
 async function scoreBatch(
   { pool, arm, spaceOf, advance }: ArmScoring,
-  tokens: number[],
-  rounds: Round[],
+  { tokens, rounds }: PlannedBatch,
   kl: Float64Array,
 ): Promise<void> {
   const slots = new Map(tokens.map((token, slot) => [token, slot]));
-  const needed = [...rounds.entries()].filter(([, round]) =>
-    previousTokens(round).some((token) => slots.has(token)),
-  );
-  await pool.share(needed.length, ROUNDS_PER_CALL, async ({ call, index }, from, to) => {
+  const needed = [...rounds];
+  await pool.forEachRange(needed.length, ROUNDS_PER_CALL, async ({ call, index }, from, to) => {
     const some = needed.slice(from, to);
     const drafts = some.map(([, round]) => describeRound(round, arm, slots));
     const values = await call("scoreRounds", { rounds: drafts, space: spaceOf(index) });

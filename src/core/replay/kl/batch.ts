@@ -1,11 +1,11 @@
 import { groupBy } from "../../../lib/collections";
-import { readValues, slice, type TensorView } from "../../../lib/formats/tensor";
+import { isContiguous, readValues, slice, type TensorView } from "../../../lib/formats/tensor";
 import { type FileVersion, type RangeFile, withFile } from "../../../lib/io/range-file";
 import { readTeachers, type Teacher, type TeacherTable } from "../inputs/teacher";
 import { bucketKl, type Buckets, bucketsOfRow, takeTop } from "./bucket-kl";
 import type { Kernel } from "./kernel";
-import { BLOCK_ROWS, BLOCK_TOKENS, roundUp, SLICE_ROWS } from "./memory";
-import { type LoadedBatch, multiplySlice, packEmbeddings } from "./product";
+import { BLOCK_ROWS, BLOCK_TOKENS, MAX_READ_ROWS, roundUp, SLICE_ROWS } from "./memory";
+import { type LoadedBatch, multiplySlice, packEmbeddings, passesTrial } from "./product";
 
 /** One thread's share of a batch. It reads what it needs as it goes, so memory does not grow with the split. */
 
@@ -26,6 +26,8 @@ export interface Batch {
   embed: StoredTensor;
   /** Previous tokens. */
   tokens: number[];
+  /** Up to SLICE_ROWS rows of the head to try Strassen's algorithm on, or null for the plain product. */
+  trial: { head: StoredTensor; rows: number[] } | null;
 }
 
 /** The drafts of one round whose previous tokens are in the batch. */
@@ -39,29 +41,48 @@ export interface RoundDrafts {
   slots: (number | null)[];
 }
 
-/** Leaves the tokens' embeddings in the shared memory, and returns their largest norm. */
-export function loadBatch(kernel: Kernel, { embed, tokens }: Batch): number {
-  return withFile(embed.file, (file) => {
-    let norm = 0;
-    for (let first = 0; first < tokens.length; first += BLOCK_TOKENS) {
-      kernel.rows.fill(0, 0, BLOCK_TOKENS * kernel.rank);
-      for (const [row, token] of tokens.slice(first, first + BLOCK_TOKENS).entries())
-        kernel.read(file, slice(embed.view, token, 1), kernel.rows.subarray(row * kernel.rank));
-      norm = Math.max(norm, packEmbeddings(kernel, first / BLOCK_TOKENS));
-    }
+/** Leaves the tokens' embeddings in the shared memory. */
+export function loadBatch(kernel: Kernel, { embed, tokens, trial }: Batch): LoadedBatch {
+  let norm = 0;
+  for (let first = 0; first < tokens.length; first += BLOCK_TOKENS) {
+    gatherRows(kernel, embed, tokens.slice(first, first + BLOCK_TOKENS));
+    norm = Math.max(norm, packEmbeddings(kernel, first / BLOCK_TOKENS));
+  }
+  const allowsStrassen =
+    trial !== null && passesTrial(kernel, tokens.length, gatherRows(kernel, trial.head, trial.rows));
+  return { tokenCount: tokens.length, norm, allowsStrassen };
+}
+
+/** Reads these rows of a table into `kernel.rows`, and returns their number with padding. */
+function gatherRows(kernel: Kernel, table: StoredTensor, rows: number[]): number {
+  withFile(table.file, (file) => {
+    for (const [at, row] of rows.entries())
+      kernel.read(file, slice(table.view, row, 1), kernel.rows.subarray(at * kernel.rank));
     file.assertUnchanged();
-    return norm;
   });
+  return padRows(kernel, rows.length);
+}
+
+function padRows({ rows, rank }: Kernel, count: number): number {
+  const padded = roundUp(count, BLOCK_ROWS);
+  rows.fill(0, count * rank, padded * rank);
+  return padded;
 }
 
 /** Leaves the batch's corrections for these rows of the head in the shared memory, for `scoreRounds`. */
 export function correctRows(kernel: Kernel, { head, batch, first, count }: HeadRows): void {
+  const rowsPerRead = isContiguous(head.view) ? SLICE_ROWS : MAX_READ_ROWS;
   withFile(head.file, (file) => {
-    for (let row = first; row < first + count; row += SLICE_ROWS) {
-      const rows = Math.min(SLICE_ROWS, first + count - row);
+    for (let row = first; row < first + count; row += rowsPerRead) {
+      const rows = Math.min(rowsPerRead, first + count - row);
       kernel.read(file, slice(head.view, row, rows), kernel.rows);
-      kernel.rows.fill(0, rows * kernel.rank);
-      multiplySlice(kernel, batch, row, roundUp(rows, BLOCK_ROWS));
+      const padded = padRows(kernel, rows);
+      for (let from = 0; from < padded; from += SLICE_ROWS)
+        multiplySlice(kernel, batch, {
+          from,
+          rowCount: Math.min(SLICE_ROWS, padded - from),
+          column: row + from,
+        });
     }
     file.assertUnchanged();
   });

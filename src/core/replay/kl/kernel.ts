@@ -1,6 +1,6 @@
 import { elementCount, isContiguous, readTensor, type TensorView } from "../../../lib/formats/tensor";
 import type { RangeFile } from "../../../lib/io/range-file";
-import { type Dimensions, type Layout, layOut, SLICE_ROWS } from "./memory";
+import { type Dimensions, type Layout, layOut, MAX_READ_ROWS } from "./memory";
 
 export interface KernelSpace extends Dimensions {
   module: WebAssembly.Module;
@@ -59,16 +59,17 @@ export class Kernel {
     this.at = layOut(space, space.thread);
     this.functions = new WebAssembly.Instance(space.module, { env: { memory: space.memory } })
       .exports as KernelExports;
-    this.rows = this.floats(this.at.rows, SLICE_ROWS * this.rank);
+    this.rows = this.floats(this.at.rows, MAX_READ_ROWS * this.rank);
     this.logits = this.floats(this.at.logits, this.at.width);
   }
 
-  correction(token: number): Float32Array {
-    return this.floats(this.at.corrections + token * this.at.width * 4, this.vocabulary);
+  /** The correction of the token at this index in the batch. */
+  correction(slot: number): Float32Array {
+    return this.floats(this.at.corrections + slot * this.at.width * 4, this.vocabulary);
   }
 
   /** The log-sum-exp of `logits` plus a token's correction, in one pass with a running maximum. */
-  logSumExp(token: number): number {
+  logSumExp(slot: number): number {
     const { at, functions } = this;
     this.logits.fill(-Infinity, this.vocabulary);
     // Not -Infinity, which would turn a logit of -Infinity into NaN.
@@ -76,7 +77,7 @@ export class Kernel {
     let sum = 0;
     for (let first = 0; first < at.width; first += BLOCK_LOGITS) {
       const logits = at.logits + first * 4;
-      const corrections = at.corrections + (token * at.width + first) * 4;
+      const corrections = at.corrections + (slot * at.width + first) * 4;
       const count = Math.min(BLOCK_LOGITS, at.width - first);
       let part = functions.sumExponentials(logits, corrections, count, shift);
       if (part === Infinity) {

@@ -11,12 +11,16 @@ export interface Dimensions {
 
 /** The head is read and multiplied this many rows at a time, which fit in the L2 cache. */
 export const SLICE_ROWS = 128;
+/** A transposed head is read in larger pieces, since each piece takes a read for every column. */
+export const MAX_READ_ROWS = 16 * SLICE_ROWS;
 /** The smallest product that two levels of Strassen's algorithm divide evenly: 4 tiles by 4 panels. */
 export const BLOCK_TOKENS = 16;
 export const BLOCK_ROWS = 32;
 /** Two levels turn a block into 49 factors, each a sixteenth of its size. */
 export const FACTORS_PER_BLOCK = 49;
 
+// A level turns 4 quarters into 7 factors.
+const GROWTH_PER_LEVEL = 7 / 4;
 // Each batch reads the whole head again, so more tokens save time, and fewer save memory.
 const MAX_BATCH_TOKENS = 384;
 const CORRECTIONS_BYTES = 200_000_000;
@@ -37,18 +41,22 @@ export interface Layout {
   /** The vocabulary and the rank, padded. */
   width: number;
   depth: number;
-  /** Byte offsets from here on. These three are shared. */
+  // The rest are byte offsets. The first three are shared.
+  /** The batch's embeddings, transposed for the plain product. */
   tiles: number;
+  /** The same, as Strassen's factors. */
   tileFactors: number;
+  /** A row for each token of the batch. */
   corrections: number;
   /** Rows of either table, as read. */
   rows: number;
   /** One block of `rows`, transposed. */
   block: number;
-  /** The result of the first of two levels. */
-  halfway: number;
-  /** A slice of the head: either its panels or its factors. */
+  /** What one level of Strassen's algorithm hands to the other, while splitting or joining. */
+  betweenLevels: number;
+  /** A slice of the head, transposed or as Strassen's factors. */
   panels: number;
+  /** The products of one block's factors. */
   products: number;
   logits: number;
   /** Where the next thread's space starts. */
@@ -59,7 +67,7 @@ export function layOut(dimensions: Dimensions, thread: number): Layout {
   const width = roundUp(dimensions.vocabulary, BLOCK_ROWS);
   const depth = roundUp(dimensions.rank, 4);
   const tokens = batchCapacity(dimensions);
-  const growth = FACTORS_PER_BLOCK / 16;
+  const growth = GROWTH_PER_LEVEL ** 2;
   let end = PAGE_BYTES;
   const take = (floats: number): number => {
     const start = end;
@@ -67,9 +75,9 @@ export function layOut(dimensions: Dimensions, thread: number): Layout {
     return start;
   };
   const takeScratch = (): Omit<Layout, keyof typeof shared | "width" | "depth" | "end"> => ({
-    rows: take(SLICE_ROWS * depth),
+    rows: take(MAX_READ_ROWS * depth),
     block: take(BLOCK_ROWS * depth),
-    halfway: take(BLOCK_ROWS * Math.max(depth, BLOCK_TOKENS) * Math.sqrt(growth)),
+    betweenLevels: take(BLOCK_ROWS * Math.max(depth, BLOCK_TOKENS) * GROWTH_PER_LEVEL),
     panels: take(SLICE_ROWS * depth * growth),
     products: take(BLOCK_TOKENS * BLOCK_ROWS * growth),
     logits: take(width),
