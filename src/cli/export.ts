@@ -42,7 +42,7 @@ export async function exportRuns(terminal: Terminal, paths: string[], flags: Exp
     });
   const kinds = INCLUDABLE.filter((kind) => kind in leftOut);
   const hints = [
-    ...(kinds.length > 0 ? [`--include lets in any of: ${kinds.join(", ")}.`] : []),
+    ...(kinds.length > 0 ? [`To keep more rows, pass --include ${kinds.join(",")}.`] : []),
     ...(Object.keys(redacted).length > 0 ? ["--keep-secrets leaves the secrets in."] : []),
   ];
   for (const line of [...describeExport(summary), ...hints, ...files.map((file) => `Wrote ${file}`)])

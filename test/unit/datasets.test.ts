@@ -5,7 +5,7 @@ import { ROOT } from "../../scripts/lib/project";
 import { parseQuery } from "../../src/core/query/query";
 import { findRows, ROW_MATCHES } from "../../src/core/query/search";
 import { attemptsOf, exported, openRun, signal } from "../support/analysis";
-import { tempFolder } from "../support/files";
+import { tempFolder, write } from "../support/files";
 import { type Suffix, writeTable } from "../support/tables";
 
 type Row = Record<string, unknown>;
@@ -178,4 +178,42 @@ test("a preference dataset exports its own pairs, with or without scores", async
       rejected: [{ content: `Bad ${name}` }],
     })),
   );
+});
+
+describe("media in a column of its own", () => {
+  const chat = (columns: Row, question = "What is this?") => ({
+    messages: [user(question), assistant("A cat")],
+    score: 1,
+    ...columns,
+  });
+
+  test.each<[Row, object]>([
+    [chat({ images: ["cat.jpg"] }), { images: 1 }],
+    [chat({ image: { bytes: "AA==", path: null } }), { images: 1 }],
+    [chat({ image: "coco/17" }, "<image>What is this?"), { images: 1 }],
+    [{ instruction: "Describe it.", output: "A cat", score: 1, Image: "cat.PNG" }, { images: 1 }],
+    [chat({ image: "\uFFFDPNG\r\n" }), { images: 1 }],
+    [chat({ image: "iVBORw0K".repeat(30) }), { images: 1 }],
+    [chat({ audios: ["cat.wav"] }), { "other-content": 1 }],
+    [chat({ images: [] }), {}],
+    [chat({ images: null }, "What does SVG's <image> do?"), {}],
+    [chat({ image: "python:3.12-slim" }), {}],
+  ])("in %j leaves out %j", async (row, leftOut) => {
+    const summary = await exported(writeTable(tempFolder(), "jsonl", [row]), { dryRun: true });
+    expect([summary.leftOut, summary.rows]).toEqual([leftOut, 1 - Object.keys(leftOut).length]);
+  });
+
+  test("is noticed in a trainer's dump too", async () => {
+    const row = { input: "What is this?", output: "A cat", score: 1, step: 1, images: ["cat.jpg"] };
+    const file = write(join(tempFolder(), "1.jsonl"), `${JSON.stringify(row)}\n`);
+    expect((await exported(file, { dryRun: true })).leftOut).toEqual({ images: 1 });
+  });
+});
+
+test("an SFT export says how many rows scored 0 or less, unless there is a minimum score", async () => {
+  const rows = [0, -1, 0.5].map((score) => ({ messages: [user("Hi"), assistant(`At ${score}`)], score }));
+  const file = writeTable(tempFolder(), "jsonl", rows);
+  expect((await exported(file)).notes).toEqual([expect.stringMatching(/^2 of 3 rows scored 0 or less/)]);
+  expect((await exported(file, { minScore: 0 })).notes).toEqual([]);
+  expect((await exported(file, { filter: "score>0" })).notes).toEqual([]);
 });

@@ -5,6 +5,8 @@ import { DEFAULT_MAX_CHARACTERS, type ExportSummary, type Reason, type Tally } f
 /** The counts of one export. */
 export class Accounts {
   hasReasoning = false;
+  /** SFT rows from rollouts that scored 0 or less. */
+  unrewardedRows = 0;
   readonly rollouts: ExportSummary["rollouts"] = { exported: 0, unmatched: 0, leftOut: {} };
   private rows = 0;
   private heldOutRows = 0;

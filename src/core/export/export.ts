@@ -8,7 +8,7 @@ import { gapsOf } from "../sources/open-runs";
 import { countRollouts, exportedRun } from "./exported-run";
 import type { ExportFiles } from "./files";
 import { Ledger } from "./ledger";
-import { conversationNotes, pairingNotes, runNotes, splitNotes, validationNotes } from "./notes";
+import { conversationNotes, pairingNotes, runNotes, scoreNotes, splitNotes, validationNotes } from "./notes";
 import type { ExportOptions } from "./options";
 import type { ExportSummary } from "./summary";
 import { makeTable } from "./table";
@@ -45,6 +45,7 @@ export class Export {
       files: [],
       notes: [
         ...validationNotes(counts),
+        ...(options.minScore === undefined ? scoreNotes(ledger.accounts.unrewardedRows, counts.rows) : []),
         ...this.notes,
         ...runNotes(this.runs),
         ...(options.as === "dpo" ? pairingNotes(runs, ledger.tasks) : []),

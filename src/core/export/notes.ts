@@ -1,6 +1,6 @@
 import { countWhere } from "../../lib/collections";
 import { sum } from "../../lib/stats/basic";
-import { plural } from "../../lib/text";
+import { grouped, plural } from "../../lib/text";
 import type { OpenRun } from "../rollouts/open-run";
 import { type AttemptRows, describeNearMisses, type MatchedTasks } from "../rollouts/task-identity";
 import type { ExportSummary } from "./summary";
@@ -60,6 +60,14 @@ export function validationNotes({ rows, leftOut }: Pick<ExportSummary, "rows" | 
         "These are all validation rollouts. To train on them anyway, pass --include validation, or choose Include More in the editor.",
       ]
     : [];
+}
+
+export function scoreNotes(unrewardedRows: number, rows: number): string[] {
+  return unrewardedRows === 0
+    ? []
+    : [
+        `${grouped(unrewardedRows)} of ${plural(rows, "row")} scored 0 or less, and SFT would imitate them too. To leave them out, filter by score or set a minimum score (--min-score).`,
+      ];
 }
 
 export function conversationNotes(hasReasoning: boolean): string[] {

@@ -26,14 +26,13 @@ export const REASONS = {
   "no-prompt": "rollouts whose prompt is missing, such as a reference without generated-samples.jsonl",
   "no-reply": "rollouts in which the model wrote nothing, as when it only scored choices",
   "bad-arguments": "rows with a tool call whose arguments are not a JSON object",
-  images: "rows with images, or with [image] in place of one",
+  images: "rows with images, which an export cannot include",
   "other-content": "rows with audio or other content that is not text",
   "rejected-compaction": "rows whose reply is a summary that the harness rejected",
   mixed: "rows whose reply may have the environment's output inside it",
   "scored-together": "rows whose reply shares one score with other replies, as in a majority vote",
   "empty-reply": "rows whose reply is empty",
-  "no-partner":
-    "rollouts with no comparable rollout of their task (in a training run, of their group) that scored at least the minimum gap lower",
+  "no-partner": "rollouts with no partner that scored lower by the minimum gap",
   "no-fork": "rollouts whose lower-scored partners gave the same replies, or had a different history",
 } as const;
 export type Reason = keyof typeof REASONS;

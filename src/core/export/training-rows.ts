@@ -8,7 +8,7 @@ import { attemptIdAt } from "../rollouts/attempts";
 import { RowsByCode, wordAt } from "../rollouts/columns";
 import { GROUP, SPLIT } from "../rollouts/row";
 import type { Accounts } from "./accounts";
-import type { AttemptPlace, Candidate, Outcome, TrainingRow } from "./candidates";
+import { type AttemptPlace, type Candidate, type Outcome, scoreOf, type TrainingRow } from "./candidates";
 import { dpoRows } from "./dpo";
 import { type ExportedRun, hasRollout, rowsOfAttempt } from "./exported-run";
 import type { ExportFiles } from "./files";
@@ -173,7 +173,8 @@ export class TrainingRows {
     // A secret counts once, though every later row of its rollout repeats it.
     for (const { secrets } of parts) this.accounts.addSecrets(secrets.splice(0));
     this.accounts.hasReasoning ||= messages.some(({ turn }) => Boolean(turn.reasoning));
-    const [{ run, place, attempt }] = row.from;
+    const [{ run, place, attempt, rollout }] = row.from;
+    if (this.options.as === "sft" && (scoreOf(rollout) ?? NaN) <= 0) this.accounts.unrewardedRows++;
     const fields = this.ledger.clean({
       run: run.id,
       task: attempt.task,

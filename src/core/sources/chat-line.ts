@@ -2,6 +2,7 @@ import * as z from "zod";
 import { anyObject, incidental, shownNumber, shownText } from "../../lib/formats/fields";
 import type { Turn } from "../rollouts/model";
 import { toStandardColumns } from "./dataset-shapes";
+import { noteMediaColumns } from "./media-columns";
 import {
   decodeConversations,
   type Message,
@@ -72,7 +73,7 @@ const standardLine: z.ZodType<ChatLine> = anyObject
   .pipe(columns)
   .transform(({ prompt = [], completion = [], chosen, rejected, messages, tools, task, ...rest }) => {
     const afterPrompt = (name: Conversation["name"], own: Message[], score: unknown): Conversation =>
-      toConversation(name, [...prompt, ...own], (at) => at >= prompt.length, score);
+      toConversation(name, noteMediaColumns([...prompt, ...own], rest), (at) => at >= prompt.length, score);
     const marks = masks.parse(messages);
     const isTrained = (at: number): boolean => marks[at]?.train ?? marks[at]?.weight !== 0;
     const conversations: ChatLine["conversations"] =
@@ -82,7 +83,14 @@ const standardLine: z.ZodType<ChatLine> = anyObject
             afterPrompt("rejected", rejected, rest.rejected_score),
           ]
         : messages
-          ? [toConversation("messages", messages.map(readMessage), isTrained, rest.score)]
+          ? [
+              toConversation(
+                "messages",
+                noteMediaColumns(messages.map(readMessage), rest),
+                isTrained,
+                rest.score,
+              ),
+            ]
           : [afterPrompt("completion", completion, rest.score)];
     return { task, conversations, tools, rest };
   });

@@ -18,6 +18,7 @@ import { addExactArguments } from "../exact-arguments";
 import { nameWithoutRole } from "../join";
 import { partsBreakdown, RecordsReader } from "../records-reader";
 import { type FirstSamples, firstSamplesOf, type SamplesOf } from "./first-samples";
+import { noteMediaColumns } from "../media-columns";
 import { NO_PROMPT, prefixTurn, splitPrompt, splitReply } from "./flat-chat";
 import { finishTable } from "./rows";
 import type { LooseTurn, Sample } from "./sample";
@@ -42,10 +43,13 @@ export interface Description {
 
 const NOUN = "rollout";
 
-export function turnsOf({ prompt, reply }: Sample): LooseTurn[] {
+export function turnsOf({ prompt, reply, extra, fields }: Sample): LooseTurn[] {
   const split = typeof prompt === "string" ? splitPrompt(prompt) : NO_PROMPT;
   return [
-    ...(typeof prompt === "string" ? split.pieces.map(prefixTurn) : prompt),
+    ...noteMediaColumns(typeof prompt === "string" ? split.pieces.map(prefixTurn) : prompt, {
+      ...extra,
+      ...fields,
+    }),
     ...(typeof reply === "string" ? splitReply(reply, split) : reply),
   ];
 }
