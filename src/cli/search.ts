@@ -98,20 +98,27 @@ async function searchIndexed(
   report: (found: Found) => void,
   joinLabels: (opened: OpenRun[]) => Promise<void>,
 ): Promise<{ caveats: UnknownTerm[]; gaps: Gap[] }> {
-  const [{ OpenRun }, { gapsOf }, { searchRun }, { checkQuery }, { foundIn }] = await Promise.all([
-    import("../core/rollouts/open-run"),
-    import("../core/sources/open-runs"),
-    import("../core/query/search"),
-    import("../core/query/caveats"),
-    import("../core/query/found"),
-  ]);
+  const [{ OpenRun }, { gapsOf }, { searchRun }, { checkQuery, unsearchedIn }, { foundIn }] =
+    await Promise.all([
+      import("../core/rollouts/open-run"),
+      import("../core/sources/open-runs"),
+      import("../core/query/search"),
+      import("../core/query/caveats"),
+      import("../core/query/found"),
+    ]);
   const opened: OpenRun[] = [];
   for (const located of runs) opened.push(await OpenRun.read(located, signal));
   OpenRun.disambiguateNames(opened);
   await joinLabels(opened);
   const caveats = checkQuery(opened, terms);
-  for (const run of opened)
-    for await (const match of searchRun(run, terms, signal)) foundIn(run, match).forEach(report);
+  let hasMatch = false;
+  for (const run of opened) {
+    for await (const match of searchRun(run, terms, signal)) {
+      hasMatch = true;
+      foundIn(run, match).forEach(report);
+    }
+  }
+  if (!hasMatch) caveats.push(...unsearchedIn(opened, terms));
   const unreadMarks = new Set(opened.flatMap(({ marks }) => marks?.problem ?? []));
   return {
     caveats,

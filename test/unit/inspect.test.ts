@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { serveAnalysis } from "../../src/core/analysis/pages";
+import { caveatsOf, unsearchedIn } from "../../src/core/query/caveats";
 import { parseQuery } from "../../src/core/query/query";
 import { searchRun } from "../../src/core/query/search";
 import type { OpenRun } from "../../src/core/rollouts/open-run";
@@ -355,6 +356,75 @@ test("counters pair by input, across a shuffle and between full and thinned inpu
   const [first, second] = matchTasks(runs.map(allAttempts)).numbers;
   expect([...second!].slice(0, 3)).toEqual([first![2], first![0], first![1]]);
   expect(new Set(first).size).toBe(3);
+});
+
+const withImage = (data: string) => [
+  {
+    role: "user",
+    content: [
+      { type: "text", text: "What is this?" },
+      { type: "image", image: data },
+    ],
+  },
+];
+
+describe.each([
+  [
+    "questions after one long document",
+    (one: number) => ({ input: `${"long ".repeat(2000)}Question ${one}` }),
+  ],
+  [
+    "one question about several images",
+    (one: number) => ({
+      input: withImage(`attachment://${one}`),
+      attachments: { [one]: `data:image/png;base64,A${one}==` },
+    }),
+  ],
+])("%s", (_, inputOf) => {
+  const samplesOf = (order: number[]) =>
+    order.map((one, at) => inspectSample(at + 1, "", "a", 1, inputOf(one)));
+
+  test.each([
+    ["small", (order: number[]) => open(inspectHeader(), samplesOf(order))],
+    ["large", async (order: number[]) => openRun(await writeLarge(samplesOf(order)))],
+  ])("are different tasks in a %s log", async (_, openOf) => {
+    const runs = [await openRun(await writeLarge(samplesOf([0, 1, 2]))), await openOf([2, 7, 0])];
+    const [first, second] = matchTasks(runs.map(allAttempts)).numbers;
+    expect([...second!].slice(0, 3).map((task) => first!.indexOf(task))).toEqual([2, -1, 0]);
+  });
+});
+
+describe("a reply that hit the token limit in a large log", () => {
+  const openLog = async () => {
+    const samples = sums("C", "C", "C");
+    samples[0].output.choices[0].stop_reason = "max_tokens";
+    samples[2].limit = { type: "message", limit: 5 };
+    return openRun(await writeLarge(samples));
+  };
+
+  test("is found by its flag, and not left out of a count", async () => {
+    const run = await openLog();
+    expect(await found(run, "flag:truncated")).toEqual(["1", "3"]);
+    expect(await found(run, "-flag:truncated score=1")).toEqual(["2"]);
+    expect(caveatsOf([run], parseQuery("flag:truncated"))).toEqual([]);
+    expect(rewardsOf(run).truncatedAttempts).toBeNull();
+  });
+
+  test("is left out of training rows, and flagged in a table", async () => {
+    const { path } = (await openLog()).located;
+    const { written, leftOut } = await exported(path);
+    expect([written.map(({ task }) => task), leftOut.truncated]).toEqual([["2"], 2]);
+    const table = await exported(path, { as: "table" });
+    expect(table.written.slice(0, 3).map(({ flags }) => flags)).toEqual(["truncated", "", "truncated"]);
+  });
+});
+
+test("a search for text is told that events are not searched", async () => {
+  const run = await open(inspectHeader(), sums("C"));
+  expect(unsearchedIn([run], parseQuery("answers.txt"))).toMatchObject([
+    { message: expect.stringContaining("events were not searched") },
+  ]);
+  expect(unsearchedIn([run], parseQuery("score<1"))).toEqual([]);
 });
 
 test("a folder lists logs by content, and only the latest try of an eval set's task", async () => {

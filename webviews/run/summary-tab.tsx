@@ -90,7 +90,7 @@ function Result({ rewards, card }: { rewards: Rewards; card: RunCard }): VNode {
       !hasNoOverallMean && ["Without failed", formatReward(withoutFailed.mean), interval(withoutFailed)],
     [`${capitalized(noun)}s`, grouped(rewards.attempts)],
     canFail && ["Failed", grouped(rewards.failedAttempts)],
-    ["Truncated", rewards.truncatedAttempts === null ? "not recorded" : grouped(rewards.truncatedAttempts)],
+    ["Truncated", rewards.truncatedAttempts === null ? "unknown" : grouped(rewards.truncatedAttempts)],
     recordsFailures && ["Traceless", grouped(rewards.emptyAttempts)],
   ];
   const withoutMean = hasNoOverallMean

@@ -10,7 +10,7 @@ import { runName } from "../rollouts/names";
 import { OpenRun } from "../rollouts/open-run";
 import { gapsOf, withoutCopies } from "../sources/open-runs";
 import { locateRun } from "../sources/locate";
-import { caveatsOf } from "../query/caveats";
+import { caveatsOf, unsearchedIn } from "../query/caveats";
 import { vocabularyOf } from "../query/vocabulary";
 import { parseQuery } from "../query/query";
 import type { AnalysisPages, SearchPage } from "./api";
@@ -116,11 +116,14 @@ export function serveAnalysis(
           rows.push(...(await rowAt(run, start, filter)));
         total += starts.length;
       }
+      const terms = isSearching ? null : parseQuery(filter);
       return {
         total,
         isSearching,
         rows,
-        caveats: isSearching ? [] : caveatsOf(opened, parseQuery(filter)),
+        caveats: terms
+          ? [...caveatsOf(opened, terms), ...(total === 0 ? unsearchedIn(opened, terms) : [])]
+          : [],
       };
     },
     getWeakSpots: async ({ subject, by }) => weakSpotsPage(await ready, subject, by, signal),

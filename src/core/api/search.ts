@@ -3,7 +3,7 @@ import { UsageError } from "../../lib/errors";
 import { sum } from "../../lib/stats/basic";
 import { oneLine, sliceWhole } from "../../lib/text";
 import type { JobContext } from "../jobs/job";
-import { checkQuery } from "../query/caveats";
+import { checkQuery, unsearchedIn } from "../query/caveats";
 import { type Found, foundIn } from "../query/found";
 import { parseQuery } from "../query/query";
 import { attemptsWith, findRows, matchAttempt, searchRun } from "../query/search";
@@ -42,6 +42,7 @@ export const search = operation({
     for (const run of runs)
       found.push({ run, rows: attemptsWith(run.table, await findRows(run, terms, context.signal)) });
     const total = sum(found.map(({ rows }) => rows.length));
+    if (total === 0) caveats.push(...unsearchedIn(runs, terms));
     const matchAt = (index: number): Promise<Described | null> => {
       let rest = index;
       for (const { run, rows } of found) {

@@ -4,7 +4,7 @@ import { plural } from "../../lib/text";
 import type { OpenRun } from "../rollouts/open-run";
 import { vocabularyOf } from "./vocabulary";
 import { QueryError } from "./query";
-import { findName, simpleTerms, type Term } from "./terms";
+import { findName, searchedTexts, simpleTerms, type Term } from "./terms";
 import { describeField, type UnknownTerm, unknownTerms, unrecordedField } from "./unknown-terms";
 
 /** Like `caveatsOf`, but throws if the query names a field that does not exist. */
@@ -26,6 +26,12 @@ export function checkFilter(runs: OpenRun[], terms: Term[]): string[] {
       `The filter cannot be applied. ${unknown.message} To exclude text, put it in quotes.`,
     );
   return caveats.map(({ message }) => message);
+}
+
+/** For a text search that found nothing: the text that it did not cover. */
+export function unsearchedIn(runs: OpenRun[], terms: Term[]): UnknownTerm[] {
+  const notes = searchedTexts(terms).length > 0 ? runs.flatMap(({ reader }) => reader.unsearched ?? []) : [];
+  return [...new Set(notes)].map((message) => ({ kind: "hint", message }));
 }
 
 /** Reasons why a query may find less than the user expects. */

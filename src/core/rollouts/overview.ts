@@ -45,7 +45,7 @@ export interface Rewards {
   pooled?: MeanReward;
   attempts: number;
   failedAttempts: number;
-  /** Null where the file has no stop reasons. */
+  /** Null if the file has no stop reasons, or the rows come from summaries that omit them. */
   truncatedAttempts: number | null;
   /** The number of attempts in which no agent ran. */
   emptyAttempts: number;

@@ -131,7 +131,7 @@ function countAttempts(
   return {
     ...counts,
     attempts: starts.length,
-    truncatedAttempts: isAnyEndKnown ? counts.truncatedAttempts : null,
+    truncatedAttempts: isAnyEndKnown && !table.hasNumbers("isSummary") ? counts.truncatedAttempts : null,
   };
 }
 

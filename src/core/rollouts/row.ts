@@ -46,6 +46,8 @@ export interface Row {
   uncountedScore?: number | null;
   flags?: string;
   isEndUnknown?: boolean;
+  /** The row comes from a summary with no stop reason, so only reading the rollout shows whether it is truncated. */
+  isSummary?: true;
   replies?: number;
   model?: string | null;
   ownTokens?: number | null;

@@ -74,6 +74,8 @@ export interface RunReader {
   isStale?(): boolean;
   /** Absent where an attempt is judged by its mean reward. All the runs of a source share one. */
   readonly analysis?: SourceAnalysis;
+  /** A sentence on the text in the files that a search does not cover. */
+  readonly unsearched?: string;
   /** Reads the large files once. Until that finishes, the table grows, and may have no scores. */
   index(): Promise<void>;
   /** Reads the files of these steps before any others. Until the rest is indexed, the table may then have only such steps. */

@@ -16,7 +16,7 @@ export function rewardFacts({ card, facts }: RunOverview, rewards: Rewards, log:
   const { all, withoutFailed, passAtK, audit, sections, pooled } = rewards;
   const truncated =
     rewards.truncatedAttempts === null
-      ? "truncation not recorded"
+      ? "truncation unknown"
       : `${grouped(rewards.truncatedAttempts)} truncated`;
   const counts = joinParts(
     [

@@ -5,7 +5,7 @@ import type { Need } from "../../containers/container";
 import { type Finding, finding, firstFew, placeAt } from "../../findings/finding";
 import { attemptAt, findAttempt } from "../../rollouts/attempts";
 import type { RunCard } from "../../rollouts/card";
-import type { Attempt, AttemptSummary, Rollout } from "../../rollouts/model";
+import type { Attempt, AttemptSummary, Rollout, RolloutSummary, Turn } from "../../rollouts/model";
 import type { Gap, Rewards } from "../../rollouts/overview";
 import { type Fact, factBlock, facts, type Report, sections } from "../../rollouts/report";
 import { pooledMean, summarizeRewards } from "../../rollouts/rewards";
@@ -49,6 +49,10 @@ export class EvalReader extends RecordsReader {
     super(located, records);
   }
 
+  get unsearched(): string | undefined {
+    return this.parts.description.unsearched;
+  }
+
   card(): RunCard {
     const { id, name, model, benchmark, time, contenders } = this.parts.description;
     const { path, part } = this.located;
@@ -70,7 +74,7 @@ export class EvalReader extends RecordsReader {
   override gaps(): Gap[] {
     const { description } = this.parts;
     const isWhole = !this.located.part && this.records.isIndexed && this.records.index.isWhole();
-    const gap = description.gap ?? (isWhole ? description.gapIn?.(this.table()) : null);
+    const gap = (isWhole ? description.gapIn?.(this.table()) : null) ?? description.gap;
     const gaps = [...super.gaps(), ...this.unreadableGaps()];
     // A truncated file does not show how the run ended.
     if (!gap || this.isSomeRecords() || gaps.some(({ isCutShort }) => isCutShort)) return gaps;
@@ -105,6 +109,7 @@ export class EvalReader extends RecordsReader {
       const scores = figures.map(([name, value]) => [name, value === null ? null : figure(value)] as const);
       return {
         ...rollout,
+        ...(table.number("isSummary", row) === 1 && turns.length > 0 && withEnding(rollout, turns)),
         label: NOUN,
         turns,
         tools,
@@ -208,4 +213,15 @@ export class EvalReader extends RecordsReader {
           }));
     });
   }
+}
+
+/** Adds what a summary omits: whether a reply hit the token limit. */
+function withEnding({ flags }: RolloutSummary, turns: Turn[]): Pick<Rollout, "flags" | "isEndUnknown"> {
+  const truncated = [flags, ...turns.map((turn) => turn.flags)]
+    .flat()
+    .find(({ name }) => name === "truncated");
+  return {
+    flags: truncated && !flags.includes(truncated) ? [...flags, truncated] : flags,
+    isEndUnknown: false,
+  };
 }

@@ -44,12 +44,21 @@ export function toRow(sample: EvalSample, item: number | undefined): Row {
     scoreName: sample.scoreName,
     flags: flagsCell(flags),
     isEndUnknown: limit === undefined,
+    isSummary: sample.isSummary || undefined,
     replies: sample.replies,
     model: sample.model,
     ownTokens: tokens,
     parts: sample.parts,
     fields: { ...fields, env: sample.section ?? benchmark, model: sample.model ?? fields.model },
-    own: { ...sample.own, task, content: sample.content, benchmark, unread: sample.unread?.join(" ") },
+    own: {
+      ...sample.own,
+      task,
+      content: sample.content,
+      wholeContent: sample.wholeContent,
+      images: sample.images,
+      benchmark,
+      unread: sample.unread?.join(" "),
+    },
   };
 }
 

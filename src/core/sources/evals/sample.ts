@@ -9,6 +9,10 @@ export interface EvalSample {
   task: string;
   /** A hash of what the task asks, without the run's prompt template. It pairs tasks whose ids are only counters. */
   content?: string;
+  /** A hash of all that the task asks, if `content` covers only its start. */
+  wholeContent?: string;
+  /** A hash of the images that the task shows, if the file has them. */
+  images?: string;
   /** Differs between revisions of the task, such as its checksum. */
   version?: string | null;
   /** The text shown in lists, if the id is uninformative. */
@@ -29,6 +33,8 @@ export interface EvalSample {
   failure?: string | null;
   /** The limit that the rollout hit, or false if none. Sets the flag `truncated`. */
   limit?: string | false;
+  /** See `Row.isSummary`. */
+  isSummary?: boolean;
   flags?: Flag[];
   /** The files with this rollout's text that could not be read, as sentences. `check` reports them. */
   unread?: string[];

@@ -62,8 +62,10 @@ export interface EvalDescription {
   facts?: Record<string, string | number | null | undefined>;
   /** Why the available rollouts are not the whole run, such as "it is still running". */
   gap?: string | null;
-  /** A `gap` that is known only once the rows are read. */
+  /** A `gap` that is known only once the rows are read. It then takes the place of `gap`. */
   gapIn?(table: RolloutTable): string | null;
+  /** See `RunReader.unsearched`. */
+  unsearched?: string;
   /** The summary also shows the mean across all sections. */
   hasPooledMean?: boolean;
   findings?: Finding[];

@@ -21,12 +21,16 @@ export function taskNamer(source: string): (table: RolloutTable, row: number) =>
     const id = table.word("own.task", row);
     const content = table.word("own.content", row);
     const benchmark = table.word("own.benchmark", row);
-    const subject = hash(
+    const start = hash(
       JSON.stringify(
         !isCounter(id) ? ["task", id] : content ? ["content", content] : [source, benchmark, id],
       ),
     );
-    const details = presentOnly({ [`${source} benchmark`]: benchmark || undefined });
-    return { key: `${benchmark} ${subject} ${id}`, identity: { content: subject, subject, details } };
+    // Questions about one long document are different tasks, but stay on one side of a hold-out.
+    const subject = table.word("own.wholeContent", row) || start;
+    const image = table.word("own.images", row) || undefined;
+    const details = presentOnly({ [`${source} benchmark`]: benchmark || undefined, image });
+    const key = `${benchmark} ${subject} ${id}${image ? ` ${image}` : ""}`;
+    return { key, identity: { content: start, subject, details } };
   };
 }

@@ -22,6 +22,7 @@ export async function describeLog(file: string): Promise<EvalDescription> {
   const withSettings = (settings: LogSettings): EvalDescription => ({
     adjust: () => ({ settings }),
     finish: withLastOfEach,
+    unsearched: "Inspect's events were not searched. Calls by graders and sub-agents may be only there.",
   });
   if ("problem" in read)
     return {
@@ -51,14 +52,18 @@ export async function describeLog(file: string): Promise<EvalDescription> {
       "Epochs reducer": spec.config?.epochs_reducer?.join(", "),
       "Inspect version": spec.packages?.inspect_ai,
     },
-    gap: gapOf(header, retry),
-    gapIn: (table) => missingFrom(header, table),
+    gap: gapOf(header, retry, null),
+    gapIn: (table) => gapOf(header, retry, table.size) ?? missingFrom(header, table),
     reports: reportsOf(header),
     headlines: (table) => headlinesOf(header, table, place),
   };
 }
 
-function gapOf({ status, eval: spec, results }: Header, retry: string | undefined): string | null {
+function gapOf(
+  { status, eval: spec, results }: Header,
+  retry: string | undefined,
+  present: number | null,
+): string | null {
   if (status === "success")
     return spec.config?.log_samples === false ? "it was run with --no-log-samples" : null;
   const planned =
@@ -66,7 +71,10 @@ function gapOf({ status, eval: spec, results }: Header, retry: string | undefine
   return joinParts(
     [
       ENDINGS.get(status) ?? `its status is ${status}`,
-      planned > 0 && ` (${plural(planned, "rollout")} planned)`,
+      planned > 0 &&
+        (present === planned
+          ? " (every planned rollout is here, but some may have been cut off)"
+          : ` (${plural(planned, "rollout")} planned)`),
       retry && `, and was retried as ${retry}`,
     ],
     "",

@@ -3,13 +3,14 @@ import * as z from "zod";
 import { UserError } from "../../../lib/errors";
 import { decodeLine, type LineSpan, MAX_LINE_BYTES, parseLine } from "../../../lib/formats/json-lines";
 import { JsonStream, UnfinishedJsonError } from "../../../lib/formats/json-stream";
-import type { RawJson } from "../../../lib/formats/raw-json";
+import { membersOf, type RawJson, rawObject } from "../../../lib/formats/raw-json";
 import { byName } from "../../../lib/order";
 import { pacer } from "../../../lib/pace";
 import { sum } from "../../../lib/stats/basic";
 import type { Container, Need, ScanOptions } from "../../containers/container";
 import { BadMemberError, memberChunks } from "../../containers/zip";
 import { type ZipDirectory, zipDirectoryOf, type ZipMember } from "../../containers/zip-directory";
+import { isCounter } from "../evals/task-names";
 import { attemptIdOf } from "./sample";
 import { withoutEvents } from "./without-events";
 
@@ -25,6 +26,7 @@ const JOURNAL_SUMMARIES = /^_journal\/summaries\/\d+\.json$/;
 const READ_IN_FULL_BYTES = 30_000_000;
 // Summaries take a few kilobytes for each sample.
 const MAX_SUMMARY_BYTES = 4_000_000_000;
+const SHORTENED_INPUT = /\(content truncated\)"|"\(Image\)"/;
 const NO_MEMBER = -1;
 
 const summaryKey = z.object({ id: z.union([z.string(), z.number()]), epoch: z.number() });
@@ -45,9 +47,12 @@ export const scanEvalLog: Container["scan"] = async (file, options, onRecord) =>
   };
   if (!isSmall || hasChunks)
     for await (const text of summariesOf(file, directory, options)) {
-      const name = memberNameOf(text);
-      if (name === null) continue;
-      add(directory.members.get(name), text);
+      const key = keyOf(text);
+      if (key === null) continue;
+      const name = `samples/${attemptIdOf(key)}.json`;
+      const member = directory.members.get(name);
+      const needsInput = member && isCounter(String(key.id)) && SHORTENED_INPUT.test(text);
+      add(member, needsInput ? await withWholeInput(file, member, text) : text);
       unlisted.delete(name);
     }
   const pace = pacer(options.signal);
@@ -127,11 +132,20 @@ async function* summariesOf(
   }
 }
 
-function memberNameOf(summary: RawJson): string | null {
+function keyOf(summary: RawJson): z.infer<typeof summaryKey> | null {
   // Inspect writes these two first, which saves parsing the rest twice.
   const start = /^\{\s*"id":\s*(?:"[^"\\]*"|\d+),\s*"epoch":\s*\d+(?=\s*,)/.exec(summary)?.[0];
   const parsed = parseLine(start === undefined ? summary : `${start}}`, summaryKey);
-  return "value" in parsed ? `samples/${attemptIdOf(parsed.value)}.json` : null;
+  return "value" in parsed ? parsed.value : null;
+}
+
+/** A task with a counter for its id is identified by its input, which the summary has shortened. */
+async function withWholeInput(file: string, member: ZipMember, summary: RawJson): Promise<RawJson> {
+  const read = await readMember(file, member, "text");
+  const whole = typeof read === "string" ? [...membersOf(read)] : [];
+  return rawObject(
+    new Map([...membersOf(summary), ...whole.filter(([key]) => key === "input" || key === "attachments")]),
+  );
 }
 
 async function readMember(file: string, member: ZipMember, need?: Need): Promise<RawJson | BadMemberError> {

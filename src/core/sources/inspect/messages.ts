@@ -60,6 +60,13 @@ export function inputTexts(sample: InspectSample): { role: string; text: string 
   );
 }
 
+/** Only images that the log contains, since a path depends on the machine. */
+export function inputImages(sample: InspectSample): string[] {
+  return inputOf(sample)
+    .flatMap(({ content }) => (Array.isArray(content) ? partsOf(resolved(content, sample)) : []))
+    .flatMap(({ image }) => (image?.startsWith("data:") ? image : []));
+}
+
 export function toMessage(written: InspectMessage, sample: InspectSample): Message {
   const { role, content, reasoning, tool_calls: calls, tool_call_id: toolCallId } = resolved(written, sample);
   const texts: string[] = [];

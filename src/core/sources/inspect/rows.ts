@@ -3,7 +3,7 @@ import { sum } from "../../../lib/stats/basic";
 import type { EvalSample } from "../evals/sample";
 import { isCounter } from "../evals/task-names";
 import { hash } from "../hashes";
-import { conversationOf, inputTexts, isReply } from "./messages";
+import { conversationOf, inputImages, inputTexts, isReply } from "./messages";
 import { attemptIdOf, type InspectSample } from "./sample";
 import { type MainScore, mainValue, noneOf, partName, scoresOf, textFieldOf, valuesOf } from "./scores";
 
@@ -38,6 +38,7 @@ export function toEvalSample(sample: InspectSample, { benchmark, model, main }: 
     id: attemptIdOf(sample),
     task,
     content: input.length > 0 ? hash(JSON.stringify(input.map(({ text }) => asSummarized(text)))) : undefined,
+    ...(isCounter(task) && beyondSummary(sample, input)),
     label: labelOf(task, input.findLast(({ role }) => role === "user")?.text),
     benchmark,
     model,
@@ -49,6 +50,7 @@ export function toEvalSample(sample: InspectSample, { benchmark, model, main }: 
     own,
     failure: sample.error && (sample.error.message || "The rollout ended with an error."),
     limit: limitOf(sample),
+    isSummary: !sample.messages,
     replies: sample.messages ? conversationOf(sample).filter(isReply).length : undefined,
     tokens: tokensOf(sample, model),
     fields: {
@@ -68,6 +70,19 @@ export function toEvalSample(sample: InspectSample, { benchmark, model, main }: 
 function labelOf(id: string, question: string | undefined): string | undefined {
   if (isCounter(id)) return question && `${id}: ${question}`;
   return HASH.test(id) ? question : id;
+}
+
+/** What tells apart the tasks whose summaries have the same input. */
+function beyondSummary(
+  sample: InspectSample,
+  input: { text: string }[],
+): Pick<EvalSample, "wholeContent" | "images"> {
+  const texts = input.map(({ text }) => text);
+  const images = inputImages(sample);
+  return {
+    wholeContent: texts.some((text) => asSummarized(text) !== text) ? hash(JSON.stringify(texts)) : undefined,
+    images: images.length > 0 ? hash(images.join()) : undefined,
+  };
 }
 
 /** Hold-outs depend on the hash of this, so it must never change. Python counts code points. */
