@@ -2,7 +2,13 @@ import { rewardsSummaryJson } from "../core/api/summary-json";
 import type { LogLink } from "../core/link/model";
 import type { AttemptSummary } from "../core/rollouts/model";
 import type { Rewards, RunOverview } from "../core/rollouts/overview";
-import { cardTitle, describeMean, describeSection, formatReward } from "../core/rollouts/wording";
+import {
+  cardTitle,
+  describeMean,
+  describeSection,
+  formatReward,
+  reportedColumn,
+} from "../core/rollouts/wording";
 import { rewardFacts } from "../core/sources/reward-facts";
 import { isPresent } from "../lib/collections";
 import { mean } from "../lib/stats/basic";
@@ -71,14 +77,25 @@ function printRewards(
   if (sections.length > 0) {
     terminal.print();
     const hasFailed = sections.some((section) => section.withoutFailed.rollouts < section.all.rollouts);
-    const rows = sections.map((section) => [
+    const reported = reportedColumn(sections);
+    const rows = sections.map((section, at) => [
       describeSection(section),
       grouped(section.all.rollouts),
       describeMean(section.all),
       ...(hasFailed ? [describeMean(section.withoutFailed)] : []),
+      ...(reported?.slice(at, at + 1) ?? []),
     ]);
     terminal.printTable(
-      [["", "scored", "mean reward", ...(hasFailed ? ["without failed"] : [])], ...rows],
+      [
+        [
+          "",
+          "scored",
+          "mean reward",
+          ...(hasFailed ? ["without failed"] : []),
+          ...(reported ? ["reported"] : []),
+        ],
+        ...rows,
+      ],
       [1],
     );
   }
@@ -123,7 +140,7 @@ function printAttempts(terminal: Terminal, table: RolloutTable): void {
   });
   terminal.print();
   terminal.printTable(
-    [["line", "task", "reward", ...(hasGroups ? ["group", "advantage"] : []), "turns", "flags"], ...rows],
+    [["line", "task", "reward", ...(hasGroups ? ["group", "advantage"] : []), "replies", "flags"], ...rows],
     hasGroups ? [0, 2, 4, 5] : [0, 2, 3],
   );
 }

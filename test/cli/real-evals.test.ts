@@ -54,6 +54,12 @@ describe.skipIf(!existsSync(REAL))("real evals", () => {
       expect(stdout.trim().split("\n")).toEqual([expect.stringContaining(run.phrase)]);
     },
   );
+
+  test("a group shows the group's figure, and each benchmark its own", async () => {
+    const { stdout } = await rollscope("show", join(REAL, "lm-eval", "group"));
+    expect(stdout).toMatch(/^Reported +negotiationtom\/acc,none 0\.525\. It covers 40 of the 60 rollouts/m);
+    expect(stdout).toMatch(/^negotiationtom_intention .* exact_match,none 0\.200$/m);
+  });
 });
 
 test("show says that a job has not finished", async () => {

@@ -52,6 +52,22 @@ describe("scores", () => {
     });
   });
 
+  test("puts each agent's stored mean beside its own, and none beside the job", async () => {
+    const job = jobOf(
+      [
+        { task: "a", agent: "alpha" },
+        { task: "a", agent: "beta", rewards: { reward: 0 } },
+      ],
+      { alpha: { mean: 1 }, beta: { mean: 0 } },
+    );
+    const { reported, sections } = await rewardsOf(job);
+    expect(reported).toBeUndefined();
+    expect(sections).toMatchObject(
+      [1, 0].map((mean) => ({ all: { mean }, reported: { name: "mean", stated: mean } })),
+    );
+    expect((await rewardsOf(`${job}@beta`)).reported).toMatchObject({ name: "mean", stated: 0 });
+  });
+
   test("reports a stored mean that the trials do not give", async () => {
     const run = await openRun(jobOf(trials, { "terminus-2": { mean: 0.5 } }));
     expect(run.reader.overview().findings).toMatchObject([{ code: "headline-mismatch" }]);

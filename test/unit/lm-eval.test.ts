@@ -1,6 +1,6 @@
 import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { compareScores } from "../../src/core/analysis/compare";
 import { findWeakSpots } from "../../src/core/analysis/weak-spots";
 import { attemptsIn } from "../../src/core/rollouts/attempts";
@@ -276,6 +276,62 @@ test("a group's figure may count its benchmarks evenly, and any other is a misma
   const { findings } = await summaryOf(folder);
   expect(findings.map(({ code }) => code)).toEqual(["headline-mismatch"]);
   expect(readFileSync(file, "utf8").split("\n")[findings[0]!.place.line - 1]).toContain("0.123");
+});
+
+describe("the figure reported beside a mean", () => {
+  const samples = { a: scored("em", [0, 0, 0, 1]), b: scored("acc", [1, 0]), c: scored("acc", [1, 1]) };
+  const results = { a: { "em,none": 0.25 }, b: { "acc,none": 0.5 }, c: { "acc,none": 1 } };
+  const writeMixed = () =>
+    writeRun(samples, {
+      results: { ...results, all: { "em,none": 0.25, "acc,none": 0.75 } },
+      group_subtasks: { all: ["a", "b", "c"] },
+    }).folder;
+
+  test("is the group's for the run, with what it covers, and each section's own", async () => {
+    const { pooled, reported, sections } = await summaryOf(writeMixed());
+    expect([pooled!.mean, reported]).toEqual([
+      0.5,
+      {
+        name: "all/acc,none",
+        stated: 0.75,
+        recomputed: 0.75,
+        rule: "It covers 4 of the 8 rollouts, since a has no acc,none.",
+      },
+    ]);
+    expect(sections.map(({ env, reported: own }) => [env, own!.name, own!.stated, own!.rule])).toEqual([
+      ["a", "em,none", 0.25, null],
+      ["b", "acc,none", 0.5, null],
+      ["c", "acc,none", 1, null],
+    ]);
+  });
+
+  test("is a section's own when only that is open", async () => {
+    const { all, reported, audit } = await summaryOf(`${writeMixed()}@b`);
+    expect([all.mean, reported!.name, reported!.stated, audit!.status]).toEqual([
+      0.5,
+      "b/acc,none",
+      0.5,
+      "matches",
+    ]);
+  });
+
+  test("is absent for benchmarks that share no group", async () => {
+    expect((await summaryOf(writeRun(samples, { results }).folder)).reported).toBeUndefined();
+  });
+
+  test("is never that of a benchmark whose rollouts are missing", async () => {
+    const { reported } = await summaryOf(writeRun({ c: samples.c }, { results }).folder);
+    expect(reported).toMatchObject({ name: "c/acc,none", stated: 1 });
+  });
+
+  test("says what the rollouts give if that differs", async () => {
+    const { reported } = await summaryOf(writeGroup(() => 1, 0.123).folder);
+    expect(reported).toMatchObject({
+      name: "quiz/acc,none",
+      stated: 0.123,
+      rule: "The rollouts give 1.000.",
+    });
+  });
 });
 
 test("missing samples are a gap, and a damaged results file costs no rollout", async () => {

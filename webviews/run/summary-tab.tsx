@@ -1,13 +1,14 @@
 import type { ChartConfiguration } from "chart.js";
 import type { VNode } from "preact";
 import type { RunCard } from "../../src/core/rollouts/card";
-import type { Headline, MeanReward, Rewards, RunOverview } from "../../src/core/rollouts/overview";
+import type { MeanReward, Rewards, RunOverview } from "../../src/core/rollouts/overview";
 import {
   describeMean,
   describeSection,
   explainInterval,
   explainPooled,
   formatReward,
+  reportedColumn,
 } from "../../src/core/rollouts/wording";
 import { capitalized, figure, grouped, plural } from "../../src/lib/text";
 import { ChartCanvas, type Palette } from "../common/chart";
@@ -35,7 +36,7 @@ export function SummaryTab({ run, revision }: { run: RunOverview; revision: stri
       {rejection && <ReportSection report={rejection} />}
       {!rewards && <QueryStatus query={query} waiting={waiting} />}
       {rewards && rewards.attempts > 0 && <Result rewards={rewards} card={card} />}
-      {rewards?.headlines?.some(({ rule }) => rule !== null) && <Headlines headlines={rewards.headlines} />}
+      {rewards && <Headlines {...rewards} />}
       {rewards && rewards.sections.length > 0 && <Sections sections={rewards.sections} />}
       {rewards && rewards.distribution.length > 0 && (
         <Section title="Rewards">
@@ -72,7 +73,7 @@ export function SummaryTab({ run, revision }: { run: RunOverview; revision: stri
 
 function Result({ rewards, card }: { rewards: Rewards; card: RunCard }): VNode {
   const { noun, recordsFailures = false } = card;
-  const { all, withoutFailed, sections, pooled } = rewards;
+  const { all, withoutFailed, sections, pooled, reported } = rewards;
   const canFail = recordsFailures || rewards.failedAttempts > 0;
   const [headline] = sections;
   const hasNoOverallMean = all.mean === null && headline !== undefined;
@@ -86,6 +87,11 @@ function Result({ rewards, card }: { rewards: Rewards; card: RunCard }): VNode {
       interval(all),
     ],
     pooled !== undefined && ["Pooled mean", formatReward(pooled.mean), interval(pooled)],
+    reported !== undefined && [
+      "Reported",
+      formatReward(reported.stated ?? reported.recomputed),
+      reported.name,
+    ],
     canFail &&
       !hasNoOverallMean && ["Without failed", formatReward(withoutFailed.mean), interval(withoutFailed)],
     [`${capitalized(noun)}s`, grouped(rewards.attempts)],
@@ -116,22 +122,25 @@ function Result({ rewards, card }: { rewards: Rewards; card: RunCard }): VNode {
   );
 }
 
-/** Headline figures that equal the plain mean appear only in the audit. */
-function Headlines({ headlines }: { headlines: Headline[] }): VNode {
+/** The figures that are not the plain mean, with the run's own first. The audit has all of them. */
+function Headlines({ reported, headlines = [] }: Pick<Rewards, "reported" | "headlines">): VNode | null {
+  const rows = [
+    ...(reported ? [reported] : []),
+    ...headlines.filter(({ name }) => name !== reported?.name),
+  ].flatMap(({ name, stated, recomputed, rule }) =>
+    rule === null ? [] : [[name, formatReward(stated ?? recomputed), rule]],
+  );
+  if (rows.length === 0) return null;
   return (
     <Section title="As the harness reports it">
-      <Table
-        columns={["Figure", "Value", "Why it differs from the mean"]}
-        rows={headlines.flatMap(({ name, stated, recomputed, rule }) =>
-          rule === null ? [] : [[name, formatReward(stated ?? recomputed), rule]],
-        )}
-      />
+      <Table columns={["Figure", "Value", "Why it differs from the mean"]} rows={rows} />
     </Section>
   );
 }
 
 function Sections({ sections }: Pick<Rewards, "sections">): VNode {
   const hasFailed = sections.some(({ all, withoutFailed }) => withoutFailed.rollouts < all.rollouts);
+  const reported = reportedColumn(sections);
   return (
     <Section title="By split and environment">
       <Table
@@ -141,13 +150,15 @@ function Sections({ sections }: Pick<Rewards, "sections">): VNode {
           ...(hasFailed ? ["Without failed"] : []),
           "Scored rollouts",
           "Tasks",
+          ...(reported ? ["Reported"] : []),
         ]}
-        rows={sections.map((section) => [
+        rows={sections.map((section, at) => [
           describeSection(section),
           describeMean(section.all),
           ...(hasFailed ? [describeMean(section.withoutFailed)] : []),
           grouped(section.all.rollouts),
           grouped(section.all.tasks),
+          ...(reported?.slice(at, at + 1) ?? []),
         ])}
       />
     </Section>

@@ -10,7 +10,7 @@ import { rewardFacts } from "../sources/reward-facts";
 import { attemptMeans } from "../rollouts/rewards";
 import { STEP } from "../rollouts/row";
 import { sectionsOf, stepMeans } from "../rollouts/steps";
-import { cardTitle, describeMean, describeSection } from "../rollouts/wording";
+import { cardTitle, describeMean, describeSection, reportedColumn } from "../rollouts/wording";
 import { isDuelOverview } from "../sources/albedo/duel";
 import { duelTitle } from "../sources/albedo/wording";
 import { gapsOf } from "../sources/open-runs";
@@ -82,6 +82,7 @@ function rewardBlocks(run: OpenRun, overview: RunOverview, rewards: Rewards, lin
     label: from === to ? figure(from) : `${figure(from)} to ${figure(to)}`,
     count,
   }));
+  const reported = reportedColumn(sections);
   const log = link?.log ? joinParts([`${link.sentence}.`, link.reason], " ") : null;
   return [
     { kind: "facts", facts: rewardFacts(overview, rewards, log) },
@@ -98,8 +99,13 @@ function rewardBlocks(run: OpenRun, overview: RunOverview, rewards: Rewards, lin
       ? [{ kind: "chart", chart: { kind: "histogram", title: "Rollouts by reward", bins } } satisfies Block]
       : []),
     ...tableOf(
-      ["Section", "Scored", "Mean reward"],
-      sections.map((own) => [describeSection(own), grouped(own.all.rollouts), describeMean(own.all)]),
+      ["Section", "Scored", "Mean reward", ...(reported ? ["Reported"] : [])],
+      sections.map((own, at) => [
+        describeSection(own),
+        grouped(own.all.rollouts),
+        describeMean(own.all),
+        ...(reported?.slice(at, at + 1) ?? []),
+      ]),
     ),
     ...breakdown.flatMap(sourceSection),
   ];

@@ -60,6 +60,8 @@ export interface Rewards {
   audit: Audit | null;
   /** The metrics that the run's tool reports, the main one first. */
   headlines?: Headline[];
+  /** The tool's figure for this run as a whole, never one for a part of it. */
+  reported?: Headline;
 }
 
 export interface Headline {
@@ -81,7 +83,8 @@ export interface Section {
   env: string | null;
 }
 
-export interface SectionRewards extends Section, Pick<Rewards, "all" | "withoutFailed" | "metrics"> {}
+export interface SectionRewards
+  extends Section, Pick<Rewards, "all" | "withoutFailed" | "metrics" | "reported"> {}
 
 export interface MeanReward {
   mean: number | null;

@@ -1,5 +1,5 @@
 import { formatAge, joinParts, plural } from "../../lib/text";
-import type { Audit, Headline, MeanReward, Section } from "./overview";
+import type { Audit, Headline, MeanReward, Section, SectionRewards } from "./overview";
 import type { RunCard } from "./card";
 
 /** Shared formatting, so that the tree, the viewer and the command line agree. */
@@ -41,6 +41,12 @@ export function describeMean({ mean, interval }: MeanReward): string {
 /** "resolved 0.348. SWE-bench divides by the whole data set." */
 export function describeHeadline({ name, stated, recomputed, rule }: Headline): string {
   return joinParts([`${name} ${formatReward(stated ?? recomputed)}`, rule], ". ");
+}
+
+/** The cells of a column with the tool's figure for each section. Null if it has none. */
+export function reportedColumn(sections: SectionRewards[]): string[] | null {
+  if (!sections.some(({ reported }) => reported)) return null;
+  return sections.map(({ reported }) => (reported ? describeHeadline(reported) : "–"));
 }
 
 /** "train · gsm8k" */

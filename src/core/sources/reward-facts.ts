@@ -13,7 +13,7 @@ import {
 
 /** The facts at the top of `show` and its report. `log` describes how the run matches its training log. */
 export function rewardFacts({ card, facts }: RunOverview, rewards: Rewards, log: string | null): Fact[] {
-  const { all, withoutFailed, passAtK, audit, sections, pooled } = rewards;
+  const { all, withoutFailed, passAtK, audit, sections, pooled, reported } = rewards;
   const truncated =
     rewards.truncatedAttempts === null
       ? "truncation unknown"
@@ -32,9 +32,7 @@ export function rewardFacts({ card, facts }: RunOverview, rewards: Rewards, log:
       value: all.mean === null ? "" : `${describeMean(all)}. ${explainInterval(all)}`,
     },
     { label: "Pooled mean", value: pooled ? `${describeMean(pooled)}. ${explainPooled(pooled)}` : "" },
-    ...(rewards.headlines ?? [])
-      .slice(0, card.contenders ? undefined : 1)
-      .map((own) => ({ label: "Reported", value: describeHeadline(own) })),
+    { label: "Reported", value: reported ? describeHeadline(reported) : "" },
     {
       label: "Without failed",
       value: withoutFailed.rollouts < all.rollouts ? describeMean(withoutFailed) : "",

@@ -11,6 +11,12 @@ export interface CheckedHeadline extends Headline {
   missing?: string | null;
   /** Set if the figure covers one section, so that it is also shown when only that section is open. */
   section?: string;
+  /** Its name beside that section's name. */
+  shortName?: string;
+  /** Set if the figure is for neither a whole section nor the whole run. */
+  isOfPart?: boolean;
+  /** A sentence on which rollouts or metric it covers, if the mean beside it covers others. */
+  scope?: string | null;
 }
 
 // Tools store doubles, or occasionally single-precision floats.

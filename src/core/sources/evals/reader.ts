@@ -15,6 +15,7 @@ import { RunRecords } from "../../rollouts/run-records";
 import type { RolloutTable } from "../../rollouts/table";
 import { partsBreakdown, RecordsReader } from "../records-reader";
 import { auditHeadlines, type CheckedHeadline } from "./headline";
+import { withReported } from "./reported";
 import { finishTable } from "./rows";
 import type { EvalTranscript } from "./sample";
 import type { EvalDescription, EvalFormat } from "./source";
@@ -144,11 +145,12 @@ export class EvalReader extends RecordsReader {
   protected rewards(table: RolloutTable): Rewards {
     const headlines = this.headlines();
     const { audit } = auditHeadlines(headlines);
-    return {
+    const rewards = {
       ...summarizeRewards(table, { audit, breakdown: (rows) => partsBreakdown(table, rows) }),
       pooled: this.parts.description.hasPooledMean ? pooledMean(table) : undefined,
       headlines: headlines.map(({ name, stated, recomputed, rule }) => ({ name, stated, recomputed, rule })),
     };
+    return withReported(rewards, headlines, this.onlyEnvironment());
   }
 
   /** A bad record must not end a search or an export. */

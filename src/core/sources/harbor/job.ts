@@ -76,6 +76,7 @@ export async function describeJob({ folder, records, part }: LocatedRun): Promis
             ...headline,
             name: joinParts([headline.name, entrants.length > 1 && `of ${entrant.key}`], " "),
             section: sectionOf(entrant),
+            shortName: headline.name,
             place: placeAt(isJob ? file : (records[0]?.file ?? file)),
             missing: gap,
           }),

@@ -25,33 +25,71 @@ interface Totals {
   parts: Map<string, RunningSum>;
 }
 
-/** Section figures come first, each starting with the metric used as its score. */
+/** The whole run's figures come first, and then each section's. Each starts with the metric used as the score. */
 export function headlinesOf(table: RolloutTable, results: Results, file: string): CheckedHeadline[] {
   const totals = totalsOf(table);
-  const sections = new Set(results.sections().values());
+  const sectionOf = results.sections();
+  const sections = new Set(sectionOf.values());
+  const hasSeveral = new Set(Array.from(totals.keys(), (own) => sectionOf.get(own) ?? own)).size > 1;
   const headlines = results.names.flatMap((name) => {
     const benchmarks = results.benchmarksOf(name);
     const missing = describeMissing(table, results, benchmarks);
-    const scoreName = totals.get(benchmarks[0] ?? "")?.scoreName ?? "";
+    const here = benchmarks.filter((own) => totals.has(own));
+    const isOfRun = hasSeveral && here.length === totals.size;
+    const isOfPart = !isOfRun && !sections.has(name);
     return results.figuresOf(name).map((figure) => {
       const { value, rule } = recompute(totals, results, name, figure, [name]);
-      const isNegated = scoreName === `-${figure.metric}`;
+      const scoredAs = (score: string): number =>
+        here.filter((own) => totals.get(own)?.scoreName === score).length;
+      const negated = scoredAs(`-${figure.metric}`);
+      const scored = negated + scoredAs(figure.metric);
+      const shortName = `${figure.metric},${figure.filter}`;
       const headline: CheckedHeadline = {
-        name: `${name}/${figure.metric},${figure.filter}`,
+        name: `${name}/${shortName}`,
+        shortName,
         stated: figure.value,
         recomputed: value,
-        rule: rule ?? (isNegated ? "Lower is better, so the score is negated." : null),
+        rule: rule ?? (negated > 0 ? "Lower is better, so the score is negated." : null),
         missing,
+        section: sections.has(name) ? name : undefined,
+        isOfPart,
+        scope: isOfPart
+          ? null
+          : (describeCoverage(totals, results, here, figure) ??
+            (scored < here.length && rule === null
+              ? `It is computed from ${figure.metric}, which is not the score of every rollout.`
+              : null)),
         // Finding the line is slow in a file of many benchmarks, and only a mismatch needs it.
         get place() {
           return placeAt(file, results.lineOf(name, figure));
         },
       };
-      const isScore = isNegated || scoreName === figure.metric;
-      return { headline, rank: (sections.has(name) ? 0 : 2) + Number(!isScore) };
+      return { headline, rank: (isOfRun ? 0 : isOfPart ? 4 : 2) - scored / Math.max(1, here.length) };
     });
   });
   return headlines.sort((one, other) => one.rank - other.rank).map(({ headline }) => headline);
+}
+
+/** The harness computes a group's figure from only those of its benchmarks that have the metric. */
+function describeCoverage(
+  totals: Map<string, Totals>,
+  results: Results,
+  benchmarks: string[],
+  figure: Figure,
+): string | null {
+  const lacking = benchmarks.filter((own) => !storedFigure(results, own, figure));
+  const [first] = lacking;
+  if (first === undefined || lacking.length === benchmarks.length) return null;
+  const count = (names: string[]): number => sum(names.map((own) => totals.get(own)?.documents ?? 0));
+  const who =
+    lacking.length === 1
+      ? `${first} has`
+      : `${first} and ${plural(lacking.length - 1, "other benchmark")} have`;
+  return `It covers ${grouped(count(benchmarks) - count(lacking))} of the ${plural(count(benchmarks), "rollout")}, since ${who} no ${figure.metric},${figure.filter}.`;
+}
+
+function storedFigure(results: Results, name: string, { metric, filter }: Figure): Figure | undefined {
+  return results.figuresOf(name).find((own) => own.metric === metric && own.filter === filter);
 }
 
 /** Null if all the documents of these benchmarks are here. */
@@ -93,11 +131,9 @@ function recompute(
   figure: Figure,
   path: string[],
 ): Recomputed {
-  const storedIn = (own: string): Figure | undefined =>
-    results.figuresOf(own).find(({ metric, filter }) => metric === figure.metric && filter === figure.filter);
   const ofEach = (names: string[]): Recomputed[] =>
     names.flatMap((own) => {
-      const stored = path.includes(own) ? undefined : storedIn(own);
+      const stored = path.includes(own) ? undefined : storedFigure(results, own, figure);
       return stored ? recompute(totals, results, own, stored, [...path, own]) : [];
     });
   const members = results.membersOf(name);
