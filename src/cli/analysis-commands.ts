@@ -97,7 +97,10 @@ export function defineAnalysis(program: Command, terminal: Terminal): void {
       "a training run or a duel; or two runs or ranges of steps (RUN@A..B), the earlier first",
       collectRun,
     )
-    .option("--filter <query>", "compare the rollouts that match this query with the rest, such as score<0.5")
+    .option(
+      "--filter <query>",
+      "compare the rollouts that match this query with the rest, such as 'score<0.5'",
+    )
     .addOption(
       new Option("--split <split>", "which split of a training run to use (default: train)").choices([
         "train",

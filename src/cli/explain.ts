@@ -1,11 +1,16 @@
 import { explain } from "../core/explain/explain";
 import { explanationJson } from "../core/explain/json";
-import type { Behaviour, Example, Explanation } from "../core/explain/model";
+import type { Behaviour, Example, Excursion, Explanation, SideView } from "../core/explain/model";
 import { openSubject } from "../core/explain/open-subject";
-import { describeEarnings, describeMove, titleOf } from "../core/explain/wording";
+import { TooFewStepsError } from "../core/explain/subject";
+import { describeEarnings, describeFollowUp, describeMove, titleOf } from "../core/explain/wording";
 import type { Split } from "../core/rollouts/log-hints";
+import { parseAddress } from "../core/sources/locate";
+import { formatMapping, givenMapping } from "../core/sources/mapped/mapping";
 import { gapsOf } from "../core/sources/open-runs";
-import { capitalized, oneLine } from "../lib/text";
+import { commandLine } from "../lib/command-line";
+import { UserError } from "../lib/errors";
+import { capitalized, joinParts, oneLine, printable } from "../lib/text";
 import { reportGaps } from "./gaps";
 import type { ReportRequest } from "./report-option";
 import type { Terminal } from "./terminal";
@@ -24,18 +29,43 @@ export async function explainRuns(
   { json, report, ...flags }: ExplainFlags,
 ): Promise<void> {
   const context = terminal.jobContext();
-  const subject = await openSubject({ paths, ...flags }, context);
+  const subject = await openSubject({ paths, ...flags }, context).catch((error: unknown) => {
+    if (!(error instanceof TooFewStepsError)) throw error;
+    throw new UserError(
+      `${error.problem} Pass two runs, or add --filter 'score<0.5' to compare its matches with the rest.`,
+    );
+  });
   const gaps = reportGaps(terminal, gapsOf([...new Set([subject.before.run, subject.after.run])]));
   const explanation = await explain(subject, context);
   if (report)
     await (await import("./write-report")).reportExplanation(terminal, report, explanation, subject);
   if (json)
     return terminal.printJson(explanationJson({ ...explanation, notes: [...gaps, ...explanation.notes] }));
-  for (const sentence of explanation.summary) terminal.print(oneLine(sentence));
+  const { summary, excursion, after } = explanation;
+  for (const sentence of summary) {
+    terminal.print(oneLine(sentence));
+    if (excursion && sentence.includes(describeFollowUp(excursion)))
+      terminal.print(`  ${printable(followUpCommand(paths[0] ?? "", excursion, after))}`);
+  }
   for (const [at, behaviour] of explanation.behaviours.entries())
     printBehaviour(terminal, at + 1, behaviour, explanation);
   if (explanation.notes.length > 0) terminal.print();
   for (const note of explanation.notes) terminal.print(oneLine(note));
+}
+
+/** The command that compares a dip or a peak with the steps before it, in the same split and environment. */
+function followUpCommand(given: string, { earlier, steps }: Excursion, { split, env }: SideView): string {
+  const address = parseAddress(given);
+  // The largest environment of a range of steps need not be the largest of the whole run.
+  const section = address.section ?? (address.steps && env);
+  const run = joinParts([address.path.replace(/^(?=-|~\/)/, "./"), section], "@");
+  const ranges = [earlier, steps].map(({ from, to }) => `${run}@${from}..${to}`);
+  const mapping = givenMapping();
+  return commandLine([
+    ...["rollscope", "explain", ...ranges],
+    ...(split === "validation" ? ["--split", split] : []),
+    ...(mapping ? ["--map", formatMapping(mapping)] : []),
+  ]);
 }
 
 function printBehaviour(

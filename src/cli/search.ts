@@ -28,7 +28,7 @@ export async function search(
 ): Promise<void> {
   const terms = parseQuery(query);
   if (terms.length === 0)
-    throw new UsageError("The query is empty. Pass a word, a quoted phrase, or a field such as score<0.5.");
+    throw new UsageError("The query is empty. Pass a word, a quoted phrase, or a field such as 'score<0.5'.");
   const { signal } = terminal.jobContext();
   const runs = await locateRuns(paths, signal);
   let count = 0;

@@ -465,6 +465,7 @@ describe("a dip or peak between the two ends", () => {
     const dip = findExcursion(curveOf(1, 80, (step) => (step >= 42 && step <= 54 ? 0.1 : 0.6)));
     expect(dip).toEqual({
       steps: { from: 42, to: 54 },
+      earlier: { from: 29, to: 41 },
       means: [0.6, 0.1, 0.6].map((mean) => expect.closeTo(mean, 1)),
     });
     const peak = findExcursion(curveOf(2, 5000, (step) => (step > 1000 && step <= 2000 ? 0.9 : 0.2)));

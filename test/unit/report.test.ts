@@ -4,7 +4,7 @@ import fc from "fast-check";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
 import { renderHtml } from "../../src/core/report/html";
-import { commandLine } from "../../src/core/report/layout";
+import { commandLine } from "../../src/lib/command-line";
 import { renderMarkdown } from "../../src/core/report/markdown";
 import type { Block, ReportDocument } from "../../src/core/report/model";
 import { redactDocument } from "../../src/core/report/redact";

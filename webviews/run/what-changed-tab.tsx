@@ -95,6 +95,7 @@ export function WhatChangedTab({ revision, request, onRequest, filter, onShow }:
   return (
     <WhatChanged
       {...{ explaining, controls, onShow, hint }}
+      onCompare={compare}
       onWatch={options?.hasSteps ? (watch) => void api.call("watchQuery", watch) : undefined}
     />
   );

@@ -1,4 +1,5 @@
 import { seededRandom } from "../../lib/stats/random";
+import type { StepRange } from "../rollouts/card";
 import { STEP } from "../rollouts/row";
 import type { Excursion } from "./model";
 import type { Side } from "./subject";
@@ -49,9 +50,15 @@ export function findExcursion(curve: { step: number; mean: number }[]): Excursio
     if (largestExcursion(values).size >= size && ++asLarge > LEVEL * (PERMUTATIONS + 1)) return null;
   }
   const inside = bins.slice(start, end).flat();
+  const before = bins.slice(0, start).flat();
+  const rangeOf = (points: typeof curve): StepRange => ({
+    from: points[0]?.step ?? 0,
+    to: points.at(-1)?.step ?? 0,
+  });
   return {
-    steps: { from: inside[0]?.step ?? 0, to: inside.at(-1)?.step ?? 0 },
-    means: [meanOf(bins.slice(0, start).flat()), meanOf(inside), meanOf(bins.slice(end).flat())],
+    steps: rangeOf(inside),
+    earlier: rangeOf(before.slice(-inside.length)),
+    means: [meanOf(before), meanOf(inside), meanOf(bins.slice(end).flat())],
   };
 }
 

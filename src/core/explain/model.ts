@@ -122,6 +122,8 @@ export interface Example {
 /** A dip or a peak of the score between the two sides, which comparing the sides cannot show. */
 export interface Excursion {
   steps: StepRange;
+  /** What to compare those steps with: as many of the steps just before them. */
+  earlier: StepRange;
   /** The mean of the steps' mean scores before the range, inside it, and after it. */
   means: [before: number, inside: number, after: number];
 }

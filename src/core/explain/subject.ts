@@ -42,6 +42,15 @@ export interface Subject {
   loggedScores?: LoggedScore[];
 }
 
+/** `problem` is the message without its advice, which a terminal words differently. */
+export class TooFewStepsError extends UserError {
+  constructor(readonly problem: string) {
+    super(
+      `${problem} Compare it with another run, or compare the matches of a filter such as score<0.5 with the rest.`,
+    );
+  }
+}
+
 const WINDOWS = 5;
 
 /** Compares two ranges of steps, or else the first and last fifth of one range or of the whole run. */
@@ -54,8 +63,8 @@ export function stepsSubject(
   const column = run.table.numbers(STEP);
   const steps = distinctSteps(column, all.rows);
   if (steps.length < 2)
-    throw new UserError(
-      `${all.name} has ${steps.length === 0 ? "no training steps" : "rollouts from only one step"}. Pass two runs, or a filter such as score<0.5 to compare its matches with the rest.`,
+    throw new TooFewStepsError(
+      `${all.name} has ${steps.length === 0 ? "no training steps" : "rollouts from only one step"}.`,
     );
   const sideOf = (range: StepRange): Side => {
     const own = steps.filter((step) => isInRange(step, range));

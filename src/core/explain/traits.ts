@@ -73,12 +73,12 @@ export function traitsOf(all: Facts[], lengthField: string): Trait[] {
       (isBelow, cut) =>
         `${isBelow ? "shorter" : "longer"} replies (${isBelow ? "under" : "at least"} ${plural(cut, "character")})`,
     ),
-    ...thresholdTraits(all, "turns", "turns", (isBelow, cut) =>
+    ...thresholdTraits(all, "turns", "replies", (isBelow, cut) =>
       isBelow
         ? cut === 2
-          ? "ends after one turn"
-          : `takes fewer than ${cut} turns`
-        : `takes ${cut} turns or more`,
+          ? "ends after one reply"
+          : `takes fewer than ${cut} replies`
+        : `takes ${cut} replies or more`,
     ),
     ...thresholdTraits(all, "reply.calls", "tool calls", (isBelow, cut) =>
       isBelow

@@ -96,9 +96,15 @@ export function summaryOf(explanation: Omit<Explanation, "summary">, unit: "task
   ].filter((sentence) => typeof sentence === "string");
 }
 
-function describeExcursion({ steps, means }: Excursion): string {
+function describeExcursion(excursion: Excursion): string {
+  const { steps, means } = excursion;
   const [before, inside, after] = means.map((mean) => formatReward(mean));
-  return `In between, the score ${means[1] < means[0] ? "dipped to" : "peaked at"} ${inside} in ${describeSteps(steps)}, against ${before} over all earlier steps and ${after} over all later ones. To see why, compare ${describeSteps(steps)} with earlier steps.`;
+  return `In between, the score ${means[1] < means[0] ? "dipped to" : "peaked at"} ${inside} in ${describeSteps(steps)}, against ${before} over all earlier steps and ${after} over all later ones. To see why, ${describeFollowUp(excursion)}.`;
+}
+
+/** The words of the summary that a view links to that comparison. */
+export function describeFollowUp({ steps, earlier }: Excursion): string {
+  return `compare ${describeSteps(steps)} with ${describeSteps(earlier)}`;
 }
 
 function describeScore(

@@ -1,7 +1,8 @@
+import { commandLine } from "../../lib/command-line";
 import { createHash } from "node:crypto";
 import type { Fact } from "../rollouts/report";
 import { STYLE } from "./html-style";
-import { commandLine, describeOmitted, numericColumns, REDACTION_NOTICE } from "./layout";
+import { describeOmitted, numericColumns, REDACTION_NOTICE } from "./layout";
 import { Markup, markup } from "./markup";
 import type { Block, Passage, ReportDocument, Table, Transcript } from "./model";
 import { chartFigure } from "./svg-charts";

@@ -8,16 +8,6 @@ export type Range = [low: number, high: number];
 export const REDACTION_NOTICE =
   "Text that looks like a secret is replaced with a marker, and home folders with ~.";
 
-/** For a POSIX shell. A leading `~/` stays outside the quotes, so that it is expanded. */
-export function commandLine(words: string[]): string {
-  return words
-    .map((word) => {
-      const [, home = "", rest = ""] = /^(~\/)?(.*)$/s.exec(word) ?? [];
-      return home + (/^[\w@%+=:,./-]+$/.test(rest) ? rest : `'${rest.replaceAll("'", "'\\''")}'`);
-    })
-    .join(" ");
-}
-
 export function numericColumns({ columns, rows }: Table): boolean[] {
   return columns.map(
     (_, at) => at > 0 && rows.every((row) => /^(?:[-+–▲▼\d.,%e ]|to|of)*$/.test(row[at] ?? "")),

@@ -1,6 +1,7 @@
+import { commandLine } from "../../lib/command-line";
 import { oneLine } from "../../lib/text";
 import type { Fact } from "../rollouts/report";
-import { commandLine, describeOmitted, numericColumns, REDACTION_NOTICE } from "./layout";
+import { describeOmitted, numericColumns, REDACTION_NOTICE } from "./layout";
 import type { Block, ReportDocument, Table, Transcript } from "./model";
 import { textChart } from "./text-charts";
 

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { ExplainRequest, ExplainResult } from "../../../src/core/explain/api";
-import type { SideView } from "../../../src/core/explain/model";
-import { describeBehaviour, percent } from "../../../src/core/explain/wording";
+import type { Compared, ExplainRequest, ExplainResult } from "../../../src/core/explain/api";
+import type { Excursion, SideView } from "../../../src/core/explain/model";
+import { describeBehaviour, describeFollowUp, percent } from "../../../src/core/explain/wording";
 import type { StepRange } from "../../../src/core/rollouts/card";
 import type { ReportSubject } from "../../../src/core/view-actions";
 import type { WatchActions } from "../../../src/core/watch/model";
@@ -22,6 +22,7 @@ interface WhatChangedProps {
   explaining: Explaining;
   onShow: OnShow;
   onWatch?: WatchActions["watchQuery"];
+  onCompare?: (compared: Compared) => void;
   /** The controls that choose what is compared. */
   controls: ComponentChildren;
   /** A prompt for whatever the user still has to choose. */
@@ -31,7 +32,14 @@ interface WhatChangedProps {
 const LABEL = "What changed";
 
 /** The What changed tab, for one run or two. */
-export function WhatChanged({ explaining, onShow, onWatch, controls, hint }: WhatChangedProps): VNode {
+export function WhatChanged({
+  explaining,
+  onShow,
+  onWatch,
+  onCompare,
+  controls,
+  hint,
+}: WhatChangedProps): VNode {
   const { state, request, subject, cancel, restart } = explaining;
   const again = (text: string): VNode => <Link onClick={keepingFocus(restart)}>{text}</Link>;
   return (
@@ -59,7 +67,7 @@ export function WhatChanged({ explaining, onShow, onWatch, controls, hint }: Wha
               {printable(state.message)} {again("Try again")}
             </Notice>
           )}
-          {state?.status === "done" && <Result result={state.result} {...{ onShow, onWatch }} />}
+          {state?.status === "done" && <Result result={state.result} {...{ onShow, onWatch, onCompare }} />}
         </div>
       </Scroller>
     </>
@@ -95,9 +103,10 @@ function Result({
   result,
   onShow,
   onWatch,
-}: { result: ExplainResult } & Pick<WhatChangedProps, "onShow" | "onWatch">): VNode {
+  onCompare,
+}: { result: ExplainResult } & Pick<WhatChangedProps, "onShow" | "onWatch" | "onCompare">): VNode {
   const { explanation } = result;
-  const { summary, behaviours, taskChanges, notes, kind } = explanation;
+  const { summary, behaviours, taskChanges, notes, kind, excursion } = explanation;
   const warned = behaviours.flatMap((one) => (one.warning ? describeBehaviour(one, explanation) : []));
   return (
     <>
@@ -108,7 +117,7 @@ function Result({
               {oneLine(sentence)}
             </Notice>
           ) : (
-            <p key={at}>{oneLine(sentence)}</p>
+            <Sentence key={at} text={oneLine(sentence)} {...{ excursion, onCompare }} />
           ),
         )}
       </section>
@@ -151,6 +160,27 @@ function Result({
         </section>
       )}
     </>
+  );
+}
+
+/** Links the comparison that the sentence suggests, if any. */
+function Sentence({
+  text,
+  excursion,
+  onCompare,
+}: { text: string; excursion: Excursion | null } & Pick<WhatChangedProps, "onCompare">): VNode {
+  if (!excursion || !onCompare) return <p>{text}</p>;
+  const followUp = describeFollowUp(excursion);
+  const [lead, tail] = text.split(followUp);
+  if (tail === undefined) return <p>{text}</p>;
+  const compare = (): void =>
+    onCompare({ kind: "ranges", before: excursion.earlier, after: excursion.steps });
+  return (
+    <p>
+      {lead}
+      <Link onClick={keepingFocus(compare)}>{followUp}</Link>
+      {tail}
+    </p>
   );
 }
 
