@@ -8,7 +8,8 @@ import {
 import { weakSpotsJson, weakSpotsOf } from "../core/api/weak-spots-json";
 import type { QuestionList } from "../core/rollouts/analysis-figures";
 import { gapsOf, openRuns } from "../core/sources/open-runs";
-import { oneLine, plural } from "../lib/text";
+import { commandLine } from "../lib/command-line";
+import { oneLine, plural, printable } from "../lib/text";
 import { reportGaps } from "./gaps";
 import type { Terminal } from "./terminal";
 
@@ -32,9 +33,13 @@ export async function weakSpots(
   const tables = await weakSpotsOf(runs, { king, by }, context.signal);
   if (json) return terminal.printJson(weakSpotsJson(runs, tables, gaps));
   for (const table of tables) {
-    terminal.print(
-      `${oneLine(`${table.title}, ${plural(table.runs, "run")}`)}\n${oneLine(weakSpotsVerdict(table))}\n`,
-    );
+    terminal.print(oneLine(`${table.title}, ${plural(table.runs, "run")}`));
+    terminal.print(oneLine(weakSpotsVerdict(table)));
+    if (table.suggestedField !== null)
+      terminal.print(
+        printable(`For slices that can be tested, pass ${commandLine(["--by", table.suggestedField])}.`),
+      );
+    terminal.print();
     const rows = table.slices.flatMap(({ by, cells }) =>
       cells.map((cell, at) => [at === 0 ? by : "", cell.name, ...cellTexts(table, cell)]),
     );

@@ -11,6 +11,46 @@ import { IS_WINDOWS } from "../support/platform";
 const RUN = siteRun("e5000001");
 const scored = (...scores: number[]) => writeEpisodes(scores.map((score, id) => episode(id, { score })));
 
+/** A trainer's dumps of 40 steps, whose score is 0 in steps 21 to 28. */
+function writeDip(folder: string) {
+  for (let step = 1; step <= 40; step++) {
+    const score = Number(step < 21 || step > 28);
+    const rows = [0, 1].map((at) => ({ input: `Question ${step} ${at}`, output: "An answer", score, step }));
+    write(join(folder, `${step}.jsonl`), toLines(rows));
+  }
+  return folder;
+}
+
+test("explain prints the command that looks into a dip, quoted for a shell", async () => {
+  const folder = writeDip(join(tempFolder(), "it's  $a run"));
+  for (const given of [folder, `${folder}@5..40`]) {
+    const { stdout } = await rollscope("explain", given);
+    const quoted = folder.replaceAll("'", "'\\''");
+    expect(stdout).toContain(
+      `compare steps 21 to 28 with steps 13 to 20.\n  rollscope explain '${quoted}@13..20' '${quoted}@21..28'\n`,
+    );
+  }
+  expect((await rollscope("explain", `${folder}@13..20`, `${folder}@21..28`)).stdout).toContain(
+    "from 1.000 to 0.000",
+  );
+});
+
+test("explain names the flag to use for a run without steps", async () => {
+  expect(await rollscope("explain", scored(1, 0))).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("has no training steps. Pass two runs, or add --filter 'score<0.5'"),
+  });
+});
+
+test("weak-spots with a single slice says so, and names a field that works", async () => {
+  const folder = writeDip(tempFolder());
+  const { stdout } = await rollscope("weak-spots", folder);
+  expect(stdout).toMatch(/all 80 rollouts are in the same slice.*\n.*pass --by step\.\n\n +Tasks +Rollouts /);
+  expect((await rollscope("weak-spots", folder, "--by", "step")).stdout).toContain(
+    'step "20 to 29" is lower',
+  );
+});
+
 test("search prints a match a line, and explains a mistake", async () => {
   const folder = scored(1, 0, 1);
   const match = {
@@ -87,7 +127,9 @@ test("weak-spots slices a run, and names the kings that it has", async () => {
       both_fail: expect.any(Array),
     },
   ]);
-  expect((await rollscope("weak-spots", RUN)).stdout).toContain("Nothing stands out");
+  expect((await rollscope("weak-spots", RUN)).stdout).toContain(
+    "Nothing could be tested, since there are only 5 tasks",
+  );
   const refused = await rollscope("weak-spots", RUN, "--king", "nobody");
   const [, king] = /The kings in these runs are: (.+)\.$/m.exec(refused.stderr)!;
   expect(refused.code).toBe(1);

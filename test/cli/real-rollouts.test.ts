@@ -26,7 +26,7 @@ describe.skipIf(!existsSync(REAL))("the real rollouts of trainers", () => {
     expect(stdout.trim().split("\n")).toEqual([expect.stringContaining(run.phrase)]);
   });
 
-  test("the TRL run is tied to its later launch", async () => {
+  test("the TRL run is linked to its later launch", async () => {
     const run = runs.find(({ format }) => format === "trl");
     const path = join(REAL, run.path);
     expect((await rollscope("show", path)).stdout).toContain("step means match runs/Aug03");
@@ -34,6 +34,16 @@ describe.skipIf(!existsSync(REAL))("the real rollouts of trainers", () => {
     for (const { logged, avg_reward: mean } of steps) expect(logged).toBeCloseTo(mean, 6);
     const total = steps.reduce((sum: number, { logged }: any) => sum + logged, 0);
     expect(total / steps.length).toBeCloseTo(run.tool_figure, 7);
+  });
+
+  test("the TRL run's dip and its single slice each lead to what is behind them", async () => {
+    const path = join(REAL, "trl", "addition");
+    expect((await rollscope("explain", path)).stdout).toContain(
+      "compare steps 42 to 54 with steps 29 to 41.",
+    );
+    expect((await rollscope("weak-spots", path)).stdout).toMatch(
+      /all 480 rollouts are in the same slice.*\n.*pass --by step\./,
+    );
   });
 
   test("tables without rollouts are refused, each with its reason", async () => {

@@ -120,7 +120,7 @@ test("the page keeps its query and its place while hidden, and after a reload do
 
 test("a cell of the weak spots lists its rollouts, and the history has every duel", async () => {
   const page = await openAllRuns("Weak spots");
-  await expectText(page.locator(".weak-spots .notice").first()).toContain("Nothing stands out");
+  await expectText(page.locator(".weak-spots .notice").first()).toContain("Nothing could be tested");
   await context.workbench.screenshot("weak-spots");
   await expectAccessible(page);
   await page.getByRole("button", { name: "challenger abandoned" }).first().click();

@@ -41,6 +41,14 @@ test("two logs are opened and compared, and a regression is read side by side", 
 
   await workbench.command("Rollscope: Search and Compare All Runs");
   const all = workbench.viewer;
+  await expectTexts(all.getByRole("tab")).toEqual([
+    "Search",
+    "Weak spots",
+    "Compare",
+    "Rank",
+    "What changed",
+  ]);
+  await expectText(all.locator(".analysis-body .notice")).toMatch(/^Try score<0\.5 /);
   await all.getByRole("tab", { name: "Compare" }).click();
   await choose(all.getByLabel("First run"), "after.eval");
   await choose(all.getByLabel("Second run"), "before.json");

@@ -262,6 +262,13 @@ describe("weak spots", () => {
     );
   });
 
+  test.each([
+    [6, "there are only 6 tasks: a slice needs 10 tasks in it and 10 outside it"],
+    [30, "no slice has 10 tasks in it and 10 outside it"],
+  ])("say why none of %i tasks could be tested", async (tasks, cause) => {
+    expect(weakSpotsVerdict(await tableOf(tasks, 0))).toBe(`Nothing could be tested, since ${cause}.`);
+  });
+
   test("include a planted one", async () => {
     expect(weakSpotsVerdict(await tableOf(180, 0.2))).toMatch(/: stop condition "stop2" is lower\.$/);
   });

@@ -168,7 +168,7 @@ describe("weak spots", () => {
   test("say which runs lack the field, and list those last", async () => {
     const runs = [await openRun(siteRun("e5000001")), await openRun(trained())];
     expect((await findWeakSpots(runs, { by: ["step"] }, signal)).map(weakSpotsVerdict)).toEqual([
-      ...times(2, () => expect.stringMatching(/^Nothing stands out/)),
+      ...times(2, () => expect.stringMatching(/^Nothing could be tested, since there are only 2 tasks/)),
       "These rollouts have no step.",
     ]);
   });

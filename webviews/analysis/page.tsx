@@ -9,6 +9,7 @@ import { useFilter } from "../common/use-filter";
 import { PROGRESS_MS, useQuery } from "../common/use-query";
 import { api } from "./api";
 import { CompareTab } from "./compare-tab";
+import { hasDuel } from "./albedo/has-duel";
 import { HistoryTab } from "./albedo/history-tab";
 import { type RankChoices, RankTab } from "./rank-tab";
 import { SearchTab } from "./search-tab";
@@ -28,7 +29,7 @@ const OUTDATED_CHECK_MS = 2000;
 
 export function AnalysisPage(): VNode {
   const changes = useChanges();
-  const [tab, setTab] = useSavedState<(typeof TABS)[number]["id"]>("tab", "search");
+  const [savedTab, setTab] = useSavedState<(typeof TABS)[number]["id"]>("tab", "search");
   const [given, setGiven] = useSavedState<string[]>("givenRuns", []);
   // A tab reads its saved choices when it mounts, so each request remounts it.
   const [requests, setRequests] = useState(0);
@@ -67,10 +68,12 @@ export function AnalysisPage(): VNode {
         No rollouts were found in this workspace. Open the folder that your trainer or eval harness writes to.
       </Notice>
     );
+  const tabs = TABS.filter(({ id }) => id !== "history" || hasDuel(value.runs));
+  const tab = tabs.some(({ id }) => id === savedTab) ? savedTab : "search";
   const common = { revision: value.revision, runs: value.runs };
   const unlisted = given
     .filter((path) => !value.runs.some((run) => run.path === path))
-    .map((path) => ({ path, id: path, name: pathTail(path, 2), hasSteps: false, subjects: [] }));
+    .map((path) => ({ path, id: path, name: pathTail(path, 2), source: "", hasSteps: false, subjects: [] }));
   const compared = { ...common, runs: [...unlisted, ...value.runs] };
   // A comparison reports gaps in its own runs. Gaps in other runs would look as if they applied to it.
   const gaps = ["compare", "rank", "what-changed"].includes(tab) ? [] : value.gaps;
@@ -79,7 +82,7 @@ export function AnalysisPage(): VNode {
     setTab("search");
   };
   return (
-    <Tabs tabs={TABS} selected={tab} onSelect={setTab}>
+    <Tabs tabs={tabs} selected={tab} onSelect={setTab}>
       {[...value.problems, ...gaps].map((problem) => (
         <Notice key={problem} tone="warning">
           {problem}

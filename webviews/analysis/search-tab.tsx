@@ -9,10 +9,15 @@ import { Scroller } from "../common/scroller";
 import { QueryStatus } from "../common/states";
 import type { Filter } from "../common/use-filter";
 import { useQuery } from "../common/use-query";
+import { hasDuel } from "./albedo/has-duel";
 import { api, type TabProps } from "./api";
+
+const EXAMPLES = ['score<0.5 said:"I cannot"', "said:/sorry|apolog/", "reply.length>2000"];
+const DUEL_EXAMPLES = ['delta<0 command:"sed -i"', "flag:looped side:king", "judge:/never (ran|tested)/"];
 
 export function SearchTab({ revision, runs, filter: box }: TabProps & { filter: Filter }): VNode {
   const filter = box.query;
+  const examples = hasDuel(runs) ? DUEL_EXAMPLES : EXAMPLES;
   const [count, setCount] = useSavedState("listedMatches", FIRST_ROWS);
   const query = useQuery(
     [revision, filter, count],
@@ -54,8 +59,7 @@ export function SearchTab({ revision, runs, filter: box }: TabProps & { filter: 
         ))}
         {filter === "" && (
           <Notice tone="plain">
-            Try <code>delta&lt;0 command:"sed -i"</code>, <code>flag:looped side:king</code> or{" "}
-            <code>judge:/never (ran|tested)/</code>.
+            Try <code>{examples[0]}</code>, <code>{examples[1]}</code> or <code>{examples[2]}</code>.
           </Notice>
         )}
         {isAnswered && total === 0 && !isSearching && !isStale && (

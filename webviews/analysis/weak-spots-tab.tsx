@@ -7,6 +7,7 @@ import { Scroller } from "../common/scroller";
 import { QueryStatus } from "../common/states";
 import { useQuery } from "../common/use-query";
 import { SliceChoice, WeakSpotsTable } from "../common/weak-spots";
+import { hasDuel } from "./albedo/has-duel";
 import { api, type TabProps } from "./api";
 import { byName } from "../../src/lib/order";
 
@@ -47,7 +48,9 @@ export function WeakSpotsTab({
         )}
         <SliceChoice fields={query.value?.fields ?? []} by={by} onChange={setBy} />
         <span class="muted">
-          Scores from different environments, splits or scoring eras are never pooled.
+          Scores from different{" "}
+          {hasDuel(runs) ? "environments, splits or scoring eras" : "environments or splits"} are never
+          pooled.
         </span>
       </div>
       <Scroller label="Slices" subject={asked} class="analysis-body" isBusy={query.isStale}>
@@ -58,7 +61,7 @@ export function WeakSpotsTab({
             <h2>
               {oneLine(table.title)}, {plural(table.runs, "run")}
             </h2>
-            <WeakSpotsTable table={table} onFilter={onFilter} listedQuestions={5} />
+            <WeakSpotsTable table={table} onFilter={onFilter} onSlice={setBy} listedQuestions={5} />
           </Fragment>
         ))}
       </Scroller>

@@ -4,6 +4,7 @@ import type { Cell, WeakSpots } from "../../src/core/analysis/views";
 import {
   cellColumns,
   cellTexts,
+  countColumn,
   describeOmitted,
   describeReversed,
   minorColumns,
@@ -41,13 +42,15 @@ export function SliceChoice({
 export function WeakSpotsTable({
   table,
   onFilter,
+  onSlice,
   listedQuestions = 10,
 }: {
   table: WeakSpots;
   onFilter: (filter: string) => void;
+  onSlice: (by: string) => void;
   listedQuestions?: number;
 }): VNode {
-  const { overall, slices, figure, questions } = table;
+  const { overall, slices, figure, questions, suggestedField } = table;
   const columns = cellColumns(table);
   const standsOut = slices.some(({ cells }) => cells.some((cell) => cell.standsOut));
   const minor = minorColumns(table);
@@ -69,7 +72,12 @@ export function WeakSpotsTable({
   );
   return (
     <div class="weak-spots">
-      <Notice tone={standsOut ? "warning" : "plain"}>{weakSpotsVerdict(table)}</Notice>
+      <Notice tone={standsOut ? "warning" : "plain"}>
+        {weakSpotsVerdict(table)}{" "}
+        {suggestedField !== null && (
+          <Link onClick={() => onSlice(suggestedField)}>Slice by {oneLine(suggestedField, 60)}</Link>
+        )}
+      </Notice>
       <TableFrame label="Weak spots" isWide>
         <thead>
           <tr>
@@ -87,8 +95,8 @@ export function WeakSpotsTable({
         ))}
       </TableFrame>
       <p class="muted weak-spots-key">
-        Rows counts every repeat of a task. Adds is a slice's contribution to the overall figure.{" "}
-        {joinParts([figure.note, ...describeOmitted(table)], " ")}
+        {countColumn(table)} counts every repeat of a task. Adds is a slice's contribution to the overall
+        figure. {joinParts([figure.note, ...describeOmitted(table)], " ")}
       </p>
       {questions.map((list) => (
         <Questions key={list.key} list={list} listed={listedQuestions} onFilter={onFilter} />

@@ -26,7 +26,7 @@ export function WeakSpotsTab({ revision, onFilter }: WeakSpotsTabProps): VNode {
       {tables.map((table) => (
         <Fragment key={table.title}>
           {tables.length > 1 && <h2>{oneLine(table.title)}</h2>}
-          <WeakSpotsTable table={table} onFilter={onFilter} />
+          <WeakSpotsTable table={table} onFilter={onFilter} onSlice={setBy} />
         </Fragment>
       ))}
     </Scroller>

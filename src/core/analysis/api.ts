@@ -110,7 +110,7 @@ export interface ShowRequest {
 
 export interface AnalysedRuns {
   /** The runs read so far. */
-  runs: { path: string; id: string; name: string; hasSteps: boolean; subjects: Subject[] }[];
+  runs: { path: string; id: string; name: string; source: string; hasSteps: boolean; subjects: Subject[] }[];
   total: number;
   isReading: boolean;
   /** Why a run, or its marks, could not be read. */

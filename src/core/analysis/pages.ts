@@ -90,6 +90,7 @@ export function serveAnalysis(
         path: run.located.path,
         id: run.reader.card().id,
         name: nameOf(run),
+        source: run.card.source,
         hasSteps: (run.card.steps?.count ?? 0) > 1,
         subjects: subjectsOf(run),
       })),

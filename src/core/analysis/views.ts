@@ -9,6 +9,8 @@ export interface WeakSpots {
   title: string;
   /** What each cell's `value` is. */
   figure: Figure;
+  /** What the runs call an attempt. */
+  noun: string;
   runs: number;
   split: Split | null;
   env: string | null;
@@ -19,6 +21,8 @@ export interface WeakSpots {
   unrecorded: string[];
   /** The number of cells with enough tasks inside and outside to test. This is the Bonferroni divisor. */
   tested: number;
+  /** If no cell could be tested, a field whose cells could. */
+  suggestedField: string | null;
   questions: QuestionList<FailedQuestion & { filter: string }>[];
 }
 

@@ -1,7 +1,9 @@
 import { pacer } from "../../lib/pace";
+import { sum } from "../../lib/stats/basic";
 import { joinParts } from "../../lib/text";
 import { extremes } from "../../lib/typed-arrays";
 import { termFor } from "../query/query";
+import { PART_PREFIX } from "../query/terms";
 import type { OpenRun } from "../rollouts/open-run";
 import type { Detail } from "../rollouts/source-analysis";
 import type { Subject } from "../rollouts/analysis-figures";
@@ -10,11 +12,15 @@ import { fieldCells, resolveFields, sliceableFields, wordCells } from "./field-s
 import { conditionTerm, findPools, observationsOf, type Pool } from "./pools";
 import { flagCells, lengthCells, partSlice } from "./slices";
 import type { WeakSpots, WeakSpotsPage } from "./views";
+import { MIN_TASKS } from "./wording";
 import { sectionsOf } from "../rollouts/steps";
 
 const MAX_LABEL_VALUES = 12;
 // A source may round each side's score to six decimals.
 const ROUNDING = 2e-6;
+const NEVER_SUGGESTED = ["score", "delta", "advantage", "task", "group", "mark", "side", "split", "env"];
+// Each field costs a pass over the rollouts.
+const MAX_TRIED_FIELDS = 20;
 
 export interface WeakSpotOptions {
   subject?: Subject | null;
@@ -63,10 +69,13 @@ export async function findWeakSpots(
     tables.push({
       title: joinParts([subject?.name, pool.name, detail?.remark]),
       figure: scoring.figure,
+      noun: run.card.noun,
       runs: pool.members.length,
       split: pool.split,
       env: pool.env,
       ...judged,
+      suggestedField:
+        judged.tested === 0 && overall.tasks >= MIN_TASKS ? await testableField(pool, all, pace) : null,
       unrecorded: fields.filter((field) => !slices.some(({ by, cells }) => by === field && cells.length > 0)),
       questions: (detail?.questions ?? []).map((list) => ({
         ...list,
@@ -115,6 +124,24 @@ function slicesOf(pool: Pool, of: Observations, fields: string[], detail: Detail
     { by: "flag", of, ...flagCells(pool) },
     { by: "length", of, ...lengthCells(pool) },
   ];
+}
+
+/** The first field whose cells can be tested. The score and its parts would stand out by definition, so they are skipped. */
+async function testableField(pool: Pool, of: Observations, pace: () => unknown): Promise<string | null> {
+  const runs = pool.members.map(({ run }) => run);
+  const parts = runs.flatMap(({ table }) => table.partNames().flatMap((name) => [name, PART_PREFIX + name]));
+  const skipped = new Set([...NEVER_SUGGESTED, ...parts, pool.members[0].scoring.figure.name]);
+  const fields = sliceableFields(runs)
+    .filter((field) => !skipped.has(field))
+    .sort((one, other) => Number(other === "step") - Number(one === "step"));
+  for (const by of fields.slice(0, MAX_TRIED_FIELDS)) {
+    await pace();
+    const { tested, slices } = judgeSlices(of, [{ by, of, ...fieldCells(pool, by) }], "");
+    const large = (slices[0]?.cells ?? []).filter(({ tasks }) => tasks >= MIN_TASKS);
+    // Free text can have one common value, but most of its cells are too small.
+    if (tested > 0 && 2 * sum(large.map(({ attempts }) => attempts)) >= of.values.length) return by;
+  }
+  return null;
 }
 
 /** One slice per label, except free-text labels such as a judge's reasons. */

@@ -1,5 +1,5 @@
 import type { Interval } from "../../lib/stats/bootstrap";
-import { grouped, joinParts, plural, signed } from "../../lib/text";
+import { capitalized, grouped, joinParts, plural, signed } from "../../lib/text";
 import { formatReward } from "../rollouts/wording";
 import type { Cell, Compared, Comparison, Measure, Pairing, WeakSpots } from "./views";
 import type { Pooled } from "../rollouts/analysis-figures";
@@ -25,19 +25,28 @@ export function describeInterval(
   return interval ? interval.map(format).join(" to ") : "–";
 }
 
-const ROWS = "Rows";
 const ADDS = "Adds";
 const STANDS_OUT = "Stands out";
 
-/** The columns that a narrow table can leave out. */
-export function minorColumns({ figure, slices }: WeakSpots): string[] {
-  const standsOut = slices.some(({ cells }) => cells.some((cell) => cell.standsOut));
-  return [ROWS, ADDS, ...(standsOut ? [] : [STANDS_OUT]), ...figure.beside.map(({ label }) => label)];
+/** The heading of the column that counts attempts. */
+export function countColumn({ noun }: Pick<WeakSpots, "noun">): string {
+  return `${capitalized(noun)}s`;
 }
 
-export function cellColumns({ figure }: WeakSpots): string[] {
+/** The columns that a narrow table can leave out. */
+export function minorColumns({ figure, slices, noun }: WeakSpots): string[] {
+  const standsOut = slices.some(({ cells }) => cells.some((cell) => cell.standsOut));
+  return [
+    countColumn({ noun }),
+    ADDS,
+    ...(standsOut ? [] : [STANDS_OUT]),
+    ...figure.beside.map(({ label }) => label),
+  ];
+}
+
+export function cellColumns({ figure, noun }: WeakSpots): string[] {
   const beside = figure.beside.map(({ label }) => label);
-  return ["Tasks", ROWS, ...beside, figure.label, figure.intervalLabel, ADDS, STANDS_OUT];
+  return ["Tasks", countColumn({ noun }), ...beside, figure.label, figure.intervalLabel, ADDS, STANDS_OUT];
 }
 
 export function cellTexts({ figure }: WeakSpots, cell: Cell): string[] {
@@ -68,16 +77,26 @@ export function weakSpotsVerdict(table: WeakSpots): string {
   );
 }
 
-function describeTests({ slices, tested }: WeakSpots): string {
+function describeTests(table: WeakSpots): string {
+  const { slices, tested } = table;
   const found = slices.flatMap(({ by, cells }) =>
     cells.flatMap(({ name, standsOut }) => (standsOut ? `${by} "${name}" is ${standsOut}` : [])),
   );
-  if (tested === 0)
-    return "Nothing stands out, since there are too few tasks to test: a slice needs 10 in it and 10 outside it.";
+  if (tested === 0) return `Nothing could be tested, since ${whyUntested(table)}.`;
   const basis = `after Bonferroni correction for the ${plural(tested, "slice")} tested`;
   return found.length === 0
     ? `Nothing stands out, ${basis}. The differences between slices may all be noise.`
     : `Compared with the rest, ${basis}: ${found.join("; ")}.`;
+}
+
+function whyUntested({ slices, overall, noun }: WeakSpots): string {
+  const needed = `${MIN_TASKS} tasks in it and ${MIN_TASKS} outside it`;
+  if (overall.tasks < MIN_TASKS || overall.attempts < 2 * MIN_TASKS)
+    return `there ${overall.tasks === 1 ? "is" : "are"} only ${plural(overall.tasks, "task")}: a slice needs ${needed}`;
+  if (slices.length === 0) return `these ${noun}s have none of the fields that are sliced by default`;
+  return slices.every(({ cells }) => cells.every(({ attempts }) => attempts === overall.attempts))
+    ? `all ${plural(overall.attempts, noun)} are in the same slice, which leaves nothing to compare it with`
+    : `no slice has ${needed}`;
 }
 
 export function describeOmitted({ slices }: WeakSpots): string[] {
@@ -133,6 +152,7 @@ export const METRICS_CAVEAT =
 
 const METRIC_LABELS = new Map([
   ["reply.length", "reply.length (characters)"],
+  ["turns", "turns (replies)"],
   ["reply.calls", "reply.calls (tool calls)"],
 ]);
 

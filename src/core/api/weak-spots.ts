@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { joinParts } from "../../lib/text";
 import { weakSpotsVerdict } from "../analysis/wording";
 import { gapsOf, openRuns } from "../sources/open-runs";
 import { labelsInput, operation, runsInput } from "./operation";
@@ -22,7 +23,16 @@ export const weakSpots = operation({
     const tables = await weakSpotsOf(runs, options, context.signal);
     const notes = gapsOf(runs).map(({ message }) => message);
     return {
-      verdicts: tables.map((table) => `${table.title}: ${weakSpotsVerdict(table)}`),
+      verdicts: tables.map((table) =>
+        joinParts(
+          [
+            `${table.title}: ${weakSpotsVerdict(table)}`,
+            table.suggestedField &&
+              `For slices that can be tested, pass by: ${JSON.stringify([table.suggestedField])}.`,
+          ],
+          " ",
+        ),
+      ),
       ...weakSpotsJson(runs, tables, notes),
     };
   },
