@@ -63,11 +63,15 @@ export function layOutTranscript(transcript: Transcript, { isFull }: { isFull: b
 }
 
 function scoreLines(rollout: TranscriptRollout, isSeveral: boolean): Line[] {
-  const { id, parts, labels, mark, turn_count: turnCount, tokens, flags } = rollout;
+  const { id, parts, labels, mark, turn_count: turnCount, reply_count: replies, tokens, flags } = rollout;
   const summary = joinParts([
     describeScore(rollout),
     describeValues({ ...parts, ...labels }),
-    turnCount > 0 && plural(turnCount, "turn"),
+    turnCount > 0 &&
+      joinParts(
+        [replies !== undefined && plural(replies, "reply", "replies"), plural(turnCount, "turn")],
+        " in ",
+      ),
     tokens !== undefined && plural(tokens, "token"),
     mark && joinParts([`marked ${mark.verdict ?? "with a note"}`, oneLine(mark.note)], ": "),
   ]);

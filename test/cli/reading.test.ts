@@ -49,7 +49,7 @@ test("cat prints calls with their results, cuts long output, and lets no escape 
   ];
   const address = `${writeEpisodes([episode(0), episode(1, { messages, score: 0.5 })])}/traces.jsonl:2`;
   const { stdout } = await rollscope("cat", address);
-  expect(stdout).toContain("score 0.500 · correct 0.5 · 3 turns");
+  expect(stdout).toContain("score 0.500 · correct 0.5 · 1 reply in 3 turns");
   expect(stdout).toContain(
     '  │ Look first.\n  red ␛]0;title␇\ufffd\n  ── 9 user\n  → bash␛[2J\n    command: "ls"\n\n── 2 result of bash␛[2J\n  line 0\n',
   );

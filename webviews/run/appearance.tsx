@@ -45,7 +45,7 @@ export function appearanceOf(run: RunOverview): RunAppearance {
 
 const COLUMNS: FieldColumn[] = [
   { field: "score", label: "Reward", meaning: "the mean reward of its trainable agents", isScore: true },
-  { field: "turns", label: "Turns", meaning: "the number of replies" },
+  { field: "turns", label: "Replies", meaning: "the number of replies (turns, in a filter)" },
   { field: "tokens", label: "Tokens", meaning: "the tokens used by all agents" },
 ];
 

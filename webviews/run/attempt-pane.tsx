@@ -3,6 +3,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Choice, HitView, TurnAddress } from "../../src/core/viewer/viewer-api";
 import { parseQuery } from "../../src/core/query/query";
 import { searchedTexts } from "../../src/core/query/terms";
+import { capitalized } from "../../src/lib/text";
 import { IconButton } from "../common/controls";
 import { useSavedState } from "../common/host";
 import { Split } from "../common/split";
@@ -125,7 +126,7 @@ export function AttemptPane({
     clicks: hitTarget?.clicks ?? 0,
   };
   return (
-    <section ref={root} class="attempt" aria-label="Sample" aria-busy={isBehind}>
+    <section ref={root} class="attempt" aria-label={capitalized(noun)} aria-busy={isBehind}>
       <AttemptBar view={view} noun={noun} unfolded={unfolded} onUnfold={setUnfolded}>
         {(isEpisode || view.rollouts.length > 1) && columns.length === 1 && (
           <RolloutChoice

@@ -45,11 +45,11 @@ export function LogLinkLine({ isIndexed }: { isIndexed: boolean }): VNode | null
       {status !== "matches" && reason !== null && <span class="muted">. {printable(reason)}</span>}
       <span class="muted"> · </span>
       {isTiedByHand ? (
-        <Link title="This log was tied manually" onClick={() => void host.call("untieLog", null)}>
-          Untie
+        <Link title="This log was linked manually" onClick={() => void host.call("untieLog", null)}>
+          Unlink
         </Link>
       ) : (
-        <Link onClick={() => void host.call("tieLog", null)}>{log ? "Change log…" : "Tie a log…"}</Link>
+        <Link onClick={() => void host.call("tieLog", null)}>{log ? "Change log…" : "Link a log…"}</Link>
       )}
     </span>
   );

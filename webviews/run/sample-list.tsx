@@ -187,7 +187,7 @@ export function SampleList({
       />
       {(isGrouped ? page.value?.rows.some(isUnmatched) : unmatched.length > 0) && (
         <p class="list-foot muted">
-          Rows in italics do not match the filter. They stay listed until it changes.
+          {capitalized(noun)}s in italics do not match the filter. They stay listed until it changes.
         </p>
       )}
     </>

@@ -140,7 +140,7 @@ export function ChartsTab({
         </span>
         <IconButton
           icon="link"
-          label="Tie a run to its rollouts…"
+          label="Link a run to its rollouts…"
           onClick={() => void api.call("tieRollouts", { runs: ids })}
         />
         {range ? (

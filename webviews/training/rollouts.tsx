@@ -46,7 +46,7 @@ export function RefusalText({ runs, explains, answer }: Refusal): VNode {
             title="From now on, a click opens these rollouts"
             onClick={() => void api.call("tieRollouts", { runs, path: answer.target.path })}
           >
-            Tie them to this log
+            Link them to this log
           </Link>
         </span>
       )}

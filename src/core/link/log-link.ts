@@ -106,10 +106,10 @@ async function search(run: RunPlace, evidence: Evidence, options: LinkOptions): 
   try {
     tie = await tieOf(run);
     if (tie && !existsSync(tie.log))
-      throw new UserError(`${tie.log} was moved or deleted. Tie the log again, or fix ${tie.file}.`);
+      throw new UserError(`${tie.log} was moved or deleted. Link the log again, or fix ${tie.file}.`);
     if (tie) return await named(tie.log);
   } catch (error) {
-    const sentence = "the training log that was tied by hand cannot be read";
+    const sentence = "the training log that was linked by hand cannot be read";
     return { wording: { sentence, reason: describeError(error) }, isTiedByHand: tie !== undefined };
   }
 

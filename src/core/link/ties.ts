@@ -14,7 +14,7 @@ const entrySchema = z.object({ run: z.string().min(1), log: z.string().min(1) })
 
 const tiesFormat = new UserFileFormat(
   z.object({ version: versionOne, links: z.array(entrySchema) }),
-  'a list of ties, such as {"version": 1, "links": [{"run": "rollouts", "log": "train.log"}]}',
+  'a list of links, such as {"version": 1, "links": [{"run": "rollouts", "log": "train.log"}]}',
   { version: 1, links: [] },
 );
 

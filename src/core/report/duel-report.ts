@@ -70,7 +70,7 @@ function differenceChart({ table }: OpenRun): Block {
   }));
   return {
     kind: "chart",
-    chart: { kind: "histogram", title: "Rows by the challenger's lead, to the nearest 10 points", bins },
+    chart: { kind: "histogram", title: "Samples by the challenger's lead, to the nearest 10 points", bins },
   };
 }
 
@@ -82,5 +82,5 @@ function questionSection({ title, failed }: QuestionList): Block[] {
       `${count} of ${asked}${describeReversed(reversed)}`,
       reasons[0] ? `${capitalized(reasons[0].side)}: ${reasons[0].reason}` : "",
     ]);
-  return section(title, tableOf(["Question", "Rows", "A judge's reason"], rows), 3);
+  return section(title, tableOf(["Question", "Samples", "A judge's reason"], rows), 3);
 }

@@ -34,6 +34,8 @@ export interface TranscriptRollout {
   model?: string;
   tokens?: number;
   turn_count: number;
+  /** How many of the turns are the model's replies. The query field `turns` has this number. */
+  reply_count?: number;
   /** The number of leading turns that are identical to the first listed rollout's, and so are not repeated. */
   shared_turns?: number;
   /** Why the rollout has no turns. */

@@ -106,6 +106,7 @@ function rolloutOf({ marks, labels }: Attempt, rollout: Rollout, sharedTurns: nu
     model: rollout.model ?? undefined,
     tokens: rollout.tokens ?? undefined,
     turn_count: rollout.turns.length,
+    reply_count: rollout.replies,
     shared_turns: sharedTurns || undefined,
     absence: rollout.absence ?? undefined,
     details: detailsOf(rollout.details),

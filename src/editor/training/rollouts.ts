@@ -51,7 +51,7 @@ export function rolloutActions(
     },
     openRolloutsAnyway: show,
     async tieRollouts({ runs, path }) {
-      const log = await chooseRun(await runsOf(runs), "Tie Rollouts to…");
+      const log = await chooseRun(await runsOf(runs), "Link Rollouts to…");
       if (log) await tieRollouts(app, log, path);
     },
   };

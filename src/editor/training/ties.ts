@@ -27,16 +27,16 @@ export async function tieTrainingLog(
   target?: unknown,
   log?: unknown,
 ): Promise<void> {
-  const path = givenRun(target) ?? (await pickRollouts(app, "Tie a Training Log to…", ""));
+  const path = givenRun(target) ?? (await pickRollouts(app, "Link a Training Log to…", ""));
   await tie(app, path, typeof log === "string" ? await logAt(app, log) : await pickLog(app, path));
 }
 
 export async function untieTrainingLog(app: Pick<App, "data" | "files">, target?: unknown): Promise<void> {
-  const path = givenRun(target) ?? (await pickRollouts(app, "Untie the Training Log from…", ""));
+  const path = givenRun(target) ?? (await pickRollouts(app, "Unlink the Training Log from…", ""));
   if (!(await app.data.call("untieLog", { path })))
-    throw new UserError(`${shownPath(path)} has no manually tied training log.`);
+    throw new UserError(`${shownPath(path)} has no manually linked training log.`);
   changed.fire();
-  flash("Untied");
+  flash("Unlinked");
 }
 
 export async function tieRollouts(
@@ -44,7 +44,7 @@ export async function tieRollouts(
   log: TrainingRun,
   path?: string,
 ): Promise<void> {
-  await tie(app, path ?? (await pickRollouts(app, `Tie ${oneLine(log.name)} to…`, log.logs[0] ?? "")), log);
+  await tie(app, path ?? (await pickRollouts(app, `Link ${oneLine(log.name)} to…`, log.logs[0] ?? "")), log);
 }
 
 /** For the viewer of the run at `path`. */
@@ -63,7 +63,7 @@ export function logLinkActions(
 async function tie({ data }: Pick<App, "data">, path: string, log: TrainingRun): Promise<void> {
   await data.call("tieLog", { path, log, roots: workspaceRoots() });
   changed.fire();
-  flash("Tied");
+  flash("Linked");
 }
 
 /** The target's run, or else the run in the active viewer. */
@@ -91,7 +91,7 @@ async function pickLog(app: Pick<App, "data" | "training">, near: string): Promi
     .sort((one, other) => sharedDepth(other.file, near) - sharedDepth(one.file, near))
     .map(({ run, file }) => ({ label: oneLine(run.name), description: oneLine(shownPath(file)), run }));
   const { run } = await pick([...logs, { label: "Choose a file…", run: null }], {
-    title: `Tie ${oneLine(shownPath(near))} to a Training Log`,
+    title: `Link ${oneLine(shownPath(near))} to a Training Log`,
   });
   return run ?? logAt(app, await browse("Choose the training log", "file"));
 }
