@@ -60,6 +60,51 @@ describe("verl", () => {
     expect((await read(folder)).steps).toEqual(steps.map((step) => `${step} ${split} 1`));
   });
 
+  const dump = (name: string, steps: number[], signs: string, folder = join(tempFolder(), name)) => {
+    for (const step of steps)
+      appendLines(join(folder, `${step}.jsonl`), [
+        {
+          ...lineAt(step, signs.includes("same prompts") ? "A" : `${step}`),
+          reward: signs.includes("reward") ? 1 : undefined,
+        },
+      ]);
+    return folder;
+  };
+
+  test.each<[string, number[], string, string]>([
+    ["grpo_no_val", [1, 2, 3], "same prompts", "train"],
+    ["grpo_no_val", [1, 2, 3], "reward, same prompts", "train"],
+    ["qwen_val_every_5", [1, 2, 3], "same prompts", "train"],
+    ["qwen_val_every_5", [1, 2, 3], "reward, same prompts", "train"],
+    ["exp1_val", [1, 2, 3], "", "train"],
+    ["test_run", [1, 2, 3], "reward", "train"],
+    ["dump", [1, 3, 4, 5], "reward", "train"],
+    ["dump", [0, 1, 2], "", "train"],
+    ["grpo_no_val", [5, 10], "reward, same prompts", "validation"],
+    ["grpo_train_gsm8k", [5, 10, 11], "reward, same prompts", "validation"],
+    ["rollouts", [0, 5], "reward", "validation"],
+    ["val", [5, 10], "reward", "validation"],
+    ["validation_data", [0, 5], "", "validation"],
+    ["exp1_val", [1, 2, 3], "reward, same prompts", "validation by name"],
+    ["val_gsm8k", [5, 10], "same prompts", "validation by name"],
+    ["val_generations", [1, 2], "", "validation by name"],
+    ["exp1_rollouts", [5, 10], "reward", "train by name"],
+  ])("takes %s with the steps %j and [%s] for %s", async (name, numbers, signs, expected) => {
+    const { steps, note } = await read(dump(name, numbers, signs));
+    expect(steps).toEqual(numbers.map((step) => `${step} ${expected.split(" ")[0]} 1`));
+    expect(note.includes("only because of its name")).toBe(expected.endsWith("by name"));
+  });
+
+  test("tells the splits apart in a folder that has both", async () => {
+    const folder = dump("dump", [1, 2], "", dump("dump", [0, 3], "reward"));
+    expect((await read(folder)).steps).toEqual([
+      "0 validation 1",
+      "1 train 1",
+      "2 train 1",
+      "3 validation 1",
+    ]);
+  });
+
   test("takes the step from the file's name where the lines have none, but claims no data set", async () => {
     const line = { ...lineAt(1), step: undefined };
     const folder = tempFolder();

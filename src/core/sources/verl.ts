@@ -1,15 +1,18 @@
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import * as z from "zod";
+import { uniqueBy } from "../../lib/collections";
 import { numeric, optional } from "../../lib/formats/fields";
 import { JSON_LINES } from "../containers/json-lines";
 import { splitPrompt } from "./dumps/flat-chat";
 import { dumpFormat, dumpSource } from "./dumps/source";
-import { firstEvidence, guessSplit, stepFilesIn } from "./dumps/step-files";
+import { firstEvidence, stepFilesIn } from "./dumps/step-files";
+import { withSplits } from "./dumps/verl-split";
 import { findFirstRecord } from "./first-record";
 
 /** verl's `rollout_data_dir` and `validation_data_dir`: a `<step>.jsonl` for each step. */
 
 const STEP_FILE = /^(\d+)\.jsonl(\.gz|\.zst)?$/i;
+const SPLIT_BY_NAME = "split by name";
 
 const steps = dumpFormat({
   version: 2,
@@ -48,14 +51,23 @@ const steps = dumpFormat({
     const files = stepFilesIn(listing, STEP_FILE);
     const first = await firstEvidence(files, (file) => findFirstRecord(file, isVerl));
     if (!first) return [];
-    // Validation repeats the score as `reward`.
-    const split = guessSplit(basename(listing.folder), files, first.has("reward"));
-    const records = files.map((one) => ({
+    const found = await withSplits(listing.folder, files, first.has("reward"));
+    const records = found.map(({ isSplitByName, ...one }) => ({
       ...one,
-      split,
-      key: `${split === "train" ? "" : "val/"}${one.step}`,
+      key: `${one.split === "train" ? "" : "val/"}${one.step}`,
+      ...(isSplitByName && { settings: SPLIT_BY_NAME }),
     }));
-    return [{ folder: listing.folder, records, isSingleSplit: true }];
+    const isSingleSplit = records.every(({ split }) => split === records[0]?.split);
+    return [{ folder: listing.folder, records, isSingleSplit }];
+  },
+
+  describe({ records }) {
+    const named = records.filter(({ settings }) => settings === SPLIT_BY_NAME);
+    const notes = uniqueBy(named, ({ split }) => split).map(
+      ({ file, split }) =>
+        `The folder ${basename(dirname(file))} is read as ${split === "train" ? "training" : "validation"} only because of its name. If that is wrong, rename it.`,
+    );
+    return Promise.resolve({ notes });
   },
 
   samplesOf({ input, output, score, step, gts, ...extra }, { split }) {

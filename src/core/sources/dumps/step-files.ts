@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { isAppleDouble, withoutCompressedCopies } from "../../../lib/io/file-names";
 import type { FolderListing } from "../../../lib/io/walk";
-import type { Split } from "../../rollouts/log-hints";
 
 export const JSON_LINES_NAME = /\.(jsonl|ndjson)(\.gz|\.zst)?$/i;
 
@@ -38,18 +37,4 @@ export async function firstEvidence<Evidence>(
     if (evidence) return evidence;
   }
   return null;
-}
-
-/**
- * Guesses the split of a folder that does not record it. Only validation runs before step 1. `mayBeValidation` means
- * that the folder's lines are consistent with validation.
- */
-export function guessSplit(name: string, [first, second]: StepFile[], mayBeValidation: boolean): Split {
-  const words = name.toLowerCase().split(/[\W_]+/);
-  const isNamed = (word: RegExp): boolean => words.some((own) => word.test(own));
-  if (first?.step === 0 || isNamed(/^val(id(ation)?)?$/)) return "validation";
-  const skipsSteps = second ? second.step !== (first?.step ?? 0) + 1 : first?.step !== 1;
-  return mayBeValidation && (isNamed(/^(eval|test$)/) || (skipsSteps && !isNamed(/train|rollout/)))
-    ? "validation"
-    : "train";
 }
