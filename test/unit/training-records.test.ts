@@ -149,6 +149,13 @@ describe("event files with only evaluations", () => {
     expect([points(history, "loss"), points(history, "eval_loss")]).toEqual([{ 10: 2, 20: 2 }, { 20: 3 }]);
   });
 
+  test("are not those of a run called test that has a learning rate", async () => {
+    put("runs/train/events.out.tfevents.1", training);
+    put("runs/test/events.out.tfevents.1", eventFile([[20, { loss: 3, lr: 0.1 }]]));
+    const histories = await Promise.all((await runs()).map((run) => readHistory(store, run)));
+    expect(histories.map((history) => points(history, "loss"))).toEqual([{ 20: 3 }, { 10: 2, 20: 2 }]);
+  });
+
   test("are a run where there is no other, and a run called test is one of training", async () => {
     put("a/events.out.tfevents.1", eventFile([[20, { "eval/loss": 3 }]]));
     put("b/test/events.out.tfevents.1", training);

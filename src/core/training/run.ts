@@ -10,6 +10,8 @@ export interface TrainingSource {
   parts?: string[];
   /** The run's name, if the file records one. */
   runName?: string;
+  /** A binary log has a learning rate or a gradient norm. */
+  hasUpdates?: true;
 }
 
 /** One training run: a standalone log, a folder, or a manifest's variant. */

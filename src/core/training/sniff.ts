@@ -8,6 +8,7 @@ import { parserFor } from "./formats/formats";
 import { TextParser } from "./formats/text";
 import { countTrainingRows, hasRows, historyOfLog } from "./history";
 import { Log } from "./log/log";
+import { signalKeys } from "./signal-keys";
 
 /** Recognises a training log by its content, wherever its rows are in the file. */
 
@@ -16,6 +17,8 @@ export interface Sniffed {
   /** The run names, for a table that contains several runs. */
   parts?: string[];
   runName?: string;
+  /** A binary log has a learning rate or a gradient norm. */
+  hasUpdates?: true;
 }
 
 export const SNIFF_BYTES = 192_000;
@@ -145,7 +148,14 @@ function classify(log: Log): Sniffed | null {
   if (parts.length > 0) return { format, parts: parts.map(([name]) => name) };
   const history = historyOfLog(log);
   // An event file may contain only a run's last evaluation.
-  if (!log.hasLines) return hasRows(history) ? { format, runName: log.runName ?? undefined } : null;
+  if (!log.hasLines) {
+    const hasUpdates = (["learning_rate", "grad_norm"] as const).some(
+      (signal) => signalKeys(history, signal).length > 0,
+    );
+    return hasRows(history)
+      ? { format, runName: log.runName ?? undefined, hasUpdates: hasUpdates || undefined }
+      : null;
+  }
   // A table of scored samples has rewards too, but no step, no epoch and no loss.
   const isOfSteps =
     log.loggedSteps.view().some(Number.isFinite) ||

@@ -55,6 +55,7 @@ export async function findTrainingSources(folder: string, names: string[]): Prom
             files,
             parts: group[0]?.parts,
             runName: group[0]?.runName,
+            hasUpdates: group.find(({ hasUpdates }) => hasUpdates)?.hasUpdates,
           },
         ];
   });

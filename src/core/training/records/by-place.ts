@@ -12,7 +12,10 @@ export function joinByPlace(all: TrainingSource[]): TrainingSource[] {
     if (recordKindOf(path) === "wandb" && isRunFolder(folder)) return join(dirname(folder), basename(path));
     if (!isEvents(source)) return path;
     const parent = dirname(folder);
-    const homes = isInEvalFolder(path) ? [join(parent, "train"), join(parent, "training"), parent] : [];
+    // "test" also names trial runs.
+    const isTrial = source.hasUpdates && /^test$/i.test(basename(folder));
+    const homes =
+      isInEvalFolder(path) && !isTrial ? [join(parent, "train"), join(parent, "training"), parent] : [];
     return homes.find((home) => eventFolders.has(home)) ?? folder;
   };
   return [...groupBy(sources, homeOf).values()].map((group) => {
