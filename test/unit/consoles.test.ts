@@ -8,7 +8,7 @@ import type { Log } from "../../src/core/training/log/log";
 import { LogReader } from "../../src/core/training/log/reader";
 import { phasesOf } from "../../src/core/training/phases";
 import { historyOf } from "../../src/core/training/read-history";
-import { skippedFindings } from "../../src/core/training/skipped";
+import { skippedFindings, unplacedRemarks } from "../../src/core/training/skipped";
 import { tempFolder, write } from "../support/files";
 import { bar, historyIn, points, range, readLog, stepsOf, text, valuesAt } from "../support/logs";
 
@@ -589,4 +589,60 @@ test("console lines that repeat a pattern read exactly as they do one by one", a
     }),
     { numRuns: 60 },
   );
+});
+
+describe("an evaluation with no step marker", () => {
+  const steps = (from: number, to: number) =>
+    range(from, to).map((step) => `step ${step} | loss 2.5 | lr 0.1`);
+
+  test.each([
+    ["val loss #", "val loss"],
+    ["Validation loss: # <- best", "Validation loss"],
+    ["2026-01-02 09:00:01,120 - root - INFO - val_loss=#", "val_loss"],
+    ["[rank0] [eval] loss #", "eval_loss"],
+    ["val Loss: 0.5 Acc: #", "eval_Acc"],
+    ["train loss 1.5, val loss #", "val loss"],
+  ])("%s is read at the latest step", async (line, key) => {
+    const at = (value: string) => line.replace("#", value);
+    const history = await historyIn(
+      text(at("4.5"), steps(1, 40), at("3.5"), at("3.5"), steps(41, 80), at("4"), steps(81, 90), at("4")),
+    );
+    expect(points(history, key)).toEqual({ 0: 4.5, 40: 3.5, 80: 4, 90: 4 });
+    expect([stepsOf(history), history.stepSource, unplacedRemarks(history)]).toEqual([
+      range(1, 90),
+      "logged",
+      [],
+    ]);
+  });
+
+  test("follows steps that reset in each epoch", async () => {
+    const epoch = (number: number) => range(1, 3).map((step) => `Epoch ${number}, Step ${step}/3, Loss: 2.5`);
+    const history = await historyIn(text(epoch(1), "val loss 3.5", epoch(2), "val loss 3.25"));
+    expect(points(history, "val loss")).toEqual({ 3: 3.5, 6: 3.25 });
+  });
+
+  test.each([
+    "best val loss 3.5",
+    "val loss improved from 3.75 to 3.5",
+    "The val loss 3.5",
+    "test packet loss 0.5",
+    "test cases 3.5",
+  ])("%s is not one", async (line) => {
+    const history = await historyIn(text(steps(1, 5), line, steps(6, 9), line));
+    expect([stepsOf(history, "validation"), unplacedRemarks(history)]).toEqual([[], []]);
+  });
+
+  test.each<[string, (string | string[])[], string]>([
+    [
+      "for each batch",
+      [steps(1, 5), "val loss 3.5", "val loss 3.25", steps(6, 9)],
+      "2 evaluation lines .*:6",
+    ],
+    ["before a restart", [steps(1, 20), "val loss 3.5", steps(1, 9)], "1 evaluation line .*:21"],
+    ["before a resumed run", ["val loss 3.5", steps(50, 59)], "1 evaluation line .*:1"],
+  ])("is counted but not read if printed %s", async (_, lines, note) => {
+    const history = await historyIn(text(...lines));
+    expect(stepsOf(history, "validation")).toEqual([]);
+    expect(unplacedRemarks(history)).toEqual([expect.stringMatching(`^Did not read ${note}\\. `)]);
+  });
 });

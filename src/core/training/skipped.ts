@@ -1,8 +1,10 @@
-import { grouped } from "../../lib/text";
+import { displayPath } from "../../lib/paths";
+import { grouped, plural } from "../../lib/text";
 import { type Finding, finding, firstFew, placeAt } from "../findings/finding";
 import { MAX_TEXT_BYTES } from "./formats/plain-line";
 import { hasRows, type History } from "./history";
 import { type Log, MAX_KEYS } from "./log/log";
+import { timelineOf } from "./log/timeline";
 
 /** Reports the parts of a run's files that could not be parsed. */
 
@@ -21,6 +23,16 @@ export function skippedFindings(history: History): Finding[] {
 /** Ignores console lines whose steps a more precise record covers, since nothing is lost. */
 export function skippedLinesOf({ replacedUntil }: History, { file, skippedLines }: Log): Uint32Array {
   return skippedLines.view().filter((line) => line >= (replacedUntil?.get(file) ?? 0));
+}
+
+/** One note for each log with evaluations that were left out because their step is unclear. */
+export function unplacedRemarks({ logs }: History): string[] {
+  return logs.flatMap((log) => {
+    const { unplacedRows: rows } = timelineOf(log);
+    if (rows[0] === undefined) return [];
+    const place = `${displayPath(log.file)}:${log.lines.view()[rows[0]]}`;
+    return `Did not read ${plural(rows.length, "evaluation line")} with no clear step, starting at ${place}. Print the step in each line.`;
+  });
 }
 
 function findingsOf(log: Log, lines: Uint32Array): Finding[] {

@@ -86,7 +86,7 @@ export interface Coverage {
 
 export interface Health extends Coverage {
   troubles: Trouble[];
-  /** Notes on non-finite values that are harmless. */
+  /** Notes on non-finite values that are harmless, and on evaluations that could not be placed. */
   remarks: string[];
 }
 

@@ -4,6 +4,7 @@ import { Blocks } from "./console/blocks";
 import { ConsoleLines } from "./console/lines";
 import { findMarker } from "./console/marker";
 import { TextRows } from "./console/rows";
+import { readSteplessEvaluation } from "./console/stepless";
 import { DictLines } from "./dict-lines";
 import { CLOSE, OPEN } from "./dict-scanner";
 import type { Parser } from "./format";
@@ -22,6 +23,7 @@ const MAX_PATTERNS = 3;
 
 /** Consoles, JSON lines and tables. Splits the text into lines, and offers each to the readers in turn. */
 export class TextParser implements Parser {
+  private readonly rows: TextRows;
   private readonly dicts: DictLines;
   private readonly console: ConsoleLines;
   private readonly blocks: Blocks;
@@ -36,10 +38,10 @@ export class TextParser implements Parser {
   private unmatchedRows = 0;
 
   constructor(private readonly log: Log) {
-    const rows = new TextRows(log);
+    this.rows = new TextRows(log);
     this.dicts = new DictLines(log, (text) => this.readText(text));
-    this.console = new ConsoleLines(rows);
-    this.blocks = new Blocks(log, rows);
+    this.console = new ConsoleLines(this.rows);
+    this.blocks = new Blocks(log, this.rows);
     this.tables = new Tables(log);
     this.bars = new Bars(log);
     this.settings = new PrintedSettings(log);
@@ -136,7 +138,11 @@ export class TextParser implements Parser {
     if (this.tables.read(text, line)) return false;
     const marker = findMarker(text);
     if (this.blocks.open(text, marker, line)) return false;
-    const result = marker ? this.console.read(text, marker, line) : "other";
+    if (!marker) {
+      readSteplessEvaluation(log, this.rows, text, line);
+      return false;
+    }
+    const result = this.console.read(text, marker, line);
     if (result === "cut row") log.cutLines.push(line);
     if (result === "cut row" || result === "damaged") log.skippedLines.push(line);
     return result === "row" && text.length === whole.length;

@@ -59,6 +59,8 @@ export interface TextShape {
   isKnownTrainer: boolean;
   /** Its marker is an epoch. */
   isEpoch: boolean;
+  /** An evaluation with no marker at all. */
+  isStepless?: boolean;
   /** A row of this shape has had a value that only training prints, such as a loss with decimals. */
   hasMetric: boolean;
 }
@@ -155,7 +157,8 @@ export class Log {
         stepRank = column.stepRank;
       }
     }
-    const kind = kindOf(draft, training, validation, !Number.isNaN(step));
+    const hasStep = !Number.isNaN(step) || draft.shape?.text?.isStepless === true;
+    const kind = kindOf(draft, training, validation, hasStep);
     if (kind === 0) return false;
     const row = this.kinds.length;
     for (let at = 0; at < count; at++) {

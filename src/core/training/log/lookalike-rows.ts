@@ -40,7 +40,7 @@ export function dropLookalikeRows(
     shape.kinds |= kinds[row] as number;
     shape.rows++;
   }
-  const used = shapes.filter(({ rows }) => rows > 0);
+  const used = shapes.filter(({ rows, text }) => rows > 0 && !text?.isStepless);
   const sure = new Set(used.filter((shape) => isSure(shape, used.length === 1)));
   const markers = new Set([...sure].map(({ text }) => text?.marker));
   const training = used.filter((shape) => shape.kinds & KIND.training && (!shape.text || sure.has(shape)));

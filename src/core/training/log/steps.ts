@@ -12,6 +12,12 @@ import { KIND, type Log } from "./log";
 
 export type StepSource = "logged" | "progress bar" | "estimated";
 
+export interface RowColumns {
+  kinds: Uint32Array;
+  epochs: Float64Array;
+  steps: Float64Array;
+}
+
 export function leastCertain(sources: StepSource[]): StepSource {
   return (
     sources.find((source) => source === "estimated") ??
@@ -24,9 +30,13 @@ export function leastCertain(sources: StepSource[]): StepSource {
 export function fillSteps(
   log: Log,
   { first, end }: Launch,
-  { kinds, epochs, steps }: { kinds: Uint32Array; epochs: Float64Array; steps: Float64Array },
+  { kinds, epochs, steps }: RowColumns,
 ): StepSource {
   if (!steps.subarray(first, end).includes(NaN)) return "logged";
+  if (hasTrainingSteps(kinds, steps, first, end)) {
+    placeEvaluations({ first, end }, { kinds, epochs, steps });
+    return "logged";
+  }
   const rows = Array.from({ length: end - first }, (_, at) => first + at);
   const training = rows.filter((row) => (kinds[row] ?? 0) & KIND.training);
   const missing = training.filter((row) => Number.isNaN(steps[row]));
@@ -58,10 +68,26 @@ export function fillSteps(
     training.forEach((row, at) => (steps[row] = Math.max(1, (counts[at] ?? 0) * interval)));
   }
 
-  // An evaluation belongs to the training row before it, unless its epoch shows that it came later.
+  placeEvaluations({ first, end }, { kinds, epochs, steps });
+  return source;
+}
+
+/** Whether there are training rows, and each has its step. */
+function hasTrainingSteps(kinds: Uint32Array, steps: Float64Array, first: number, end: number): boolean {
+  let hasTraining = false;
+  for (let row = first; row < end; row++) {
+    if (!((kinds[row] as number) & KIND.training)) continue;
+    if (Number.isNaN(steps[row])) return false;
+    hasTraining = true;
+  }
+  return hasTraining;
+}
+
+/** An evaluation belongs to the training row before it, unless its epoch shows that it came later. */
+function placeEvaluations({ first, end }: Launch, { kinds, epochs, steps }: RowColumns): void {
   let step = 0;
   let epoch = NaN;
-  for (const row of rows) {
+  for (let row = first; row < end; row++) {
     const own = epochs[row] ?? NaN;
     if (Number.isNaN(steps[row]))
       steps[row] = own > epoch && epoch > 0 ? Math.round((step * own) / epoch) : step;
@@ -70,7 +96,6 @@ export function fillSteps(
       epoch = own;
     }
   }
-  return source;
 }
 
 /** The last value of a setting that was printed before this row. */

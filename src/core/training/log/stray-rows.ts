@@ -2,6 +2,7 @@ import { median } from "../../../lib/stats/basic";
 import { dropLookalikeRows } from "./lookalike-rows";
 import { ROLE } from "./keys";
 import { KIND, type Log } from "./log";
+import { placeSteplessRows, setAsideSteplessRows } from "./stepless-rows";
 
 /** Drops console lines that only look like rows: debug prints, model output, and duplicates from other nodes. */
 
@@ -12,6 +13,8 @@ export interface SortedRows {
   steps: Float64Array;
   /** Rows at which another trainer takes over the file. */
   starts: number[];
+  /** Evaluations that were left out because their step is unclear. */
+  unplacedRows: number[];
 }
 
 // Fewer rows than this, before or after all the trainer's rows, do not count as a launch of another trainer.
@@ -21,11 +24,12 @@ const SAMPLED_ROWS = 400;
 export function filterTrainerRows(log: Log, epochs: Float64Array): SortedRows {
   const kinds = log.kinds.view().slice();
   const steps = log.loggedSteps.view().slice();
+  const stepless = setAsideSteplessRows(log, kinds);
   if (log.shapes.some(({ text }) => text)) dropLookalikeRows(log, kinds, steps, epochs);
-  if (!log.loggedSteps.view().includes(NaN)) return { kinds, steps, starts: [] };
+  if (!log.loggedSteps.view().includes(NaN)) return { kinds, steps, starts: [], unplacedRows: [] };
   const starts = dropOtherPrints(log, kinds, epochs);
   dropNodeCopies(log, kinds);
-  return { kinds, steps, starts };
+  return { kinds, steps, starts, unplacedRows: placeSteplessRows(log, stepless, { kinds, steps, epochs }) };
 }
 
 /**

@@ -8,6 +8,8 @@ export interface Timeline extends LaunchRows {
   launches: Launch[];
   /** The least certain source among the launches. */
   stepSource: StepSource;
+  /** Evaluations that were left out because their step is unclear. */
+  unplacedRows: number[];
 }
 
 const known = new WeakMap<Log, { revision: number; timeline: Timeline }>();
@@ -17,7 +19,7 @@ export function timelineOf(log: Log): Timeline {
   if (cached?.revision === log.revision && cached.timeline.kinds.length === log.kinds.length)
     return cached.timeline;
   const epochs = epochsOf(log);
-  const { kinds, steps, starts } = filterTrainerRows(log, epochs);
+  const { kinds, steps, starts, unplacedRows } = filterTrainerRows(log, epochs);
   const shapeOfRow = log.shapeOfRow.view();
   const keys = log.shapes.map(({ firstKey }) => firstKey);
   const rows = { kinds, steps, firstKeyOf: (row: number) => keys[shapeOfRow[row] as number] as string };
@@ -27,7 +29,7 @@ export function timelineOf(log: Log): Timeline {
     const source = fillSteps(log, launch, { kinds, epochs, steps });
     if (source !== "logged" && stepSource !== "estimated") stepSource = source;
   }
-  const timeline = { ...rows, launches, stepSource };
+  const timeline = { ...rows, launches, stepSource, unplacedRows };
   known.set(log, { revision: log.revision, timeline });
   return timeline;
 }

@@ -14,7 +14,8 @@ const MAX_LEAD = 2000;
 const LEADING_PAIR = /(?<![\w/@.-])([a-z_][\w/@.-]{0,100})(?: *[:=] *| )(?:-?\d+(?:\.\d|e-)|nan\b)/gi;
 const EPOCH = /\b(ep(?:och)?[ :=[]{1,8})(\d+(?:\.\d+)?)/i;
 /** As in `<- best`, or `new best, saved to out/step-20`. */
-const REMARK = /^(?:[^\p{L}\d\s][^\d]{0,60}|[^\d]{0,40}\b(?:best|sav(?:ed|ing)|improved)\b[^=]{0,200})$/iu;
+export const REMARK =
+  /^(?:[^\p{L}\d\s][^\d]{0,60}|[^\d]{0,40}\b(?:best|sav(?:ed|ing)|improved)\b[^=]{0,200})$/iu;
 /** A value truncated inside its brackets or digits, or a name with no value after it. */
 const CUT_CELL = /^[^|,;]{0,300}?[:=] ?(?:[\w.]+\([^()]*|[+-]?[\d.]*e[+-]?|[+-]|(?:np|tensor)[\w.]*)?$/i;
 

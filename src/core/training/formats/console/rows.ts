@@ -22,7 +22,7 @@ export class TextRows {
 
   add(
     values: NamedValue[],
-    about: Pick<TextShape, "marker" | "total" | "isKnownTrainer" | "isEpoch">,
+    about: Pick<TextShape, "marker" | "total" | "isKnownTrainer" | "isEpoch" | "isStepless">,
     place: { format: string; line: number; step: number },
   ): boolean {
     const { draft, log } = this;
