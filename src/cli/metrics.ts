@@ -12,7 +12,7 @@ import type { HealthLimits } from "../core/training/health-limits";
 import { hasRows, type History } from "../core/training/history";
 import { phasesOf } from "../core/training/phases";
 import { type ReadRun, readTrainingRuns } from "../core/training/read-runs";
-import { trainingColumns, validationColumns } from "../core/training/signal-columns";
+import { trainingColumns, type ValidationColumn, validationColumns } from "../core/training/signal-columns";
 import { summarize } from "../core/training/summary";
 import { describeAllClear, describeGaps, describeRun } from "../core/training/wording";
 import { uniqueBy } from "../lib/collections";
@@ -72,14 +72,15 @@ function printRun(
       joinParts([name, describeRun(summary), counts, accuracy !== undefined && `eval accuracy ${accuracy}`]),
     ),
   );
+  const health = healthOf(read, limits, signals);
+  const onsets = health.troubles.flatMap(({ from, isAbandoned }) => (isAbandoned ? [] : from));
   const phases = phasesOf(read);
   for (const [at, phase] of phases.entries()) {
     if (phases.length > 1) terminal.print(`  Phase ${at + 1} of ${phases.length}`);
     const columns = uniqueBy([...trainingColumns(phase, signals), ...extra], (column) => column.name);
-    printBins(terminal, phase, binSize, columns);
-    printEvaluations(terminal, phase, validationColumns(phase, signals));
+    printBins(terminal, phase, binSize, columns, onsets);
+    printEvaluations(terminal, phase, validationColumns(phase, signals), onsets);
   }
-  const health = healthOf(read, limits, signals);
   const verdict = health.troubles.length > 0 ? health.troubles.map(findingLine) : [describeAllClear(health)];
   const remarks = health.remarks.map((remark) => `Note: ${remark}`);
   if (hasRows(read))
@@ -88,10 +89,23 @@ function printRun(
   terminal.print();
 }
 
-function printBins(terminal: Terminal, history: History, binSize: number, columns: BinColumn[]): void {
+/** `onsets` are the steps where findings begin, which are shown whatever the sampling. */
+function printBins(
+  terminal: Terminal,
+  history: History,
+  binSize: number,
+  columns: BinColumn[],
+  onsets: number[],
+): void {
   if (columns.length === 0) return;
   const starts = binStarts(history, binSize);
-  const shown = binsAt(history, binSize, columns, evenlySpaced(starts, SHOWN_BINS));
+  const kept = new Set(onsets.map((step) => Math.floor(step / binSize) * binSize));
+  const shown = binsAt(
+    history,
+    binSize,
+    columns,
+    sample(starts, SHOWN_BINS, (start) => kept.has(start)),
+  );
   printRows(terminal, "step_bin", columns, shown);
   if (shown.length < starts.length)
     terminal.print(
@@ -100,19 +114,36 @@ function printBins(terminal: Terminal, history: History, binSize: number, column
 }
 
 /** Evaluations get a separate table, since most would fall between the bins that are shown. */
-function printEvaluations(terminal: Terminal, history: History, columns: BinColumn[]): void {
+function printEvaluations(
+  terminal: Terminal,
+  history: History,
+  columns: ValidationColumn[],
+  onsets: number[],
+): void {
   if (columns.length === 0) return;
   const evaluations = valueBins(history, 1, columns);
-  const shown = evenlySpaced(evaluations, SHOWN_EVALUATIONS);
+  const best = columns.flatMap(({ better }, at) => better.map((sign) => bestStep(evaluations, at, sign)));
+  const kept = new Set([...best, ...onsets]);
+  const shown = sample(evaluations, SHOWN_EVALUATIONS, ({ step }) => kept.has(step));
   printRows(terminal, "step", columns, shown);
   if (shown.length < evaluations.length)
-    terminal.print(`  ${shown.length} of ${evaluations.length} evaluations. --json prints them all.`);
+    terminal.print(
+      `  ${shown.length} of ${evaluations.length} evaluations, including the best. --json prints them all.`,
+    );
 }
 
-/** Picks at most `most` evenly spaced items, always including the last. */
-function evenlySpaced<Item>(items: Item[], most: number): Item[] {
+/** The first step with the column's best value. */
+function bestStep(evaluations: Bin[], column: number, sign: 1 | -1): number | undefined {
+  const meritOf = (bin: Bin | undefined): number => sign * (bin?.values[column] ?? -sign * Infinity);
+  let best: Bin | undefined;
+  for (const bin of evaluations) if (meritOf(bin) > meritOf(best)) best = bin;
+  return best?.step;
+}
+
+/** Picks at most `most` evenly spaced items that end with the last, and any others that must be kept. */
+function sample<Item>(items: Item[], most: number, isKept: (item: Item) => boolean): Item[] {
   const every = Math.ceil(items.length / most);
-  return items.filter((_, at) => (items.length - 1 - at) % every === 0);
+  return items.filter((item, at) => (items.length - 1 - at) % every === 0 || isKept(item));
 }
 
 function printRows(terminal: Terminal, axis: string, columns: BinColumn[], bins: Bin[]): void {

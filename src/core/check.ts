@@ -83,6 +83,10 @@ export const checkJob: Job<CheckOptions, CheckResult> = async (
   }
   findings.push(...evalGates.flatMap(gateFindings));
 
+  const store = new LogStore({ maxValues: 0, isFinal: true });
+  const sources = await runsOf(store, training, () => process.cwd());
+  const checkedLogs = new Set(sources.flatMap((source) => source.runs.flatMap(({ logs }) => logs)));
+  const answeredLogs = new Set<string>();
   const partial: string[] = [];
   const trainedFolders: string[] = [];
   const watches: WatchCheck[] = [];
@@ -94,6 +98,15 @@ export const checkJob: Job<CheckOptions, CheckResult> = async (
     if (!audit.trained) continue;
     trainedFolders.push(run.folder);
     try {
+      const { checkGroups } = await import("./link/zero-variance");
+      const groups = await checkGroups(audit.trained, {
+        limits,
+        signals,
+        checkedLogs,
+        needsLog: checkedLogs.size > 0,
+      });
+      findings.push(...groups.findings);
+      for (const file of groups.answeredLogs) answeredLogs.add(file);
       watches.push(
         ...(await retryWithoutLastStep(audit.trained, signal, (own) => checkWatches(own, signal))),
       );
@@ -121,14 +134,16 @@ export const checkJob: Job<CheckOptions, CheckResult> = async (
     if (checked.isPartial) sourceless.push(path);
   }
 
-  const store = new LogStore({ maxValues: 0, isFinal: true });
   const trainingRuns: CheckedRun[] = [];
-  for (const source of await runsOf(store, training, () => process.cwd())) {
+  for (const source of sources) {
     signal.throwIfAborted();
     const health = await checkRuns(store, source, limits, signals);
     findings.push(...health.findings);
     trainingRuns.push(...health.runs);
   }
+  for (const run of trainingRuns)
+    if (run.files.some((file) => answeredLogs.has(file)))
+      run.unchecked = run.unchecked.filter(({ code }) => code !== "training-zero-variance");
 
   // The search for unreadable files decompresses only the start of each.
   for (const { code, place, message } of findings)

@@ -48,6 +48,11 @@ export class Problems {
   private edits = 0;
   private published = new Map<string, string>();
   private readonly runs = new RunProblems(
+    () => ({
+      limits: this.host.healthLimits(),
+      signals: this.host.namedSignals(),
+      checkedLogs: { has: (file) => this.isTrainingLog(file) },
+    }),
     () => this.publish(),
     (error) => this.host.onError(error),
   );
@@ -148,6 +153,7 @@ export class Problems {
 
   /** Each check reads only the files that have changed. */
   private checkAll(): void {
+    this.runs.followLimits();
     for (const check of [
       this.checkResults,
       this.checkTraining,

@@ -1,6 +1,7 @@
 import { dirname } from "node:path";
 import type { RunEntry } from "../core/catalogue/catalogue";
 import type { Finding } from "../core/findings/finding";
+import type { GroupsOptions } from "../core/link/zero-variance";
 import type { OpenRun } from "../core/rollouts/open-run";
 import type { LocatedRun } from "../core/rollouts/run";
 import { ChangedFileError } from "../core/rollouts/run-index";
@@ -15,8 +16,9 @@ import { cooldownAfter } from "../lib/pace";
 
 interface KnownRun {
   entry: RunEntry;
-  /** The findings of the last audit. These and the next two fields are kept until the next audit finishes. */
+  /** The findings of the last audit. These and the next three fields are kept until the next audit finishes. */
   findings: Finding[];
+  groups: Finding[];
   hacks: Finding[];
   watches: WatchCheck[];
   isDue: boolean;
@@ -34,8 +36,10 @@ export class RunProblems {
   private readonly located = new Map<string, Promise<LocatedRun[]>>();
   private auditing = Promise.resolve();
   private watchFiles = { identity: "", findings: [] as Finding[] };
+  private limits: string | null = null;
 
   constructor(
+    private readonly groupsOptions: () => GroupsOptions,
     private readonly onChange: () => void,
     private readonly onError: (error: unknown) => void,
   ) {}
@@ -43,7 +47,7 @@ export class RunProblems {
   get findings(): Finding[] {
     const runs = [...this.runs.values()];
     return [
-      ...runs.flatMap(({ findings, hacks }) => [...findings, ...hacks]),
+      ...runs.flatMap(({ findings, groups, hacks }) => [...findings, ...groups, ...hacks]),
       ...this.watchFiles.findings,
       ...watchFindings(runs.flatMap(({ watches }) => watches)),
     ];
@@ -88,6 +92,14 @@ export class RunProblems {
     for (const known of trained) this.wake(known, true);
   }
 
+  followLimits(): void {
+    const { limits, signals } = this.groupsOptions();
+    const before = this.limits;
+    this.limits = JSON.stringify([limits, signals]);
+    if (before === null || before === this.limits) return;
+    for (const known of this.runs.values()) if (known.hasSteps) this.wake(known, true);
+  }
+
   private request(known: KnownRun): void {
     known.isDue = true;
     this.auditing = this.auditing.then(() => this.auditLatest());
@@ -121,7 +133,7 @@ export class RunProblems {
       const audit = run ? await auditRun(run, signal) : null;
       known.findings = audit?.findings ?? [];
       known.hasSteps = Boolean(audit?.trained);
-      if (!audit?.trained) Object.assign(known, { hacks: [], watches: [] });
+      if (!audit?.trained) Object.assign(known, { groups: [], hacks: [], watches: [] });
       this.onChange();
       if (audit?.trained) await this.checkBehaviour(known, audit.trained, signal);
     } catch (error) {
@@ -141,6 +153,8 @@ export class RunProblems {
         if (error instanceof ChangedFileError) return null;
         throw error;
       });
+    const { checkGroups } = await import("../core/link/zero-variance");
+    known.groups = (await checkGroups(run, this.groupsOptions())).findings;
     known.watches = (await unlessChanged(checkWatches)) ?? known.watches;
     this.onChange();
     const { recentHackFindings } = await import("../core/explain/findings");
@@ -154,6 +168,7 @@ function newRun(entry: RunEntry): KnownRun {
   return {
     entry,
     findings: [],
+    groups: [],
     hacks: [],
     watches: [],
     isDue: true,

@@ -287,3 +287,13 @@ test("a watch's limit follows its file and the run, and `show` gives the same sh
   const { watches } = (await rollscope("show", join(root, "rollouts"), "--json")).json();
   expect(watches[0].steps.map(({ share }: any) => share)).toEqual([1, 0]);
 });
+
+test("reports zero-variance groups from a run's rollouts", async () => {
+  const root = tempFolder();
+  const files = Array.from({ length: 10 }, (_, at) => {
+    const lineOf = (output: string) =>
+      JSON.stringify({ input: "user\nAdd.\nassistant\n", output, score: 1, step: at + 1 });
+    return write(join(root, "rollouts", `${at + 1}.jsonl`), `${lineOf(`a${at}`)}\n${lineOf(`b${at}`)}\n`);
+  });
+  await (await connect(root)).codes(files[0]!).toEqual(["training-zero-variance"]);
+});

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { parse } from "csv-parse/sync";
 import { beforeEach, describe, expect, test } from "vitest";
 import { ROOT } from "../../scripts/lib/project";
@@ -330,5 +330,78 @@ describe("rollscope check", () => {
       { name: "a", candidates: { records: 2, teacher_correct: 1 } },
       { name: "a (2)", train: [] },
     ]);
+  });
+});
+
+test("the sampled tables keep the best evaluations, and the step where a finding begins", async () => {
+  const lines = Array.from({ length: 210 }, (_, at) => {
+    const step = 10 * (at + 1);
+    const evaluation = {
+      eval_loss: step === 1400 ? 0.2 : step < 1400 ? 0.21 : 0.3,
+      val_acc: step === 500 ? 0.9 : 0.5,
+    };
+    return JSON.stringify({ step, loss: 1, ...(step % 100 === 0 && evaluation) });
+  });
+  const { stdout } = await run("metrics", put("sft.jsonl", ...lines));
+  expect(stdout).toMatch(/^ +1400 +0\.2 +0\.5$/m);
+  expect(stdout).toMatch(/^ +500 +0\.21 +0\.9$/m);
+  expect(stdout).toMatch(/^ +1500 +1$/m);
+  expect(stdout).toContain("9 of 21 evaluations, including the best.");
+});
+
+describe("zero-variance groups in rollouts", () => {
+  /** `equal` of each step's 10 groups have equal scores. */
+  function putRun(equal: number, logged: string, size = 2) {
+    const logLines = [];
+    for (let step = 1; step <= 12; step++) {
+      const scores = Array.from(
+        { length: 10 * size },
+        (_, at) => step + Number(at >= equal * size && at % 2 === 1),
+      );
+      const input = (at: number) => `user\nTask ${Math.floor(at / size)}\nassistant\n`;
+      put(
+        `exp/rollouts/${step}.jsonl`,
+        ...scores.map((score, at) =>
+          JSON.stringify({ input: input(at), output: `${step} ${at}`, score, step }),
+        ),
+      );
+      const mean = scores.reduce((total, score) => total + score) / scores.length;
+      logLines.push(`step:${step} - critic/score/mean:${mean.toFixed(3)} - ${logged}`);
+    }
+    put("exp/train.log", ...logLines);
+  }
+  const spread = (size: number) => `critic/advantages/max:${size} - critic/advantages/min:${-size}`;
+  const checked = async (...args: string[]) => {
+    const { findings, unchecked } = (await run("check", ...args, "--json")).json();
+    const places = findings.map(({ code, file }: any) => `${code} ${basename(file)}`);
+    return { places, findings, isAnswered: !JSON.stringify(unchecked).includes("zero-variance") };
+  };
+
+  test("are reported where the log cannot show them", async () => {
+    putRun(9, spread(0.7));
+    expect(await checked("exp")).toMatchObject({
+      places: ["training-zero-variance 1.jsonl"],
+      findings: [{ message: expect.stringMatching(/^From step 1 to 12, 90% of groups have equal rewards/) }],
+      isAnswered: true,
+    });
+    expect(await checked("exp/train.log")).toMatchObject({ places: [], isAnswered: false });
+    expect(await checked("exp", "--limit", "zeroVariance=0.95")).toMatchObject({
+      places: [],
+      isAnswered: true,
+    });
+  });
+
+  test("are reported once if the log shows them too", async () => {
+    putRun(10, spread(0));
+    expect((await checked("exp")).places).toEqual(["training-zero-variance train.log"]);
+    expect((await checked("exp/rollouts")).places).toEqual(["training-zero-variance 1.jsonl"]);
+  });
+
+  test.each([
+    ["a teacher", "actor/distill_loss:0.5", 2],
+    ["one rollout for each task", spread(0.7), 1],
+  ])("are not judged in a run with %s", async (_, logged, size) => {
+    putRun(9, logged, size);
+    expect(await checked("exp")).toMatchObject({ places: [], isAnswered: false });
   });
 });

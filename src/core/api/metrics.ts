@@ -19,7 +19,7 @@ export const metrics = operation({
   description:
     "Reads training logs (console output, JSON lines, CSV, TensorBoard, W&B), not rollouts. For each run: `findings` of the health checks, with their steps; " +
     "`bins`, the means of reward, loss, KL, entropy, length and validation over ranges of steps, each starting at its `step_bin`; and the first of the logged `train` and `validation` rows. " +
-    "`unchecked` lists the checks whose metric is not logged; they did not run, so do not assume they pass. These means have no intervals.",
+    "`unchecked` lists the checks that the log cannot answer; they did not run, so do not assume they pass. These means have no intervals.",
   input: z.object({
     paths: pathsInput.describe("`logs` as returned by list_runs, or their folders."),
     bin_size: z

@@ -13,6 +13,7 @@ import type { History } from "./history";
 import { loggedKeys, signalKeys } from "./signal-keys";
 import type { SignalName } from "./signals";
 import type { NamedSignals } from "./signals-named";
+import { unplacedRemarks } from "./skipped";
 import type { Coverage, Health, Trouble } from "./views";
 
 /** Each rule checks each launch separately, including abandoned steps, and reports where the problem starts. */
@@ -42,12 +43,17 @@ interface Span {
   lastRow: number;
 }
 
+/** What a message needs to know about the rows, which may be a log's or a table of rollouts'. */
+interface JudgedRows extends Pick<History, "steps" | "launches" | "stepSource" | "abandoned"> {
+  placeOf: (row: number) => { file: string; line: number };
+}
+
 export function healthOf(history: History, limits: HealthLimits, named: NamedSignals = {}): Health {
   const keysOf = (signal: SignalName): string[] => signalKeys(history, signal, named);
   const tracksIn = trackFinder(history, keysOf);
   const nonFiniteIn = nonFiniteFinder(history, keysOf, limits.window);
   const troubles: Trouble[] = [];
-  const remarks: string[] = [];
+  const remarks = unplacedRemarks(history);
   const kinds = new Set<TrainingKind>();
   const outcomes = RULES.map((): Outcome[] => []);
 
@@ -110,7 +116,12 @@ function coverageOf(outcomes: Outcome[][], kinds: Set<TrainingKind>): Coverage {
   return coverage;
 }
 
-function troubleFrom(history: History, code: FindingCode, launch: number, verdict: Verdict): Trouble {
+export function troubleFrom(
+  history: JudgedRows,
+  code: FindingCode,
+  launch: number,
+  verdict: Verdict,
+): Trouble {
   const { track, stretches, words, hasRecovered } = verdict;
   const spans = stretches.map(({ first, end }) => ({
     launch,
@@ -126,7 +137,7 @@ function troubleFrom(history: History, code: FindingCode, launch: number, verdic
 }
 
 function trouble(
-  history: History,
+  history: JudgedRows,
   code: FindingCode,
   span: Span,
   statement: string,
@@ -152,14 +163,14 @@ function trouble(
 }
 
 /** "From step 20 to 60 (estimated) of launch 2" */
-function when(history: History, span: Span): string {
+function when(history: JudgedRows, span: Span): string {
   const steps = stepsOf(history, span);
   const estimated = history.stepSource === "estimated" ? " (estimated)" : "";
   const launch = history.launches.length > 1 ? ` of launch ${span.launch + 1}` : "";
   return `${steps.charAt(0).toUpperCase()}${steps.slice(1)}${estimated}${launch}`;
 }
 
-function stepsOf({ steps }: History, { firstRow, lastRow }: Span): string {
+function stepsOf({ steps }: JudgedRows, { firstRow, lastRow }: Span): string {
   return steps[firstRow] === steps[lastRow]
     ? `at step ${steps[firstRow]}`
     : `from step ${steps[firstRow]} to ${steps[lastRow]}`;

@@ -24,12 +24,21 @@ export function trainingColumns(history: History, named: NamedSignals): BinColum
   return figures.slice(0, MAX_PLAIN_KEYS).map(({ column }) => keyColumn(column.name));
 }
 
+export interface ValidationColumn extends BinColumn {
+  /** The sign of a change for the better. Both signs, for a key whose meaning is unknown. */
+  better: (1 | -1)[];
+}
+
 /** Uses the logged names, since they identify the benchmark. */
-export function validationColumns(history: History, named: NamedSignals): BinColumn[] {
+export function validationColumns(history: History, named: NamedSignals): ValidationColumn[] {
+  const losses = signalKeys(history, "eval_loss", named);
   const signals = OF_VALIDATION.flatMap((signal) => signalKeys(history, signal, named));
   const others = loggedKeys(history).filter(({ column }) => column.role & ROLE.validation);
   const keys = signals.length > 0 ? signals : others.map(({ name }) => name);
-  return keys.slice(0, MAX_PLAIN_KEYS).map((key) => keyColumn(loggedName(history, key)));
+  return keys.slice(0, MAX_PLAIN_KEYS).map((key) => ({
+    ...keyColumn(loggedName(history, key)),
+    better: signals.length === 0 ? [1, -1] : [losses.includes(key) ? -1 : 1],
+  }));
 }
 
 /** The column for a key that the user requested. If the run lacks the key, a signal's name selects that signal. */

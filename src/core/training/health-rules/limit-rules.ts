@@ -23,24 +23,44 @@ import { endsHealthy, meanOver, stretchesBeyond } from "./stretches";
 
 const NO_SPREAD = 1e-6;
 const DISTILLATION = /teacher_kl|reverse_kl|distill/i;
+const EQUAL_GROUPS = "groups have equal rewards";
+const WHOLE_STEPS_ONLY: NotJudged = {
+  because: "the log does not count them: run rollscope check on the rollouts",
+};
 
 export const ZERO_VARIANCE: Rule = {
   code: "training-zero-variance",
   name: "zero-variance groups",
   appliesTo: ["reinforcement", "unknown"],
-  judge(launch, { window, zeroVariance }) {
+  judge(launch, limits) {
     if (launch.hasKey(DISTILLATION)) return { because: "a teacher also provides a training signal" };
     const source = zeroVarianceShares(launch);
     if (!source) return NO_METRIC;
-    return beyond(
-      source.track,
-      window,
-      { from: zeroVariance },
-      (share) =>
-        `${percent(share)} of ${source.what} (threshold ${percent(zeroVariance)}). They give no learning signal`,
-    );
+    const outcome = equalGroupsBeyond(source.track, limits, source.what);
+    // One varied group hides all the others from a figure for the whole step, so that can only show a problem.
+    return outcome === null && source.what !== EQUAL_GROUPS ? WHOLE_STEPS_ONLY : outcome;
   },
 };
+
+/** `shares` are fractions of groups, unless `what` says otherwise. */
+export function equalGroupsBeyond(
+  shares: Track,
+  { window, zeroVariance }: HealthLimits,
+  what: string = EQUAL_GROUPS,
+): Verdict | NotJudged | null {
+  return beyond(
+    shares,
+    window,
+    { from: zeroVariance },
+    (share) =>
+      `${percent(share)} of ${what} (threshold ${percent(zeroVariance)}). They give no learning signal`,
+  );
+}
+
+/** With a teacher, a group with equal rewards still has something to learn from. */
+export function hasTeacher(keys: string[]): boolean {
+  return keys.some((key) => DISTILLATION.test(key));
+}
 
 interface ZeroVarianceShares {
   track: Track;
@@ -59,11 +79,10 @@ function zeroVarianceShares({ track }: JudgedLaunch): ZeroVarianceShares | null 
     what,
   });
   const logs = (signal: SignalName): boolean => track(signal).values.length > 0;
-  const equalGroups = "groups have equal rewards";
   const noAdvantage = "logged steps have an advantage of 0 for every rollout";
-  if (logs("zero_variance")) return { track: track("zero_variance"), what: equalGroups };
+  if (logs("zero_variance")) return { track: track("zero_variance"), what: EQUAL_GROUPS };
   if (logs("varied_groups") && track("varied_groups").values.every((share) => share <= 1))
-    return derived(track("varied_groups"), equalGroups, (share) => 1 - share);
+    return derived(track("varied_groups"), EQUAL_GROUPS, (share) => 1 - share);
   if (logs("reward_std_mean"))
     return derived(track("reward_std_mean"), "logged steps have a reward spread of 0", (spread) =>
       Number(spread < NO_SPREAD),
@@ -88,6 +107,10 @@ export const KL: Rule = {
     const isSummed = track("kl").values.length === 0 && track("sequence_kl").values.length > 0;
     if (isSummed && track("length").values.length === 0)
       return { because: "KL is summed over tokens, and no completion length is logged" };
+    const { values } = track(isSummed ? "sequence_kl" : "kl");
+    // Some trainers log 0 if they have no reference model.
+    if (values.length >= window && values.every((kl) => kl === 0))
+      return { because: "KL is always 0, so it may not be measured" };
     return beyond(
       isSummed ? perToken(track("sequence_kl"), track("length")) : track("kl"),
       window,

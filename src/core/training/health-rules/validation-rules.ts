@@ -6,6 +6,7 @@ import {
   describeSteps,
   lacksRows,
   NO_METRIC,
+  type NotJudged,
   percent,
   type Rule,
   type Stretch,
@@ -27,6 +28,7 @@ const MIN_EVALUATIONS = 4;
 /** Accuracy on a few dozen tasks can drop nearly this much by chance, over a few consecutive evaluations. */
 const MIN_STEADY_FALL = 0.25;
 const MIN_REWARDS = 3;
+const NOISY_SCORE: NotJudged = { because: "validation has not risen, but is too noisy to be sure" };
 
 export const EVAL_LOSS: Rule = {
   code: "training-eval-loss",
@@ -85,16 +87,18 @@ export const VALIDATION_GAP: Rule = {
     // One of several benchmarks often stays flat. Warn only if none of them follows the reward.
     const gaps = scores.map((score) => gapIn(score, reward, rewardRise));
     if (gaps.includes(null)) return null;
-    return gaps.reduce((latest, gap) => (startOf(gap) > startOf(latest) ? gap : latest));
+    const sure = gaps.filter((gap) => gap !== null && "words" in gap);
+    if (sure.length < gaps.length) return NOISY_SCORE;
+    return sure.reduce((latest, gap) => (startOf(gap) > startOf(latest) ? gap : latest));
   },
 };
 
-function startOf(gap: Verdict | null): number {
-  return gap?.track.steps[gap.stretches[0]?.first ?? 0] ?? 0;
+function startOf(gap: Verdict): number {
+  return gap.track.steps[gap.stretches[0]?.first ?? 0] ?? 0;
 }
 
 /** Tries the stretch since the best score, then the one since the score first reached its present level. */
-function gapIn(score: Track, reward: Track, rewardRise: number): Verdict | null {
+function gapIn(score: Track, reward: Track, rewardRise: number): Verdict | NotJudged | null {
   const { values, steps } = score;
   const end = values.length;
   const { low, high } = extremes(values, 0, end);
@@ -128,7 +132,10 @@ function gapIn(score: Track, reward: Track, rewardRise: number): Verdict | null 
       hasRecovered: false,
     };
   }
-  return null;
+  const third = Math.floor(end / 3);
+  const gain = meanOver(values, { first: end - third, end }) - meanOver(values, { first: 0, end: third });
+  const rise = riseOf(reward, steps[0] as number, steps[end - 1] as number);
+  return rise && rise.share >= rewardRise && gain <= 0.01 * scale ? NOISY_SCORE : null;
 }
 
 /**
