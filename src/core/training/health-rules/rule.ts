@@ -24,6 +24,8 @@ export interface JudgedLaunch {
   track: (signal: SignalName) => Track;
   /** One track per key, for a signal whose keys measure different things. */
   tracks: (signal: SignalName) => Track[];
+  /** One track per key whose `plainName` matches. */
+  tracksMatching: (pattern: RegExp) => Track[];
 }
 
 /** A signal's finite values in one launch, in step order. A repeated step keeps its last value. */

@@ -36,6 +36,8 @@ export function trackFinder(
         rowsMatching(pattern).some((rows) => (rows[lowerBound(rows, launch.first)] ?? Infinity) < launch.end),
       track: (signal) => trackOf(keysOf(signal)),
       tracks: (signal) => keysOf(signal).map((key) => trackOf([key])),
+      tracksMatching: (pattern) =>
+        loggedKeys(history).flatMap(({ name }) => (pattern.test(name) ? trackOf([name]) : [])),
     };
   };
 }

@@ -28,6 +28,8 @@ const MIN_EVALUATIONS = 4;
 /** Accuracy on a few dozen tasks can drop nearly this much by chance, over a few consecutive evaluations. */
 const MIN_STEADY_FALL = 0.25;
 const MIN_REWARDS = 3;
+/** With several evaluation datasets, Transformers logs `eval_NAME_loss` for each, and no overall loss. */
+const DATASET_LOSS = /^eval_(?!(?:kl|entropy|aux|z|balancing)[/_]loss$).+[/_]loss$/i;
 const NOISY_SCORE: NotJudged = { because: "validation has not risen, but is too noisy to be sure" };
 
 export const EVAL_LOSS: Rule = {
@@ -37,24 +39,33 @@ export const EVAL_LOSS: Rule = {
   alsoApplies: ({ track }) => isCrossEntropy(track("eval_loss")),
   judge(launch, { evalLossRise }) {
     const track = launch.track("eval_loss");
-    const lack = lacksRows(track, 3);
-    if (lack) return lack;
-    const { values, steps } = track;
-    const best = extremes(values, 0, values.length).low;
-    const least = values[best] as number;
-    const limit = least + Math.max(Math.abs(least) * evalLossRise, MIN_EVAL_LOSS_RISE);
-    const stretch = { first: values.findLastIndex((value) => value <= limit) + 1, end: values.length };
-    if (stretch.first === stretch.end) return null;
-    if (stretch.end - stretch.first < 2) return TOO_EARLY;
-    // If each evaluation draws a few random batches, the best is a lucky draw, and all the others are above it.
-    const latest = { first: Math.max(stretch.first, stretch.end - 3), end: stretch.end };
-    const noise = evalNoise(values, best);
-    if (meanOver(values, latest) - least < 5 * noise && !hasLeftLevel(values, stretch, evalLossRise, noise))
-      return TOO_NOISY;
-    const words = `eval loss stays over ${percent(evalLossRise)} above its best, ${figure(least)} at step ${steps[best]}, and ends at ${figure(values.at(-1) as number)}`;
-    return { track, stretches: [stretch], words, hasRecovered: false };
+    if (!DATASET_LOSS.test(track.keys[0] ?? "")) return riseIn(track, "eval loss", evalLossRise);
+    const outcomes = launch.tracksMatching(DATASET_LOSS).map((own) => riseIn(own, own.name, evalLossRise));
+    const rise = outcomes.find((outcome) => outcome !== null && "words" in outcome);
+    // A dataset that only another launch evaluated is no gap.
+    const judged = outcomes.filter((outcome) => outcome !== NO_METRIC);
+    return rise ?? (judged.length === 0 ? NO_METRIC : (judged.find((outcome) => outcome !== null) ?? null));
   },
 };
+
+function riseIn(track: Track, name: string, evalLossRise: number): Verdict | NotJudged | null {
+  const lack = lacksRows(track, 3);
+  if (lack) return lack;
+  const { values, steps } = track;
+  const best = extremes(values, 0, values.length).low;
+  const least = values[best] as number;
+  const limit = least + Math.max(Math.abs(least) * evalLossRise, MIN_EVAL_LOSS_RISE);
+  const stretch = { first: values.findLastIndex((value) => value <= limit) + 1, end: values.length };
+  if (stretch.first === stretch.end) return null;
+  if (stretch.end - stretch.first < 2) return TOO_EARLY;
+  // If each evaluation draws a few random batches, the best is a lucky draw, and all the others are above it.
+  const latest = { first: Math.max(stretch.first, stretch.end - 3), end: stretch.end };
+  const noise = evalNoise(values, best);
+  if (meanOver(values, latest) - least < 5 * noise && !hasLeftLevel(values, stretch, evalLossRise, noise))
+    return TOO_NOISY;
+  const words = `${name} stays over ${percent(evalLossRise)} above its best, ${figure(least)} at step ${steps[best]}, and ends at ${figure(values.at(-1) as number)}`;
+  return { track, stretches: [stretch], words, hasRecovered: false };
+}
 
 /** The smaller of two estimates, since a curve's shape can inflate either. Returns 0 if there are too few values. */
 function evalNoise(values: Float64Array, best: number): number {
