@@ -6,7 +6,7 @@ import { BLOCK_ROWS, BLOCK_TOKENS, FACTORS_PER_BLOCK } from "./memory";
  * thread that computes it.
  *
  * Two levels of Strassen's algorithm save 15 of every 64 multiplications. They multiply sums of different rows and
- * columns, so the rounding error of a large value can reach results that it is no part of. Two checks fall back to the
+ * columns, so a large value can add rounding error to unrelated results. Two checks fall back to the
  * plain product: a trial of both on a sample of the head finds large columns, and each slice's norms find large rows.
  */
 
@@ -14,7 +14,7 @@ import { BLOCK_ROWS, BLOCK_TOKENS, FACTORS_PER_BLOCK } from "./memory";
 const TRIAL_TOKENS = 48;
 /** The most that the two products may differ in the trial. One draft's KL must be right to 2e-5. */
 const MAX_TRIAL_DIFFERENCE = 1.5e-5;
-/** The limit on an embedding's norm times a head row's. Near it, the plain product's own error reaches 1.5e-5. */
+/** The limit on an embedding's norm times a head row's. At this size, even the plain product's KL can be off by 1.4e-5. */
 const MAX_NORM_PRODUCT = 100;
 
 const TILE_TOKENS = 4;

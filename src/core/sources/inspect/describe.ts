@@ -22,7 +22,7 @@ export async function describeLog(file: string): Promise<EvalDescription> {
   const withSettings = (settings: LogSettings): EvalDescription => ({
     adjust: () => ({ settings }),
     finish: withLastOfEach,
-    unsearched: "Inspect's events were not searched. Calls by graders and sub-agents may be only there.",
+    unsearched: "Inspect's events were not searched, so calls made by graders and sub-agents can be missed.",
   });
   if ("problem" in read)
     return {

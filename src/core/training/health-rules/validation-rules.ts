@@ -42,7 +42,7 @@ export const EVAL_LOSS: Rule = {
     if (!DATASET_LOSS.test(track.keys[0] ?? "")) return riseIn(track, "eval loss", evalLossRise);
     const outcomes = launch.tracksMatching(DATASET_LOSS).map((own) => riseIn(own, own.name, evalLossRise));
     const rise = outcomes.find((outcome) => outcome !== null && "words" in outcome);
-    // A dataset that only another launch evaluated is no gap.
+    // Skip datasets that were evaluated only in another launch.
     const judged = outcomes.filter((outcome) => outcome !== NO_METRIC);
     return rise ?? (judged.length === 0 ? NO_METRIC : (judged.find((outcome) => outcome !== null) ?? null));
   },
