@@ -7,6 +7,7 @@ import { OpenRun } from "../core/rollouts/open-run";
 import type { LocatedRun, RunReader } from "../core/rollouts/run";
 import { stepMeans } from "../core/rollouts/steps";
 import { isDuelOverview } from "../core/sources/albedo/duel";
+import { inFull } from "../core/rollouts/summaries";
 import { locateRun } from "../core/sources/locate";
 import { WATCHES_FILE } from "../core/watch/model";
 import { UserError } from "../lib/errors";
@@ -30,7 +31,8 @@ export interface ShowFlags {
 }
 
 export async function show(terminal: Terminal, path: string, flags: ShowFlags): Promise<void> {
-  const run = await locateRun(orPulledRun(path));
+  const located = await locateRun(orPulledRun(path));
+  const run = flags.report ? inFull(located) : located;
   const { signal } = new AbortController();
   const reader = await run.open(signal);
   await reader.index();

@@ -14,7 +14,7 @@ import type { OpenRun } from "./rollouts/open-run";
 import type { LocatedRun } from "./rollouts/run";
 import { isDuelCard } from "./sources/albedo/duel";
 import { locateRuns, parseAddress } from "./sources/locate";
-import { gapsOf, readLocated } from "./sources/open-runs";
+import { gapsOf, listLocated } from "./sources/open-runs";
 
 /** One of the `runs` of `ls --json`. */
 export interface ListedRun {
@@ -77,7 +77,7 @@ export async function listRun(located: LocatedRun, context: JobContext): Promise
   const path = displayPath(located.path);
   context.progress({ message: `Reading ${path}`, fraction: null });
   try {
-    return { path, ...figuresOf(await readLocated(located, context)) };
+    return { path, ...figuresOf(await listLocated(located, context)) };
   } catch (error) {
     context.signal.throwIfAborted();
     const source = located.records[0]?.source ?? null;

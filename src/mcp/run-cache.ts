@@ -1,6 +1,7 @@
 import { labelsIdentity } from "../core/rollouts/labels/attachments";
 import { OpenRun } from "../core/rollouts/open-run";
 import type { LocatedRun } from "../core/rollouts/run";
+import { isInFull } from "../core/rollouts/summaries";
 import { filesIdentity } from "../lib/io/cache";
 import { sum } from "../lib/stats/basic";
 
@@ -20,20 +21,21 @@ interface Kept {
 
 /** An LRU cache of open runs, each valid until its files change. Concurrent calls share one read. */
 export class RunCache {
-  /** By path, the least recently used first. */
+  /** The least recently used first. */
   private readonly runs = new Map<string, Kept>();
 
   async read(located: LocatedRun, signal: AbortSignal): Promise<OpenRun> {
     const identity = await identityOf(located);
     signal.throwIfAborted();
-    const earlier = this.runs.get(located.path);
+    const key = JSON.stringify([located.path, isInFull(located)]);
+    const earlier = this.runs.get(key);
     const isUsable = earlier?.identity === identity && !earlier.controller.signal.aborted;
     const kept = isUsable ? earlier : startReading(located, identity);
-    this.runs.delete(located.path);
-    this.runs.set(located.path, kept);
+    this.runs.delete(key);
+    this.runs.set(key, kept);
     const run = await waitFor(kept, signal);
     if (isUsable && run.reader.isStale?.()) {
-      this.runs.delete(located.path);
+      this.runs.delete(key);
       return this.read(located, signal);
     }
     this.dropOldest();
@@ -42,9 +44,9 @@ export class RunCache {
   }
 
   private dropOldest(): void {
-    for (const path of [...this.runs.keys()].slice(0, -1)) {
+    for (const key of [...this.runs.keys()].slice(0, -1)) {
       const rows = sum(Array.from(this.runs.values(), (kept) => kept.rows ?? 0));
-      if (this.runs.size > MAX_RUNS || rows > MAX_ROWS) this.runs.delete(path);
+      if (this.runs.size > MAX_RUNS || rows > MAX_ROWS) this.runs.delete(key);
     }
   }
 }
@@ -53,7 +55,7 @@ function startReading(located: LocatedRun, identity: string): Kept {
   const controller = new AbortController();
   const kept: Kept = {
     identity,
-    run: OpenRun.read(located, controller.signal),
+    run: OpenRun.list(located, controller.signal),
     rows: null,
     waiting: 0,
     controller,

@@ -7,6 +7,7 @@ import { OpenRun } from "../core/rollouts/open-run";
 import { type ServedPages, servePages } from "../core/viewer/pages";
 import { labelsIdentity } from "../core/rollouts/labels/attachments";
 import type { LocatedRun, RunReader } from "../core/rollouts/run";
+import { inFull, isInFull } from "../core/rollouts/summaries";
 import { locateRun } from "../core/sources/locate";
 import type { MarkEdit } from "../core/viewer/viewer-api";
 import { watchesIdentity } from "../core/watch/file";
@@ -36,7 +37,7 @@ export class Sessions {
     if (existing) return existing.run;
     const controller = new AbortController();
     const hitFinder = new HitFinder();
-    const run = openRun(path, controller.signal, hitFinder, opensAtSteps);
+    const run = openRun(path, controller.signal, hitFinder, { opensAtSteps });
     this.open.set(session, { path, run, controller, hitFinder });
     return run;
   }
@@ -62,7 +63,7 @@ export class Sessions {
 
   /**
    * The old reader keeps serving until the new one is indexed and searched, so that a live run does not flicker or
-   * restart forever.
+   * restart forever. A run that was listed from summaries is replaced in the same way, by the run in full.
    */
   async refresh({ session, path }: Session): Promise<boolean> {
     const entry = this.open.get(session);
@@ -72,8 +73,11 @@ export class Sessions {
     const now = await locateRun(path)
       .then(identityOf)
       .catch(() => null);
-    if ((before?.fingerprint ?? null) === now) return before ? refreshUserFiles(before) : false;
-    const run = openRun(path, entry.controller.signal, entry.hitFinder);
+    const isFromSummaries = before?.run.isFromSummaries ?? false;
+    if ((before?.fingerprint ?? null) === now && !isFromSummaries)
+      return before ? refreshUserFiles(before) : false;
+    const readsInFull = isFromSummaries || (before !== null && isInFull(before.run.located));
+    const run = openRun(path, entry.controller.signal, entry.hitFinder, { readsInFull });
     const next = await run.catch(() => null);
     await next?.indexing;
     // The view gets any error on its next call.
@@ -118,11 +122,11 @@ async function openRun(
   path: string,
   signal: AbortSignal,
   hitFinder: HitFinder,
-  opensAtSteps?: boolean,
+  { opensAtSteps, readsInFull }: { opensAtSteps?: boolean; readsInFull?: boolean },
 ): Promise<ServedRun> {
   const located = await locateRun(path);
   const fingerprint = await identityOf(located);
   const watches = await watchesIdentity([located.folder]);
-  const run = await OpenRun.open(located, signal);
+  const run = await OpenRun.open(readsInFull ? inFull(located) : located, signal);
   return { run, ...servePages(run, signal, hitFinder, opensAtSteps), fingerprint, watches };
 }

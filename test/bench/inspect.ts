@@ -24,6 +24,7 @@ const cases = [
   file: join(workspace, `${shape.name}.eval`),
   first: [] as number[],
   indexed: [] as number[],
+  inFull: [] as number[],
 }));
 
 let seed = 1;
@@ -111,7 +112,7 @@ try {
   await workbench.showRollouts();
   // The first round only warms the editor up.
   for (let round = 0; round <= ROUNDS; round++) {
-    for (const { name, file, first, indexed } of cases) {
+    for (const { name, file, first, indexed, inFull } of cases) {
       rmSync(cache, { recursive: true, force: true });
       // The worker also remembers the index and the zip directory of a file that has not changed.
       utimesSync(file, new Date(), new Date());
@@ -120,7 +121,9 @@ try {
       await workbench.clickRow(`${name}.eval`);
       const seen = (selector: string) => timeUntilSeen(workbench.viewer.locator(selector), start);
       const times = [await seen(".conversation .step"), await seen("header .badge.good")];
+      await workbench.viewer.locator("header [role=status]").waitFor({ state: "detached", timeout: 120_000 });
       if (round > 0) {
+        inFull.push(performance.now() - start);
         first.push(times[0]);
         indexed.push(times[1]);
       }
@@ -133,12 +136,13 @@ try {
 
 report(
   `Inspect: median of ${ROUNDS} openings, with Rollscope's cache empty`,
-  cases.map(({ file, samples, steps, first, indexed }) => ({
+  cases.map(({ file, samples, steps, first, indexed, inFull }) => ({
     samples: Math.ceil(samples * SCALE),
     "steps in each": steps,
     "log (MB)": Math.round(statSync(file).size / 1e6),
     "first sample (ms)": Math.round(median(first)!),
     ratio: Number((median(first)! / median(cases[0].first)!).toFixed(2)),
     "scores and audit (ms)": Math.round(median(indexed)!),
+    "stop reasons (ms)": Math.round(median(inFull)!),
   })),
 );

@@ -10,7 +10,7 @@ import { tempFolder, write } from "./files";
 export const signal = new AbortController().signal;
 
 export async function openRun(path: string) {
-  return (await OpenRun.open(await locateRun(path), signal)).index();
+  return OpenRun.read(await locateRun(path), signal);
 }
 
 export function attemptsOf(run: OpenRun) {

@@ -2,14 +2,16 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { countRollouts } from "../../src/core/analysis/count";
 import { serveAnalysis } from "../../src/core/analysis/pages";
 import { caveatsOf, unsearchedIn } from "../../src/core/query/caveats";
 import { parseQuery } from "../../src/core/query/query";
 import { searchRun } from "../../src/core/query/search";
-import type { OpenRun } from "../../src/core/rollouts/open-run";
+import { OpenRun } from "../../src/core/rollouts/open-run";
 import { allAttempts, matchTasks } from "../../src/core/rollouts/task-identity";
-import { discoverRuns } from "../../src/core/sources/locate";
+import { discoverRuns, locateRun } from "../../src/core/sources/locate";
 import { JsonStream } from "../../src/lib/formats/json-stream";
+import { Sessions } from "../../src/worker/sessions";
 import { attemptsOf, exported, openRun, signal } from "../support/analysis";
 import { tempFolder, write } from "../support/files";
 import {
@@ -407,7 +409,34 @@ describe("a reply that hit the token limit in a large log", () => {
     expect(await found(run, "flag:truncated")).toEqual(["1", "3"]);
     expect(await found(run, "-flag:truncated score=1")).toEqual(["2"]);
     expect(caveatsOf([run], parseQuery("flag:truncated"))).toEqual([]);
-    expect(rewardsOf(run).truncatedAttempts).toBeNull();
+    expect(countRollouts([run], "flag").map(({ key, rollouts }) => [key, rollouts])).toContainEqual([
+      "truncated",
+      2,
+    ]);
+    expect(await found(run, "turns=1")).toEqual(["1", "2", "3"]);
+  });
+
+  test("is flagged in a viewer once the samples are read, which it lists without", async () => {
+    const session = { session: 1, path: (await openLog()).located.path };
+    const sessions = new Sessions();
+    const shown = async () => {
+      const { run, pages, indexing } = await sessions.get(session);
+      await indexing;
+      const { isFromSummaries } = await pages.getOverview(null);
+      return [isFromSummaries, await found(run, "flag:truncated"), attemptsOf(run).map(({ id }) => id)];
+    };
+    const ids = ["1_epoch_1", "2_epoch_1", "3_epoch_1", "padding_epoch_1"];
+    expect(await shown()).toEqual([true, ["3"], ids]);
+    expect(await sessions.refresh(session)).toBe(true);
+    expect(await shown()).toEqual([false, ["1", "3"], ids]);
+    expect(await sessions.refresh(session)).toBe(false);
+  });
+
+  test("keeps a mark that was made before the samples were read", async () => {
+    const { located } = await openLog();
+    const listed = await OpenRun.list(await locateRun(located.path), signal);
+    await listed.setMark("1_epoch_1", listed.attemptAt(0).rollouts[0].id, { verdict: "drop", note: "" }, []);
+    expect(await found(await openRun(located.path), "mark:drop")).toEqual(["1"]);
   });
 
   test("is left out of training rows, and flagged in a table", async () => {

@@ -162,7 +162,7 @@ test("calls share the reading of a run, which stops only when all of them are ca
   const run = await OpenRun.read(located, new AbortController().signal);
   const readings: { signal: AbortSignal; finish: () => void }[] = [];
   const read = vi
-    .spyOn(OpenRun, "read")
+    .spyOn(OpenRun, "list")
     .mockImplementation(
       (_, signal) => new Promise((resolve) => readings.push({ signal, finish: () => resolve(run) })),
     );

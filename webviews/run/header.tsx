@@ -20,7 +20,7 @@ interface HeaderProps {
 }
 
 export function Header({ run, appearance, getShown, onShowSummary, onShowFiles }: HeaderProps): VNode {
-  const { card, rewards, indexing, findings } = run;
+  const { card, rewards, indexing, isFromSummaries, findings } = run;
   const { audit, caution } = appearance;
   return (
     <header class="run-header">
@@ -65,6 +65,11 @@ export function Header({ run, appearance, getShown, onShowSummary, onShowFiles }
             </Badge>
           )}
           {indexing !== null && <span class="muted number">indexing, {Math.floor(indexing * 100)}%</span>}
+          {isFromSummaries && indexing === null && (
+            <span class="muted" role="status">
+              reading stop reasons and reply counts…
+            </span>
+          )}
         </span>
         {card.steps && <LogLinkLine isIndexed={indexing === null} />}
       </div>

@@ -27,9 +27,6 @@ export interface Counted {
   notes: string[];
 }
 
-const SUMMARY_NOTE =
-  "A large log's summaries omit stop reasons, so this list misses replies that hit the token limit. To count all truncated rollouts, pass --filter flag:truncated.";
-
 export async function countRuns(
   { paths, by, binSize, filter = "", labels }: CountOptions,
   context: JobContext,
@@ -48,7 +45,6 @@ export async function countRuns(
     const notes = [
       ...checkFilter(runs, terms),
       ...new Set(runs.flatMap(({ marks }) => marks?.problem ?? [])),
-      ...(by === "flag" && runs.some(({ table }) => table.hasNumbers("isSummary")) ? [SUMMARY_NOTE] : []),
     ];
     const matched = [];
     for (const run of terms.length > 0 ? runs : []) {

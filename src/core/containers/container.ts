@@ -39,6 +39,8 @@ export interface ScanOptions {
   from?: ResumePoint | null;
   /** Also compute the SHA-256 of the plain text. */
   hashes?: boolean;
+  /** Read each record, even if the file has summaries of them. */
+  inFull?: boolean;
   /** For JSON lines: a fast path for files that do not grow. */
   skimmer?: Skimmer;
 }

@@ -68,7 +68,7 @@ export async function makeTable(
   return files.finish();
 }
 
-/** The files are read only for what the table lacks: text, references, and a summary's stop reason. */
+/** The files are read only for what the table lacks: text and references. */
 async function readMatch(
   { run, table }: ExportedRun,
   terms: Term[],
@@ -80,10 +80,7 @@ async function readMatch(
     const attempt = await run.readAttempt(attemptIdAt(table, start));
     return { attempt, rollouts: matchAttempt(run, terms, attempt).rollouts };
   }
-  const attempt =
-    needs.text || table.number("isSummary", start) === 1
-      ? await run.readAttempt(attemptIdAt(table, start), needs.text ? undefined : "text")
-      : run.attemptAt(start);
+  const attempt = needs.text ? await run.readAttempt(attemptIdAt(table, start)) : run.attemptAt(start);
   const listed = attempt.rollouts.slice(0, rowsOfAttempt(table, start).length);
   return { attempt, rollouts: listed.filter((_, at) => matches[start + at] === ROW_MATCHES) };
 }

@@ -15,7 +15,7 @@ export interface JobContext {
   /** If set, rollouts are redacted before being quoted, since a partial secret cannot be recognised. */
   redactor?: Redactor;
   /**
-   * Replaces `OpenRun.read` in a process that keeps runs open. Their tables are shared, so labels must not be joined to
+   * Replaces `OpenRun.list` in a process that keeps runs open. Their tables are shared, so labels must not be joined to
    * them.
    */
   readRun?: (located: LocatedRun) => Promise<OpenRun>;

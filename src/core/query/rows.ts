@@ -183,9 +183,6 @@ export class RowQuery {
         ? this.clearAgentless(this.filled(MAYBE))
         : this.filled(columns.length === 0 ? lacking : YES - holds);
       const test = wordTest(term);
-      if (term.field === "flag" && test("truncated") && this.table.hasNumbers("isSummary"))
-        for (const [row, isSummary] of this.table.numbers("isSummary").entries())
-          if (isSummary === 1) truths[row] = MAYBE;
       for (const { codes, values } of columns) {
         const fits = Uint8Array.from(values, (value) => Number(test(value)));
         for (let row = 0; row < codes.length; row++) if (fits[codes[row] as number]) truths[row] = holds;

@@ -39,10 +39,6 @@ export function vocabularyOf(runs: OpenRun[]): Vocabulary {
     if (table.hasNumbers("tokens")) recorded.add("tokens");
     if (table.parts.some(({ segment }) => segment.rows > 0 && segment.numbers.get("isEndUnknown") !== 1))
       recorded.add("flag:truncated");
-    if (table.hasNumbers("isSummary")) {
-      recorded.add("flag:truncated");
-      words.get("flag")?.add("truncated");
-    }
   }
   words.delete("path");
   const values = Object.fromEntries(

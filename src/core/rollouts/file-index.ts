@@ -61,7 +61,7 @@ export async function indexFile(
   format: RecordFormat,
   { signal, earlier, onProgress }: IndexingOptions,
 ): Promise<FileIndex> {
-  const { file, grows } = record;
+  const { file, grows, inFull } = record;
   const index = {
     identity: "",
     included: new Map<string, string>(),
@@ -95,6 +95,7 @@ export async function indexFile(
       skimmer,
       signal,
       grows,
+      inFull,
       from,
       hashes: format.hashes,
       onProgress: (bytes: number) => onProgress?.(bytes, builder),

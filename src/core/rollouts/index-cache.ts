@@ -44,10 +44,11 @@ const finalizer = new FinalizationRegistry<string>((entry) => {
 });
 
 export function cacheEntryOf(
-  { file, source, format, step, split, env, settings }: RecordFile,
+  { file, source, format, step, split, env, settings, inFull }: RecordFile,
   { version }: RecordFormat,
 ): string {
-  return cacheFile("index", [CACHE_VERSION, source, format, version, file, step, split, env, settings]);
+  const key = [CACHE_VERSION, source, format, version, file, step, split, env, settings, inFull];
+  return cacheFile("index", key);
 }
 
 /** The returned index may be stale. */

@@ -9,6 +9,7 @@ import { distinguishingSuffixes, qualified } from "./names";
 import type { LocatedRun, RunReader } from "./run";
 import type { RunCard } from "./card";
 import { RunMarks } from "./run-marks";
+import { inFull, isFromSummaries } from "./summaries";
 import { shortId } from "./wording";
 import { attemptAt } from "./attempts";
 import type { RolloutTable } from "./table";
@@ -36,8 +37,14 @@ export class OpenRun {
     return new OpenRun(located, await located.open(signal), signal);
   }
 
-  /** Opens and indexes the run. */
+  /** Opens and indexes the run in full. */
   static async read(located: LocatedRun, signal: AbortSignal): Promise<OpenRun> {
+    const run = await OpenRun.list(located, signal);
+    return run.isFromSummaries ? OpenRun.list(inFull(located), signal) : run;
+  }
+
+  /** Opens and indexes the run, from summaries if it has them. That is enough for its size and scores. */
+  static async list(located: LocatedRun, signal: AbortSignal): Promise<OpenRun> {
     return (await OpenRun.open(located, signal)).index();
   }
 
@@ -87,6 +94,10 @@ export class OpenRun {
 
   get table(): RolloutTable {
     return this.reader.table();
+  }
+
+  get isFromSummaries(): boolean {
+    return isFromSummaries(this.located, this.table);
   }
 
   /** The attempt that this row belongs to, with its marks. */

@@ -9,6 +9,8 @@ export interface RunOverview {
   card: RunCard;
   /** The fraction of the large files read so far; null once indexing has finished. */
   indexing: number | null;
+  /** The rows come from summaries, and the viewer will replace them once it has read the records. */
+  isFromSummaries?: boolean;
   attemptCount: number;
   /** Null until the run is indexed, and for a source whose scores are not rewards. */
   rewards: Rewards | null;

@@ -20,6 +20,8 @@ export interface RecordFile {
   env?: string;
   /** The file is appended to, so indexing resumes where it last stopped. */
   grows?: boolean;
+  /** Index the records themselves, and not only the file's summaries of them. */
+  inFull?: boolean;
   /** Other files that the records are read from. A change to any of them invalidates the rows. */
   companions?: string[];
   /** For JSON lines: lets a search for a phrase look at the bytes, and parse few lines or none. */

@@ -46,7 +46,7 @@ export interface Row {
   uncountedScore?: number | null;
   flags?: string;
   isEndUnknown?: boolean;
-  /** The row comes from a summary with no stop reason, so only reading the rollout shows whether it is truncated. */
+  /** The row comes from a summary, which lacks the replies and their stop reasons. See `rollouts/summaries.ts`. */
   isSummary?: true;
   replies?: number;
   model?: string | null;

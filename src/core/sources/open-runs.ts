@@ -7,6 +7,7 @@ import { givenLabels } from "../rollouts/labels/load";
 import { OpenRun } from "../rollouts/open-run";
 import type { Gap } from "../rollouts/overview";
 import type { LocatedRun } from "../rollouts/run";
+import { inFull } from "../rollouts/summaries";
 import { locateRuns } from "./locate";
 import { attemptAt, attemptIdAt, fingerprintsAt } from "../rollouts/attempts";
 
@@ -15,9 +16,15 @@ export async function openRuns(paths: string[], context: JobContext, labels?: st
   return openLocated(await locateRuns(paths, context.signal), context, labels);
 }
 
-/** Opens and indexes a run, reusing it if the context already has it open. */
-export function readLocated(located: LocatedRun, { signal, readRun }: JobContext): Promise<OpenRun> {
-  return readRun ? readRun(located) : OpenRun.read(located, signal);
+/** Opens and indexes a run in full. */
+export async function readLocated(located: LocatedRun, context: JobContext): Promise<OpenRun> {
+  const run = await listLocated(located, context);
+  return run.isFromSummaries ? listLocated(inFull(located), context) : run;
+}
+
+/** Like `OpenRun.list`, but reuses the run if the context already has it open. */
+export function listLocated(located: LocatedRun, { signal, readRun }: JobContext): Promise<OpenRun> {
+  return readRun ? readRun(located) : OpenRun.list(located, signal);
 }
 
 export async function openLocated(

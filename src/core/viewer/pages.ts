@@ -130,6 +130,7 @@ export function servePages(
       const { joined, findings } = run.labels;
       return {
         ...overview,
+        isFromSummaries: run.isFromSummaries,
         facts: [
           ...overview.facts,
           ...joined.map((own, at) => ({

@@ -5,7 +5,7 @@ import type { Need } from "../../containers/container";
 import { type Finding, finding, firstFew, placeAt } from "../../findings/finding";
 import { attemptAt, findAttempt } from "../../rollouts/attempts";
 import type { RunCard } from "../../rollouts/card";
-import type { Attempt, AttemptSummary, Rollout, RolloutSummary, Turn } from "../../rollouts/model";
+import type { Attempt, AttemptSummary, Rollout } from "../../rollouts/model";
 import type { Gap, Rewards } from "../../rollouts/overview";
 import { type Fact, factBlock, facts, type Report, sections } from "../../rollouts/report";
 import { pooledMean, summarizeRewards } from "../../rollouts/rewards";
@@ -110,7 +110,6 @@ export class EvalReader extends RecordsReader {
       const scores = figures.map(([name, value]) => [name, value === null ? null : figure(value)] as const);
       return {
         ...rollout,
-        ...(table.number("isSummary", row) === 1 && turns.length > 0 && withEnding(rollout, turns)),
         label: NOUN,
         turns,
         tools,
@@ -215,15 +214,4 @@ export class EvalReader extends RecordsReader {
           }));
     });
   }
-}
-
-/** Adds what a summary omits: whether a reply hit the token limit. */
-function withEnding({ flags }: RolloutSummary, turns: Turn[]): Pick<Rollout, "flags" | "isEndUnknown"> {
-  const truncated = [flags, ...turns.map((turn) => turn.flags)]
-    .flat()
-    .find(({ name }) => name === "truncated");
-  return {
-    flags: truncated && !flags.includes(truncated) ? [...flags, truncated] : flags,
-    isEndUnknown: false,
-  };
 }

@@ -10,7 +10,6 @@ import { sum } from "../../../lib/stats/basic";
 import type { Container, Need, ScanOptions } from "../../containers/container";
 import { BadMemberError, memberChunks } from "../../containers/zip";
 import { type ZipDirectory, zipDirectoryOf, type ZipMember } from "../../containers/zip-directory";
-import { isCounter } from "../evals/task-names";
 import { attemptIdOf } from "./sample";
 import { withoutEvents } from "./without-events";
 
@@ -21,12 +20,12 @@ const SAMPLE = /^samples\/.*_epoch_\d+\.json$/s;
 // A converter can split a sample over many members. Only its summary is then read.
 const CHUNKED_SAMPLE = /_epoch_\d+\/sample\.json$/;
 const JOURNAL_SUMMARIES = /^_journal\/summaries\/\d+\.json$/;
-// Logs up to this size unpack quickly. Full samples have what summaries lack: turns, stop reasons and, in old logs,
-// metadata.
+// Logs up to this size unpack quickly, so their summaries save no time.
 const READ_IN_FULL_BYTES = 30_000_000;
 // Summaries take a few kilobytes for each sample.
 const MAX_SUMMARY_BYTES = 4_000_000_000;
-const SHORTENED_INPUT = /\(content truncated\)"|"\(Image\)"/;
+// What summaries omit or shorten. These come before the events, unless an image is among the attachments.
+const BEYOND_SUMMARY = ["input", "messages", "output", "metadata", "attachments"];
 const NO_MEMBER = -1;
 
 const summaryKey = z.object({ id: z.union([z.string(), z.number()]), epoch: z.number() });
@@ -51,8 +50,7 @@ export const scanEvalLog: Container["scan"] = async (file, options, onRecord) =>
       if (key === null) continue;
       const name = `samples/${attemptIdOf(key)}.json`;
       const member = directory.members.get(name);
-      const needsInput = member && isCounter(String(key.id)) && SHORTENED_INPUT.test(text);
-      add(member, needsInput ? await withWholeInput(file, member, text) : text);
+      add(member, member && options.inFull ? await completed(text, file, member) : text);
       unlisted.delete(name);
     }
   const pace = pacer(options.signal);
@@ -139,13 +137,12 @@ function keyOf(summary: RawJson): z.infer<typeof summaryKey> | null {
   return "value" in parsed ? parsed.value : null;
 }
 
-/** A task with a counter for its id is identified by its input, which the summary has shortened. */
-async function withWholeInput(file: string, member: ZipMember, summary: RawJson): Promise<RawJson> {
+/** Adds to a summary from its sample. If the sample is damaged, the summary still has its score. */
+async function completed(summary: RawJson, file: string, member: ZipMember): Promise<RawJson> {
   const read = await readMember(file, member, "text");
-  const whole = typeof read === "string" ? [...membersOf(read)] : [];
-  return rawObject(
-    new Map([...membersOf(summary), ...whole.filter(([key]) => key === "input" || key === "attachments")]),
-  );
+  if (typeof read !== "string" || "problem" in parseLine(read, z.unknown())) return summary;
+  const added = [...membersOf(read)].filter(([key]) => BEYOND_SUMMARY.includes(key));
+  return rawObject(new Map([...membersOf(summary), ...added]));
 }
 
 async function readMember(file: string, member: ZipMember, need?: Need): Promise<RawJson | BadMemberError> {

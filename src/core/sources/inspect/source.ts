@@ -37,7 +37,7 @@ function formatOf(kind: LogKind, container: Container): EvalFormat {
     records: [{ file, key: "samples" }],
   });
   return evalFormat({
-    version: 5,
+    version: 6,
     container,
     schema: sampleSchema,
     async find({ folder, files }) {
