@@ -105,6 +105,54 @@ describe("verl", () => {
     ]);
   });
 
+  test.each<[string, number[], number[], string]>([
+    ["no validation before training", [1, 2, 4, 5], [3, 6], "reward, same prompts"],
+    ["shuffled validation", [1, 2, 4, 5], [3, 6], "reward"],
+    ["a resumed run", [41, 42], [40], "reward"],
+    ["one validation in the middle", [1, 2, 3, 4, 5, 6, 8], [7], "reward"],
+    ["a last step just after a validation", [1, 2], [3, 4], "reward, same prompts"],
+    ["no 1.jsonl", [2, 3], [0, 4], "reward"],
+  ])("tells the splits apart in one folder with %s", async (_, training, validation, signs) => {
+    const { steps, note } = await read(dump("", training, "", dump("rollouts", validation, signs)));
+    expect(steps.toSorted()).toEqual(
+      [
+        ...training.map((step) => `${step} train 1`),
+        ...validation.map((step) => `${step} validation 1`),
+      ].sort(),
+    );
+    expect(note).toContain("holds both splits");
+  });
+
+  test("finds validation whose first line is long or damaged", async () => {
+    const folder = dump("dump", [1, 3], "");
+    appendLines(join(folder, "2.jsonl"), [{ ...lineAt(2), output: "4".repeat(70_000) }]);
+    write(join(folder, "4.jsonl"), `{"input": "cut\n${JSON.stringify(lineAt(4))}\n`);
+    expect((await read(folder)).steps.filter((one) => one.includes("validation"))).toEqual([
+      "2 validation 1",
+      "4 validation 1",
+    ]);
+  });
+
+  test("does not take a reward function that gains a reward key for validation", async () => {
+    const { steps } = await read(dump("", [1, 2], "", dump("dump", [3, 4, 5], "reward")));
+    expect(steps).toEqual([1, 2, 3, 4, 5].map((step) => `${step} train 1`));
+  });
+
+  test.each<[string, number[], string, boolean]>([
+    ["dump", [1, 2, 3], "reward, same prompts", true],
+    ["dump", [1, 2, 3], "reward", true],
+    ["dump", [0, 1, 2], "reward", true],
+    ["dump", [0, 1, 2], "reward, same prompts", false],
+    ["dump", [1, 2, 3], "", false],
+    ["dump", [5, 10], "reward", false],
+    ["rollouts", [1, 2, 3], "reward", false],
+  ])(
+    "says whether the split of %s with the steps %j and [%s] is a guess",
+    async (name, steps, signs, isGuess) => {
+      expect((await read(dump(name, steps, signs))).note.includes("is a guess")).toBe(isGuess);
+    },
+  );
+
   test("takes the step from the file's name where the lines have none, but claims no data set", async () => {
     const line = { ...lineAt(1), step: undefined };
     const folder = tempFolder();

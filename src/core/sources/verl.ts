@@ -1,6 +1,5 @@
 import { basename, dirname } from "node:path";
 import * as z from "zod";
-import { uniqueBy } from "../../lib/collections";
 import { numeric, optional } from "../../lib/formats/fields";
 import { JSON_LINES } from "../containers/json-lines";
 import { splitPrompt } from "./dumps/flat-chat";
@@ -12,7 +11,17 @@ import { findFirstRecord } from "./first-record";
 /** verl's `rollout_data_dir` and `validation_data_dir`: a `<step>.jsonl` for each step. */
 
 const STEP_FILE = /^(\d+)\.jsonl(\.gz|\.zst)?$/i;
-const SPLIT_BY_NAME = "split by name";
+
+/** By a file's `settings`: what follows the folder's name in a note on how its split was chosen. */
+const SPLIT_NOTES: Record<string, (split: string) => string> = {
+  "split by name": (split) => `is read as ${split} only because of its name. If that is wrong, rename it.`,
+  "split by keys": () =>
+    "holds both splits. Files with a reward key are read as validation, which overwrote the training rollouts of those steps. " +
+    "To keep both, give rollout_data_dir and validation_data_dir different folders.",
+  "split by guess": (split) =>
+    `is read as ${split}, but that is a guess: its steps are consecutive, as in training, and have a reward key, as in validation. ` +
+    "Put each split in its own folder, named rollouts or val.",
+};
 
 const steps = dumpFormat({
   version: 2,
@@ -52,22 +61,23 @@ const steps = dumpFormat({
     const first = await firstEvidence(files, (file) => findFirstRecord(file, isVerl));
     if (!first) return [];
     const found = await withSplits(listing.folder, files, first.has("reward"));
-    const records = found.map(({ isSplitByName, ...one }) => ({
+    const records = found.map(({ basis, ...one }) => ({
       ...one,
       key: `${one.split === "train" ? "" : "val/"}${one.step}`,
-      ...(isSplitByName && { settings: SPLIT_BY_NAME }),
+      ...(basis && { settings: `split by ${basis}` }),
     }));
     const isSingleSplit = records.every(({ split }) => split === records[0]?.split);
     return [{ folder: listing.folder, records, isSingleSplit }];
   },
 
   describe({ records }) {
-    const named = records.filter(({ settings }) => settings === SPLIT_BY_NAME);
-    const notes = uniqueBy(named, ({ split }) => split).map(
-      ({ file, split }) =>
-        `The folder ${basename(dirname(file))} is read as ${split === "train" ? "training" : "validation"} only because of its name. If that is wrong, rename it.`,
-    );
-    return Promise.resolve({ notes });
+    const notes = records.flatMap(({ file, split, settings }) => {
+      const note = typeof settings === "string" && SPLIT_NOTES[settings];
+      return note
+        ? `The folder ${basename(dirname(file))} ${note(split === "train" ? "training" : "validation")}`
+        : [];
+    });
+    return Promise.resolve({ notes: [...new Set(notes)] });
   },
 
   samplesOf({ input, output, score, step, gts, ...extra }, { split }) {

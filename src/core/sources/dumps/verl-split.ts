@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { membersOf } from "../../../lib/formats/raw-json";
-import { sniffText } from "../../../lib/io/plain-text";
+import { plainStart, sniffText } from "../../../lib/io/plain-text";
 import type { Split } from "../../rollouts/log-hints";
 import { findLineStart } from "../first-lines";
 import type { StepFile } from "./step-files";
@@ -12,11 +12,15 @@ import type { StepFile } from "./step-files";
 
 export interface SplitFile extends StepFile {
   split: Split;
-  /** The content is inconclusive, or would have given the other split. */
-  isSplitByName?: boolean;
+  /**
+   * Set if the user should be told how the split was chosen: by the folder's `name` against its content, by the `keys`
+   * of each file in a folder with both splits, or by a `guess`.
+   */
+  basis?: "name" | "keys" | "guess";
 }
 
 const SNIFF_BYTES = 60_000;
+const SHORT_LINE_BYTES = 8192;
 const FILLER = /^(generations?|outputs?|dumps?|logs?|data|dir|samples|results|set|)$/;
 const VALIDATION = /^val(id(ation)?)?$/;
 const EVALUATION = /^(val(id(ation)?)?|eval(s|uation)?|test)$/;
@@ -30,47 +34,66 @@ export async function withSplits(
   files: StepFile[],
   hasReward: boolean,
 ): Promise<SplitFile[]> {
-  if (hasReward && (await holdsBothSplits(files))) return splitEach(files);
+  const mixed = await splitEach(files);
+  if (mixed) return mixed;
   const { guess, isSure } = await splitByContent(files, hasReward);
   const named = splitByName(basename(folder), hasReward);
   // Only validation runs before step 1. Otherwise, a folder called just `val` or `rollouts` is what it says.
   const isOverruled = isSure && (!named?.isWholeName || (files[0]?.step === 0 && guess === "validation"));
   const split = named && !isOverruled ? named.split : guess;
-  return files.map((file) => ({ ...file, split, isSplitByName: split !== guess }));
+  // Validation at every step looks like training whose reward function returns a `reward` key, or like a mix of the two.
+  const isGuess =
+    !named &&
+    hasReward &&
+    files.length > 1 &&
+    !skipsSteps(files) &&
+    !(files[0]?.step === 0 && (await repeatsPrompts(files)));
+  const basis = split !== guess ? "name" : isGuess ? "guess" : undefined;
+  return files.map((file) => ({ ...file, split, basis }));
 }
 
-/** If both of verl's settings name one folder, validation replaces the training file at its steps. */
-async function holdsBothSplits([first, second]: StepFile[]): Promise<boolean> {
-  return first?.step === 0 && second?.step === 1 && (await splitByKeys(second)) === "train";
-}
-
-async function splitEach(files: StepFile[]): Promise<SplitFile[]> {
-  const found: SplitFile[] = [];
-  for (const file of files) found.push({ ...file, split: (await splitByKeys(file)) ?? "train" });
-  return found;
+/**
+ * Null unless the folder holds both splits. If both of verl's settings name one folder, validation replaces the training
+ * file at its steps. Those can be any steps, so every file is looked at.
+ */
+async function splitEach(files: StepFile[]): Promise<SplitFile[] | null> {
+  const splits: (Split | null)[] = [];
+  for (const file of files) splits.push(await splitByKeys(file));
+  const validation = files.filter((_, at) => splits[at] === "validation");
+  if (validation.length === 0 || !splits.includes("train")) return null;
+  // A run that is resumed with another reward function can gain or lose the key for all its later steps.
+  if (!skipsSteps(validation) && (await repeatsPrompts(validation)) === false) return null;
+  return files.map((file, at) => ({ ...file, split: splits[at] ?? "train", basis: "keys" }));
 }
 
 async function splitByKeys({ file }: StepFile): Promise<Split | null> {
+  // Most files need no parsing. Inside a string, these quotation marks would be escaped.
+  const start = await plainStart(file, SHORT_LINE_BYTES).catch(() => null);
+  if (start?.includes("}\n") && start.includes('"score"') && !start.includes('"reward"')) return "train";
   const line = await findLineStart(file, (keys) => keys.has("score") && keys.has("step"), "input");
   return line && (line.has("reward") ? "validation" : "train");
+}
+
+function skipsSteps(files: StepFile[]): boolean {
+  const steps = files.map(({ step }) => step);
+  const gaps = steps.slice(1).filter((step, at) => step !== (steps[at] as number) + 1).length;
+  return steps.length === 1 ? steps[0] !== 1 : 2 * gaps >= steps.length - 1;
 }
 
 async function splitByContent(
   files: StepFile[],
   hasReward: boolean,
 ): Promise<{ guess: Split; isSure: boolean }> {
-  const steps = files.map(({ step }) => step);
-  const gaps = steps.slice(1).filter((step, at) => step !== (steps[at] as number) + 1).length;
-  const skipsSteps = steps.length === 1 ? steps[0] !== 1 : 2 * gaps >= steps.length - 1;
-  if (steps[0] === 0) {
+  const hasGaps = skipsSteps(files);
+  if (files[0]?.step === 0) {
     // Some forks count training steps from 0.
-    const isTraining = !hasReward && !skipsSteps && (await repeatsPrompts(files)) === false;
+    const isTraining = !hasReward && !hasGaps && (await repeatsPrompts(files)) === false;
     return { guess: isTraining ? "train" : "validation", isSure: true };
   }
-  if (!hasReward && !skipsSteps) return { guess: "train", isSure: true };
+  if (!hasReward && !hasGaps) return { guess: "train", isSure: true };
   const repeats = await repeatsPrompts(files);
   // Validation may be shuffled, and a small training set repeats, so the prompts can only confirm a guess.
-  return hasReward && skipsSteps
+  return hasReward && hasGaps
     ? { guess: "validation", isSure: repeats === true }
     : { guess: "train", isSure: repeats === false };
 }
