@@ -88,8 +88,8 @@ function printBehaviour(
   for (const line of lines) if (line) terminal.print(`   ${oneLine(line)}`);
 }
 
-function describeExample({ address, excerpt: { lead, marked, tail } }: Example): string {
-  return `${address}: ${lead}${marked && `«${marked}»`}${tail}`;
+function describeExample({ address, length, excerpt: { lead, marked, tail } }: Example): string {
+  return `${address}: ${lead}${marked && `«${marked}»`}${tail}${length === null ? "" : ` (${length})`}`;
 }
 
 function sparkline(shares: number[]): string {

@@ -370,6 +370,20 @@ test("two habits that share their first words are two, and two wordings of one a
   ]);
 });
 
+test.each([
+  [" 1236", "5 characters, including leading whitespace"],
+  ["1236\n\n", "6 characters, including trailing whitespace"],
+  ["<think></think>1236", "19 characters, including tags or other turns"],
+  ["12360", "5 characters"],
+])("an example of the longer reply %j accounts for its length", async (longer, length) => {
+  const folder = training(({ step }) => ({ output: step > 5 ? longer : "1236" }), {
+    steps: 10,
+    groupSize: 2,
+  });
+  const { examples } = (await explained([folder])).behaviours.find(({ kind }) => kind === "length")!;
+  expect(examples.map((example) => example.length)).toEqual([length, length, length]);
+});
+
 test("a peak is the stretch in which the share is highest", async () => {
   const folder = training(
     ({ step, random, say }) => void (random() < (step < 11 || step > 18 ? 0 : 0.7) && say(SPIKE)),

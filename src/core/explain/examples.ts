@@ -1,4 +1,4 @@
-import { sliceWhole } from "../../lib/text";
+import { joinParts, plural, sliceWhole } from "../../lib/text";
 import { placeAt } from "../findings/finding";
 import { saidTexts } from "../query/texts";
 import { addressOf } from "../rollouts/address";
@@ -7,6 +7,7 @@ import type { OpenRun } from "../rollouts/open-run";
 import { STEP } from "../rollouts/row";
 import type { Example } from "./model";
 import type { ReadRollout } from "./reading";
+import type { Detector } from "./traits";
 
 const LEAD = 70;
 const TAIL = 90;
@@ -15,9 +16,10 @@ const LONGEST_MARKED = 200;
 /** An excerpt around the pattern's first match or, if there is none, the end of the last reply. */
 export function exampleOf(
   { located, table }: OpenRun,
-  { row, turns }: ReadRollout,
-  pattern: RegExp | null,
+  read: ReadRollout,
+  { pattern, lengthField }: Detector,
 ): Example {
+  const { row, turns } = read;
   const rollout = rolloutAt(table, row);
   const { record } = table.partOf(row);
   const step = table.number(STEP, row);
@@ -49,5 +51,23 @@ export function exampleOf(
       marked: piece(start, end),
       tail: piece(end, end + TAIL) + (end + TAIL < text.length ? "…" : ""),
     },
+    length:
+      lengthField === undefined ? null : describeLength(read.number(lengthField), from > 0 ? null : text),
   };
+}
+
+/** A `whole` reply is short enough to count by eye, so this names what the count includes and the excerpt hides. */
+function describeLength(length: number, whole: string | null): string {
+  const hidden =
+    whole !== null &&
+    joinParts(
+      [
+        /^\s/.test(whole) && "leading whitespace",
+        /\S\s\s+\S/.test(whole) && "repeated whitespace",
+        /\S\s+$/.test(whole) && "trailing whitespace",
+        length > whole.length && "tags or other turns",
+      ],
+      " and ",
+    );
+  return joinParts([plural(length, "character"), hidden && `including ${hidden}`], ", ");
 }

@@ -179,7 +179,7 @@ function untilPeak(counts: StepCount[], { from, to }: StepRange, isRising: boole
 async function examplesOf(
   side: Side,
   showing: Measured[],
-  { pattern }: Found,
+  found: Found,
   context: JobContext,
 ): Promise<Example[]> {
   const byTask = new Map<number, number>();
@@ -187,7 +187,7 @@ async function examplesOf(
     if (byTask.size < EXAMPLES) byTask.set(side.tasks[row] as number, row);
   const examples: Example[] = [];
   await readRollouts(side.run, Uint32Array.from(byTask.values()).sort(), context, (read) =>
-    examples.push(exampleOf(side.run, read, pattern)),
+    examples.push(exampleOf(side.run, read, found)),
   );
   return examples;
 }

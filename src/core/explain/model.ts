@@ -117,6 +117,8 @@ export interface Example {
   turn: number | null;
   /** `marked` is the text that shows the behaviour. It is empty if no single passage does, as for length. */
   excerpt: { lead: string; marked: string; tail: string };
+  /** Null unless the behaviour is a length. For example, "5 characters, including leading whitespace". */
+  length: string | null;
 }
 
 /** A dip or a peak of the score between the two sides, which comparing the sides cannot show. */

@@ -21,6 +21,8 @@ export interface Detector extends Pick<Behaviour, "kind" | "label" | "query"> {
   holds(read: ReadRollout): boolean;
   /** Locates the behaviour in the text, if it has a location. */
   pattern: RegExp | null;
+  /** Set if the behaviour is a length: the field that counts the characters. */
+  lengthField?: string;
 }
 
 export interface Trait extends Detector {
@@ -130,6 +132,7 @@ function thresholdTraits(
       ...numberTrait(field, isBelow, cut, labelOf(isBelow, cut)),
       kind: unit === "tool calls" ? "tool" : "length",
       scale: { field, unit },
+      ...(unit === "characters" && { lengthField: field }),
     })),
   );
 }

@@ -143,6 +143,7 @@ async function exampleBlocks(example: Example, runs: OpenRun[], isWhole: boolean
     owner,
     example.step !== null && `step ${example.step}`,
     example.score !== null && `score ${formatReward(example.score)}`,
+    example.length,
     `${attempt.id}/${rollout.id}`,
   ]);
   const context = rollout.turns.flatMap((own) => [

@@ -152,7 +152,7 @@ function PartAdvantages({ behaviour: { partAdvantages } }: { behaviour: Behaviou
 }
 
 function ExampleButton({ example, onOpen }: { example: Example; onOpen: () => void }): VNode {
-  const { step, score, excerpt } = example;
+  const { step, score, excerpt, length } = example;
   const { lead, marked, tail } = excerpt;
   return (
     <button type="button" class="example" title="Open this rollout" onClick={onOpen}>
@@ -167,6 +167,7 @@ function ExampleButton({ example, onOpen }: { example: Example; onOpen: () => vo
         {marked && <mark>{printable(marked)}</mark>}
         {printable(tail)}
         {(lead + marked + tail).trim() === "" && <em>No text</em>}
+        {length !== null && <span class="muted"> ({length})</span>}
       </span>
     </button>
   );
