@@ -266,6 +266,13 @@ test("a group is one section, compared as a whole and by benchmark", async () =>
   expect(table!.slices[0]).toMatchObject({ by: "benchmark", cells: { length: 57 } });
 });
 
+test("a section is titled by its own name", async () => {
+  const titleOf = async (path: string) => (await openRun(path)).card.environment;
+  expect(await titleOf(`${writeGroup(() => 1).folder}@quiz`)).toBe("quiz");
+  const { folder } = writeRun({ sums: scored("acc", [1]), words: scored("em", [0]) });
+  expect(await titleOf(`${folder}@wor`)).toBe("words");
+});
+
 test("a group's figure may count its benchmarks evenly, and any other is a mismatch at its line", async () => {
   const even = await summaryOf(writeGroup((subject) => Number(subject > 0), 56 / 57).folder);
   expect([even.audit!.status, even.headlines![0]!.rule]).toEqual([

@@ -9,6 +9,7 @@ import { JSON_LINES } from "../../containers/json-lines";
 import { JSON_LIST } from "../../containers/json-list";
 import type { RecordFile } from "../../rollouts/record-format";
 import type { LocatedRun, RunSource } from "../../rollouts/run";
+import { findSection } from "../../rollouts/section-names";
 import type { EvalSample } from "../evals/sample";
 import { type EvalDescription, evalFormat, evalSource, type FoundEval } from "../evals/source";
 import { choicesOf } from "./choices";
@@ -115,9 +116,15 @@ async function describe({ files, records, folder, path, part }: LocatedRun): Pro
   const { stored } = results;
   const groups = results.sections();
   const sectionOf = (benchmark: string): string => groups.get(benchmark) ?? benchmark;
-  const asked = [...new Set(records.map(({ key }) => (part ? key : results.topGroupOf(key))))];
+  const section =
+    part?.section && findSection([...new Set(records.map(({ key }) => sectionOf(key)))], part.section);
+  const benchmarks = records.map(({ key }) => key).filter((key) => !section || sectionOf(key) === section);
+  // Some of a group's files must not pass for the whole group.
+  const nameOf = (key: string): string =>
+    !part ? results.topGroupOf(key) : part.suffix === `@${part.section ?? ""}` ? sectionOf(key) : key;
+  const asked = [...new Set(benchmarks.map(nameOf))];
   const time = timeIn(records[0]?.file ?? path);
-  const shots = new Set(records.flatMap(({ key }) => stored["n-shot"].get(key) ?? []));
+  const shots = new Set(benchmarks.flatMap((key) => stored["n-shot"].get(key) ?? []));
   return {
     id: time || null,
     name: time ? time.replace(/T(\d\d).(\d\d).(\d\d).*/, " $1:$2:$3") : basename(folder),
