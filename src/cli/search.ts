@@ -55,13 +55,12 @@ export async function search(
   let caveats: UnknownTerm[] = [];
   let gaps: Gap[];
   if (phrase) {
-    const isChecked = await isSmall(runs);
     const onMatch = (file: string, line: number, text: string): void => {
       const address = `${getOrAdd(shownPaths, file, () => displayPath(file))}:${line}`;
       report({ file, line, text, address });
     };
-    gaps = await listLinesWith(phrase, runs, signal, onMatch, { parsesMatches: isChecked });
-    if (isChecked) gaps = await indexedGaps(runs, signal);
+    gaps = await listLinesWith(phrase, runs, signal, onMatch);
+    if (await isSmall(runs)) gaps = await indexedGaps(runs, signal);
   } else
     ({ caveats, gaps } = await searchIndexed(runs, terms, signal, report, async (opened) =>
       (await import("./labels")).joinLabels(terminal, opened, labels, signal),

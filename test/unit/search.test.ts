@@ -490,6 +490,14 @@ test("a phrase matches in a damaged line only if that is still JSON", async () =
   for (const line of found) expect(() => JSON.parse(lines[line - 1]!)).not.toThrow();
 });
 
+test("a phrase does not match in a JSON line that is not a rollout", async () => {
+  const line = { input: "user\nAdd.\nassistant\n", output: "a needle here", score: 1, step: 1 };
+  const folder = join(tempFolder(), "rollouts");
+  write(join(folder, "1.jsonl"), toLines([line, { output: line.output }, { ...line, score: "high" }, line]));
+  expect(await searchedLines(folder, "needle")).toEqual([1, 4]);
+  expect(await fastLines(folder, "needle")).toEqual([1, 4]);
+});
+
 test("a phrase between spaces counts only in a turn's text, and not across turns", async () => {
   const input = "<|im_start|>user\nGo.<|im_end|>\n<|im_start|>assistant\n";
   const rows = [

@@ -81,7 +81,7 @@ export function hitInTurn(
       end = Math.min(string.close, at + margin);
       while (end < string.close && bytes[end] !== SPACE) end++;
       const snippet = hitIn(decodeString(bytes, start, end), layout, phrase);
-      // Only a search without an index needs snippets, and nothing else has checked its lines.
+      // Only a search without an index needs snippets, and its lines have not been checked yet.
       if (snippet !== null) return !phrase.needsSnippet || isJson() ? snippet : null;
     }
     at = next(Math.max(at, end) + 1);

@@ -1,6 +1,7 @@
 import { describeError } from "../../lib/errors";
 import { TRUNCATED } from "../../lib/formats/json";
-import { type LineSpan, parseLine } from "../../lib/formats/json-lines";
+import { decodeLine, type LineSpan, parseLine } from "../../lib/formats/json-lines";
+import { SpanReader } from "../../lib/io/span-reader";
 import { snippetOf } from "../../lib/snippet";
 import { canProbe, phraseOf } from "../containers/anchors";
 import { isUnreadable } from "../containers/find-in-part";
@@ -33,13 +34,12 @@ export function singlePhrase([only, second]: Term[], runs: LocatedRun[]): TextTe
     : null;
 }
 
-/** Reports matches in file and line order. Returns the parts that could not be read. `parsesMatches` also checks each matching line against its schema, which is much slower. */
+/** Reports matches in file and line order. Returns the parts that could not be read. */
 export async function listLinesWith(
   term: TextTerm,
   runs: LocatedRun[],
   signal: AbortSignal,
   onMatch: OnMatch,
-  { parsesMatches }: { parsesMatches: boolean } = { parsesMatches: false },
 ): Promise<Gap[]> {
   const phrase = await phraseOf(term, true);
   const files = runs.flatMap(({ records, source }) =>
@@ -56,10 +56,8 @@ export async function listLinesWith(
         const { lines, offsets, lengths, snippets, broken, failure, isLast } = next.value;
         for (const { line, isUnterminated } of broken) search.skip(line, isUnterminated);
         for (const [at, line] of lines.entries()) {
-          const snippet = snippets[at] ?? null;
-          if (snippet === null || parsesMatches)
-            await search.readLine({ line, offset: offsets[at] ?? 0, length: lengths[at] ?? 0 });
-          else onMatch(search.file, line, snippet);
+          const span = { line, offset: offsets[at] ?? 0, length: lengths[at] ?? 0 };
+          await search.readLine(span, snippets[at] ?? null);
         }
         search.damage.failure ??= failure;
         isDone = isLast;
@@ -73,14 +71,15 @@ export async function listLinesWith(
   return gaps;
 }
 
-/** Parses the lines of one file that the raw byte search could not decide. */
+/** Parses the lines of one file that the raw byte search could not rule out. */
 class FileSearch {
   readonly damage: Damage = { skippedLines: 0, firstSkipped: null, endsMidLine: false, failure: null };
   readonly file: string;
   readonly layout: NonNullable<RecordFile["layout"]>;
-  private reader: ReturnType<RecordFormat["container"]["open"]> | undefined;
+  private format: RecordFormat | undefined;
+  private reader: SpanReader | undefined;
 
-  /** The format is loaded lazily, since most searches need no schema. */
+  /** The format is loaded lazily, since a file with no candidate lines needs no schema. */
   constructor(
     readonly record: RecordFile,
     private readonly loadFormat: () => Promise<RecordFormat>,
@@ -92,10 +91,14 @@ class FileSearch {
     this.layout = record.layout as NonNullable<RecordFile["layout"]>;
   }
 
-  async readLine(span: LineSpan): Promise<void> {
-    const format = await this.loadFormat();
-    this.reader ??= format.container.open(this.file, this.signal);
-    this.decide(format, span.line, (await this.reader(span)).text);
+  /** With a `snippet`, the phrase is known to be in the line, which matches if it is a valid record. */
+  async readLine(span: LineSpan, snippet: string | null): Promise<void> {
+    const format = (this.format ??= await this.loadFormat());
+    this.reader ??= new SpanReader(this.file, this.signal);
+    const text = decodeLine(await this.reader.read(span));
+    if (snippet === null) this.decide(format, span.line, text);
+    else if ("problem" in parseLine(text, format.schema)) this.skip(span.line, false);
+    else this.onMatch(this.file, span.line, snippet);
   }
 
   async readAll(): Promise<void> {
