@@ -1,4 +1,6 @@
 import { getOrAdd } from "../../lib/collections";
+import { sum } from "../../lib/stats/basic";
+import { seededRandom } from "../../lib/stats/random";
 import { joinParts } from "../../lib/text";
 import { termFor } from "../query/query";
 import { RowsByCode, usedWords } from "../rollouts/columns";
@@ -73,6 +75,17 @@ export function findPools(runs: OpenRun[], subject: Subject | null): Pool[] {
     }
   }
   return [...pools.values()] as Pool[];
+}
+
+/** About `size` of the pool's attempts, or all if it has no more. The choice is random, but the same each time. */
+export function samplePool(pool: Pool, size: number): Pool {
+  const share = size / sum(pool.members.map(({ rows }) => rows.length));
+  const random = seededRandom(1);
+  const members = pool.members.map((member) => ({
+    ...member,
+    rows: member.rows.filter(() => random() < share),
+  }));
+  return { ...pool, members: members as Pool["members"] };
 }
 
 /** The attempts of all the pool's members, concatenated. */

@@ -9,7 +9,7 @@ import type { Detail } from "../rollouts/source-analysis";
 import type { Subject } from "../rollouts/analysis-figures";
 import { judgeSlices, type Observations, type Slice } from "./cells";
 import { fieldCells, resolveFields, sliceableFields, wordCells } from "./field-slices";
-import { conditionTerm, findPools, observationsOf, type Pool } from "./pools";
+import { conditionTerm, findPools, observationsOf, type Pool, samplePool } from "./pools";
 import { flagCells, lengthCells, partSlice } from "./slices";
 import type { WeakSpots, WeakSpotsPage } from "./views";
 import { MIN_TASKS } from "./wording";
@@ -19,8 +19,9 @@ const MAX_LABEL_VALUES = 12;
 // A source may round each side's score to six decimals.
 const ROUNDING = 2e-6;
 const NEVER_SUGGESTED = ["score", "delta", "advantage", "task", "group", "mark", "side", "split", "env"];
-// Each field costs a pass over the rollouts.
+// Each field costs a pass over a sample of the attempts.
 const MAX_TRIED_FIELDS = 20;
+const SAMPLED_ATTEMPTS = 20_000;
 
 export interface WeakSpotOptions {
   subject?: Subject | null;
@@ -75,7 +76,9 @@ export async function findWeakSpots(
       env: pool.env,
       ...judged,
       suggestedField:
-        judged.tested === 0 && overall.tasks >= MIN_TASKS ? await testableField(pool, all, pace) : null,
+        judged.tested === 0 && overall.tasks >= MIN_TASKS
+          ? await testableField(samplePool(pool, SAMPLED_ATTEMPTS), pace)
+          : null,
       unrecorded: fields.filter((field) => !slices.some(({ by, cells }) => by === field && cells.length > 0)),
       questions: (detail?.questions ?? []).map((list) => ({
         ...list,
@@ -127,7 +130,8 @@ function slicesOf(pool: Pool, of: Observations, fields: string[], detail: Detail
 }
 
 /** The first field whose cells can be tested. The score and its parts would stand out by definition, so they are skipped. */
-async function testableField(pool: Pool, of: Observations, pace: () => unknown): Promise<string | null> {
+async function testableField(pool: Pool, pace: () => unknown): Promise<string | null> {
+  const of = observationsOf(pool);
   const runs = pool.members.map(({ run }) => run);
   const parts = runs.flatMap(({ table }) => table.partNames().flatMap((name) => [name, PART_PREFIX + name]));
   const skipped = new Set([...NEVER_SUGGESTED, ...parts, pool.members[0].scoring.figure.name]);
