@@ -95,8 +95,9 @@ export function WeakSpotsTable({
         ))}
       </TableFrame>
       <p class="muted weak-spots-key">
-        {countColumn(table)} counts every repeat of a task. Adds is a slice's contribution to the overall
-        figure. {joinParts([figure.note, ...describeOmitted(table)], " ")}
+        A task with several {table.noun}s counts once under Tasks, and once per {table.noun} under{" "}
+        {countColumn(table)}. Adds is a slice's contribution to the overall figure.{" "}
+        {joinParts([figure.note, ...describeOmitted(table)], " ")}
       </p>
       {questions.map((list) => (
         <Questions key={list.key} list={list} listed={listedQuestions} onFilter={onFilter} />
