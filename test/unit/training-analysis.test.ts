@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { tableFromIPC } from "apache-arrow";
 import { parquetReadObjects } from "hyparquet";
 import { describe, expect, test } from "vitest";
-import { compareScores } from "../../src/core/analysis/compare";
+import { compareRuns, compareScores } from "../../src/core/analysis/compare";
+import { findPools, samplePool } from "../../src/core/analysis/pools";
 import { findRanges } from "../../src/core/analysis/ranges";
 import { findWeakSpots } from "../../src/core/analysis/weak-spots";
 import { describeCompared, weakSpotsVerdict } from "../../src/core/analysis/wording";
@@ -296,4 +297,29 @@ describe("an export of a training run", () => {
       ]).toEqual([bytes, count, true]);
     });
   });
+});
+
+test("weak spots suggests a field that can be tested, from a sample spread over the run", async () => {
+  const rows = times(400, (at) => ({
+    input: `task ${at}`,
+    score: at % 2,
+    all: "x",
+    topic: at < 200 ? "a" : "b",
+  }));
+  const run = await openRun(writeRun({ rollouts: { 1: rows.map((row) => ({ ...row, output: "4" })) } }));
+  expect((await findWeakSpots([run], {}, signal))[0]!.suggestedField).toBe("topic");
+  const pool = findPools([run], null)[0]!;
+  const sampled = samplePool(pool, 100).members[0].rows;
+  for (const half of [sampled.filter((row) => row < 200), sampled.filter((row) => row >= 200)])
+    expect(Math.abs(half.length - 50)).toBeLessThan(20);
+  expect(samplePool(pool, 400).members[0].rows).toEqual(pool.members[0].rows);
+});
+
+test("a note on failures comes with a query that finds them", async () => {
+  const failed = { ...episode(3), ok: false, errors: [{ type: "SandboxError", message: "It stopped." }] };
+  const flaky = await openRun(writeEpisodes([episode(1), episode(2), failed]));
+  const base = await openRun(writeEpisodes([1, 2, 3].map((id) => episode(id))));
+  const { notes, failures } = await compareRuns([base, flaky], {}, signal);
+  expect(failures).toEqual([{ note: notes[0], path: flaky.located.path, filter: "flag:failed" }]);
+  expect([...(await findRows(flaky, parseQuery(failures[0]!.filter), signal))]).toEqual([0, 0, 1]);
 });

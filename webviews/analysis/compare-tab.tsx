@@ -24,6 +24,7 @@ import { QueryStatus } from "../common/states";
 import { Table } from "../common/table";
 import { useQuery } from "../common/use-query";
 import { api, type TabProps } from "./api";
+import { Notes } from "./notes";
 import type { Pooled } from "../../src/core/rollouts/analysis-figures";
 
 // More would push the regressions off screen.
@@ -86,16 +87,12 @@ export function CompareTab({ revision, runs, onExplain }: TabProps & { onExplain
 }
 
 function Result({ paths, comparison }: { paths: string[]; comparison: Comparison<ShownTask> }): VNode {
-  const { pooled, notes } = comparison;
+  const { pooled, notes, failures } = comparison;
   const compared = describeCompared(comparison);
   return (
     <>
       {compared !== null && <p>{compared}</p>}
-      {notes.map((note) => (
-        <Notice key={note} tone="warning">
-          {note}
-        </Notice>
-      ))}
+      <Notes notes={notes} failures={failures} />
       {pairingsOf(comparison).map((pairing) => (
         <PairingResult key={pairing.env} {...{ paths, pairing, pooled }} />
       ))}

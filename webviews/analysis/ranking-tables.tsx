@@ -13,6 +13,7 @@ import { oneLine } from "../../src/lib/text";
 import { Fold, IconButton, Link, Notice } from "../common/controls";
 import { saveState } from "../common/host";
 import { Table } from "../common/table";
+import { Notes } from "./notes";
 import { FIRST_VIEW, type GridView } from "./task-grid";
 
 // The interval chart's column comes after the intervals' numbers.
@@ -28,11 +29,7 @@ export function RankingTables({ ranking, onShowTasks, onBaseline }: RankingTable
   return (
     <>
       <p>{oneLine(describeRanking(ranking))}</p>
-      {ranking.notes.map((note) => (
-        <Notice key={note} tone="warning">
-          {note}
-        </Notice>
-      ))}
+      <Notes notes={ranking.notes} failures={ranking.failures} />
       {ranking.standings.map((standings, environment) => (
         <StandingsTables
           key={standings.env}

@@ -52,14 +52,12 @@ export async function compareRuns(
       if (measured && metric.isWorthShowing([measured])) pairings[at]?.metrics.push(measured);
     }
   }
+  const failed = describeFailures([first, second].map((side) => ({ ...side, name: runName(side.run.card) })));
   return {
     ...comparison,
     gate: margin === undefined ? null : gateScore(paired, margin),
-    notes: [
-      ...describeFailures([first, second].map((side) => ({ ...side, name: runName(side.run.card) }))),
-      ...comparison.notes,
-      ...notes,
-    ],
+    notes: [...failed.notes, ...comparison.notes, ...notes],
+    failures: failed.failures,
   };
 }
 
@@ -100,6 +98,7 @@ function comparisonOf({ sides, keys, groups, notes }: PairedRuns): Comparison {
     pooled,
     gate: null,
     notes,
+    failures: [],
   };
 }
 

@@ -47,11 +47,13 @@ export async function rankRuns(lined: RankedRuns, signal: AbortSignal, margin?: 
       for (const [at, one] of measures.entries()) if (one) ranked[index]?.[at]?.metrics.push(one);
     }
   }
+  const failed = describeFailures(sides);
   return {
     baseline: sides[0].name,
     comparisons: sides.length - 1,
     standings: groups.map((group, index) => standingsOf(group, ranked[index] ?? [])),
-    notes: [...describeFailures(sides), ...lined.notes, ...notes],
+    notes: [...failed.notes, ...lined.notes, ...notes],
+    failures: failed.failures,
   };
 }
 

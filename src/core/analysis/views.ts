@@ -62,6 +62,14 @@ export interface Comparison<Task = PairedTask> extends Pairing<Task> {
   /** Null unless a margin was given. */
   gate: GateResult | null;
   notes: string[];
+  failures: FailedRollouts[];
+}
+
+/** The rollouts that a note on failures counts, as a run and a query. */
+export interface FailedRollouts {
+  note: string;
+  path: string;
+  filter: string;
 }
 
 export interface Compared {
@@ -133,6 +141,7 @@ export interface Ranking {
   /** One for each environment. */
   standings: Standings[];
   notes: string[];
+  failures: FailedRollouts[];
 }
 
 export interface Standings {

@@ -25,6 +25,9 @@ export function describeInterval(
   return interval ? interval.map(format).join(" to ") : "–";
 }
 
+/** The words of a note that a view links to the failed rollouts. */
+export const FIND_FAILURES = "search for flag:failed";
+
 const ADDS = "Adds";
 const STANDS_OUT = "Stands out";
 
