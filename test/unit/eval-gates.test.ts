@@ -1,5 +1,5 @@
 import { appendFileSync, readFileSync, rmSync, utimesSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { describe, expect, test } from "vitest";
 import { compareRuns } from "../../src/core/analysis/compare";
 import { judgeChange } from "../../src/core/analysis/gate";
@@ -318,6 +318,60 @@ describe("a file of gates", () => {
       outcome: "pass",
       candidate: expect.stringMatching(/new.validation@0$/),
     });
+  });
+
+  test("runs that record no time are ordered by a date in their names, and never by doubtful file times", async () => {
+    const newestOf = async (secondsByName: Record<string, number>) => {
+      const folder = tempFolder();
+      for (const [name, seconds] of Object.entries(secondsByName)) {
+        const file = write(join(folder, name, "traces.jsonl"), toLines(times(12, (at) => episode(at))));
+        utimesSync(file, 1e9 + seconds, 1e9 + seconds);
+      }
+      const limits = [{ metric: "score", min: 0 }];
+      const gate = await check({ candidate: join(folder, "*"), baseline: undefined, limits });
+      return gate.problems[0]?.message ?? relative(folder, gate.candidate);
+    };
+    expect(await newestOf({ "a_2026-03-01_09-00": 0, "b_2026-02-01_10-00": 60 })).toBe("a_2026-03-01_09-00");
+    expect(await newestOf({ "20260301_1100": 0, "20260301_0900": 60 })).toBe("20260301_1100");
+    expect(await newestOf({ "step-900": 0, "step-1000": 1 })).toBe("step-1000");
+    expect(await newestOf({ apple: 60, pear: 0 })).toBe("apple");
+    expect(await newestOf({ "step-900": 60, "step-1000": 0 })).toContain("whether step-900 or step-1000");
+    expect(await newestOf({ apple: 1, pear: 0 })).toContain("whether apple or pear");
+  });
+
+  test("a limit on a metric fails if crashes took its value from many rollouts", async () => {
+    const runWith = (first: object) =>
+      writeValidation("run", {
+        0: times(200, (at) => ({ input: `Task ${at % 100}`, ...(at < 80 ? first : { score: 1, acc: 1 }) })),
+      });
+    const crashed = runWith({ score: null });
+    const whole = runWith({ score: 1, acc: 1 });
+    const level = [{ metric: "acc", min: 0.9 }];
+    for (const gate of [
+      { baseline: undefined, limits: level },
+      { baseline: whole, limits: [{ metric: "acc", max_drop: 0.05 }] },
+    ])
+      expect((await check({ candidate: crashed, ...gate })).findings).toMatchObject([
+        ["eval-gate-too-few-tasks", expect.anything(), expect.stringContaining("no value of acc for 80 of")],
+      ]);
+    const optional = runWith({ score: 1 });
+    expect((await check({ candidate: optional, baseline: undefined, limits: level })).outcome).toBe("pass");
+  });
+
+  test("fails if over 5% of a file's lines are unreadable, in the candidate or the baseline", async () => {
+    const runWith = (unreadable: number) => {
+      const run = writeValidation("run", { 0: times(100 - unreadable, () => 1) });
+      const file = join(run, "validation", "0.jsonl");
+      const [first, ...rest] = readFileSync(file, "utf8").split("\n");
+      write(file, [first, ...times(unreadable, () => '{"input": "Solve'), ...rest].join("\n"));
+      return run;
+    };
+    const outcomeOf = async (candidate: string, baseline?: string) =>
+      (await check({ candidate, baseline, limits: [{ query: "hack", max: 0 }] })).checks[0];
+    const unreadable = { outcome: "too_few_tasks", shortfall: { kind: "unreadable" } };
+    expect(await outcomeOf(runWith(5))).toMatchObject({ outcome: "pass" });
+    expect(await outcomeOf(runWith(6))).toMatchObject(unreadable);
+    expect(await outcomeOf(runWith(0), runWith(50))).toMatchObject(unreadable);
   });
 
   test("a glob that matches one file of a run means only that file", async () => {

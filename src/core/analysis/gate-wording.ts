@@ -32,6 +32,8 @@ export function describeCheck(check: GateCheck): string {
 function describeShortfall({ name, pairedTasks, baselineTasks, shortfall }: GateCheck): string {
   if (shortfall?.kind === "cut-short")
     return "a file of one of the runs is truncated or corrupt. Replace it with a complete copy.";
+  if (shortfall?.kind === "unreadable")
+    return `over ${100 - MIN_PAIRED_PERCENT}% of the records are unreadable, which could hide a loss. ${shortfall.message}`;
   if (shortfall?.kind === "unfinished")
     return `${shortfall.message} ${shortfall.isBaseline ? "The baseline defines the tasks to check, so finish it." : "Finish it, or give the gate a baseline."}`;
   if (shortfall) {
@@ -39,7 +41,7 @@ function describeShortfall({ name, pairedTasks, baselineTasks, shortfall }: Gate
     const against = baseline
       ? `, against ${grouped(baseline.count)} of the baseline's ${grouped(baseline.total)}`
       : "";
-    return `there is no score for ${grouped(candidate.count)} of the candidate's ${plural(candidate.total, "rollout")}${against}. That could hide a loss, so run them again.`;
+    return `there is no ${name === "score" ? name : `value of ${name}`} for ${grouped(candidate.count)} of the candidate's ${plural(candidate.total, "rollout")}${against}. That could hide a loss, so run them again.`;
   }
   if (baselineTasks === 0) return `no task has a value for ${name} to check against.`;
   if (100 * pairedTasks < MIN_PAIRED_PERCENT * baselineTasks)

@@ -3,7 +3,7 @@ import { standardDeviation } from "../../lib/stats/clustered";
 import { areCopies, gapsOf } from "../sources/open-runs";
 import { measure, POWER_Z_SUM } from "./measure";
 import { measuresOf, type PairedRuns, type Side, type TaskGroup } from "./paired-runs";
-import { countUnscored } from "./unscored";
+import { countUnmeasured, countUnscored } from "./unscored";
 import type { GateCheck, GateOutcome, GateResult, Shortfall, Unscored } from "./views";
 import { describeRollouts, MIN_PAIRED_PERCENT, MIN_TASKS } from "./wording";
 
@@ -90,16 +90,21 @@ export function shortfallOf(
   candidate: Side,
   baseline: Side | null,
   env: string | null,
-  { isScore }: GatedValues,
+  values: GatedValues,
 ): Shortfall | null {
-  const gaps = gapsOf(baseline ? [candidate.run, baseline.run] : [candidate.run]);
-  if (gaps.some(({ isCutShort }) => isCutShort)) return { kind: "cut-short" };
+  const runs = baseline ? [candidate.run, baseline.run] : [candidate.run];
+  if (gapsOf(runs).some(({ isCutShort }) => isCutShort)) return { kind: "cut-short" };
+  const unreadable = runs
+    .flatMap(({ reader }) => reader.gaps())
+    .find(({ skippedShare = 0 }) => 100 * skippedShare > 100 - MIN_PAIRED_PERCENT + 1e-9);
+  if (unreadable) return { kind: "unreadable", message: unreadable.message };
   const unfinished = gapsOf([(baseline ?? candidate).run]).find(({ isUnfinished }) => isUnfinished);
   if (unfinished) return { kind: "unfinished", message: unfinished.message, isBaseline: baseline !== null };
-  if (!isScore) return null;
   // Crashes are seldom random, so the rollouts that survive can hide a loss even if every task still pairs.
-  const own = countUnscored(candidate, env);
-  const other = baseline && countUnscored(baseline, env);
+  const countMissing = (side: Side, column: Float64Array): Unscored =>
+    values.isScore ? countUnscored(side, env) : countUnmeasured(side, env, column);
+  const own = countMissing(candidate, values.candidate);
+  const other = baseline && countMissing(baseline, values.baseline);
   const scoredShare = (unscored: Unscored | null): number =>
     unscored?.count ? 1 - unscored.count / unscored.total : 1;
   return 100 * scoredShare(own) < MIN_PAIRED_PERCENT * scoredShare(other) - 1e-9

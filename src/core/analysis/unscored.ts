@@ -1,3 +1,4 @@
+import { countWhere, groupBy } from "../../lib/collections";
 import type { OpenRun } from "../rollouts/open-run";
 import { ENV, SPLIT, STEP } from "../rollouts/row";
 import { policyRows } from "../rollouts/steps";
@@ -8,6 +9,23 @@ import type { Unscored } from "./views";
 export function countUnscored(side: Side, env: string | null): Unscored {
   const { scored, unscored } = attemptsOf(side, env);
   return { count: unscored.length, total: unscored.length + scored.length };
+}
+
+/**
+ * Counts the attempts that have no value for a metric because they failed or were never scored. A metric that only some
+ * finished attempts record is not missing from the others, nor from an environment that does not record it.
+ */
+export function countUnmeasured({ run, chosen }: Side, env: string | null, values: Float64Array): Unscored {
+  const { table } = run;
+  const unscored = unscoredRows(run);
+  const isUnscored = new Set(unscored.length < table.attemptStarts.length ? unscored : []);
+  const hasFailed = table.numbers("hasAttemptFailed");
+  const hasCrashed = (row: number): boolean => hasFailed[row] === 1 || isUnscored.has(row);
+  const hasValue = (row: number): boolean => !Number.isNaN(values[row]);
+  const rows = [...groupBy(chosen.rows, (row) => table.word(ENV, row))]
+    .filter(([name]) => env === null || [env, ""].includes(name))
+    .flatMap(([, own]) => (own.some(hasValue) || own.every(hasCrashed) ? own : []));
+  return { count: countWhere(rows, (row) => hasCrashed(row) && !hasValue(row)), total: rows.length };
 }
 
 /**

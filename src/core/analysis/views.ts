@@ -183,7 +183,7 @@ export interface GateResult {
   checks: GateCheck[];
 }
 
-/** How many of a run's attempts have no score. */
+/** How many of a run's attempts have no score, or no value for a gated metric. */
 export interface Unscored {
   count: number;
   total: number;
@@ -192,6 +192,8 @@ export interface Unscored {
 export type Shortfall =
   /** A file is truncated, so an unknown number of tasks is missing. */
   | { kind: "cut-short" }
+  /** So many records of a file were skipped that the rest cannot stand for it. */
+  | { kind: "unreadable"; message: string }
   | { kind: "unfinished"; message: string; isBaseline: boolean }
   | { kind: "unscored"; candidate: Unscored; baseline: Unscored | null };
 

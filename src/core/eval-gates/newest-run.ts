@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
-import { readdir } from "node:fs/promises";
+import { readdir, stat } from "node:fs/promises";
 import { basename, dirname, join, relative, sep } from "node:path";
 import picomatch from "picomatch";
 import { UserError } from "../../lib/errors";
+import { byName } from "../../lib/order";
 import { displayPath } from "../../lib/paths";
 import { byCodePoint, grouped, plural } from "../../lib/text";
 import type { LocatedRun } from "../rollouts/run";
@@ -19,6 +20,11 @@ export interface GatedRun {
 }
 
 const GLOB = /[*?[{]/;
+/** A date, and any time after it, as in `2026-05-01_10-00-00` or `20260501T1000`. */
+const TIMESTAMP =
+  /(?<!\d)20\d\d(-?)(?:0[1-9]|1[0-2])\1[0-3]\d(?:[T_ /-]{1,2}[0-2]\d(?:[:_-]?[0-5]\d){1,2})?(?!\d)/;
+// Runs whose files changed this close together were probably copied, unpacked or checked out.
+const COPIED_WITHIN_MS = 5000;
 const DATED_NAME = /^\d{4}-\d\d-\d\d/;
 
 /** The run at an absolute path or, for a glob or a folder of runs, the newest that matches. */
@@ -39,7 +45,7 @@ export async function locateGatedRun(given: string, signal: AbortSignal): Promis
   // If a folder before the glob is missing, searching its parent could walk the whole disk for nothing.
   const found = picomatch.scan(pattern).base === "" ? await discoverRuns(folder, { signal }) : [];
   const runs = found.filter((run) => matches(run.path) || run.records.some(({ file }) => matches(file)));
-  const newest = await newestOf(runs, displayPath(path), signal);
+  const newest = await newestOf(runs, folder, displayPath(path), signal);
   await assertNoLaterFile(newest.path, runs, matches);
   return {
     located: await locateRun(
@@ -68,11 +74,24 @@ function matchedPath(
   );
 }
 
-async function newestOf(runs: LocatedRun[], name: string, signal: AbortSignal): Promise<LocatedRun> {
+interface DatedRun {
+  run: LocatedRun;
+  /** Its path from the folder that was searched. */
+  name: string;
+  time: number;
+}
+
+async function newestOf(
+  runs: LocatedRun[],
+  folder: string,
+  name: string,
+  signal: AbortSignal,
+): Promise<LocatedRun> {
   const dated = [];
   for (const run of runs) {
     const { time, environment } = (await run.open(signal)).card();
-    dated.push({ run, environment, time: Date.parse(time ?? "") || 0 });
+    const own = relative(folder, run.path).replaceAll(sep, "/");
+    dated.push({ run, name: own, environment, time: Date.parse(time ?? "") || 0 });
   }
   const benchmarks = new Set(dated.flatMap(({ environment }) => environment ?? []));
   if (benchmarks.size > 1)
@@ -83,7 +102,42 @@ async function newestOf(runs: LocatedRun[], name: string, signal: AbortSignal): 
     .sort((one, other) => one.time - other.time || byCodePoint(one.run.path, other.run.path))
     .at(-1);
   if (!newest) throw new UserError(`${name} matches no run. Check the pattern, and that the eval has run.`);
-  return newest.run;
+  const areRecorded = !(await Promise.all(dated.map(isFileTime))).includes(true);
+  return (areRecorded ? newest : newestByName(dated, name)).run;
+}
+
+/** A run that records no time is dated by its files. */
+async function isFileTime({ run, time }: DatedRun): Promise<boolean> {
+  for (const file of run.files) {
+    const stats = await stat(file).catch(() => null);
+    if (stats && Math.abs(stats.mtimeMs - time) <= 1) return true;
+  }
+  return false;
+}
+
+/**
+ * Copying a run resets its files' times, so a date in the names overrides them. Without one, this throws if the times
+ * are in doubt, since an older run must not pass in place of the newest.
+ */
+function newestByName(byTime: DatedRun[], pattern: string): DatedRun {
+  const stampOf = ({ name }: DatedRun): string => TIMESTAMP.exec(name)?.[0].replace(/\D/g, "") ?? "";
+  let rivals = byTime;
+  if (byTime.every(stampOf)) {
+    const latest = byTime.map(stampOf).sort().at(-1);
+    rivals = byTime.filter((run) => stampOf(run) === latest);
+  }
+  const newest = rivals.at(-1) as DatedRun;
+  const shapeOf = ({ name }: DatedRun): string => name.replace(/\d+/g, "0");
+  const rival = rivals.findLast((other) =>
+    shapeOf(other) === shapeOf(newest)
+      ? byName(other.name, newest.name) > 0
+      : newest.time - other.time < COPIED_WITHIN_MS,
+  );
+  if (rival)
+    throw new UserError(
+      `Cannot tell whether ${newest.name} or ${rival.name} is the newest run of ${pattern}: they are dated only by their files' times, which copying resets. Name one run, or put the date and time in the names.`,
+    );
+  return newest;
 }
 
 /** An eval that crashed at its start leaves a log that is not a run, and an older run must not pass in its place. */

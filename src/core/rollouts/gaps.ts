@@ -12,6 +12,8 @@ const WRITING_MS = 60_000;
 export interface Damage {
   skippedLines: number;
   firstSkipped: number | null;
+  /** How many lines could be read, if known. */
+  readLines?: number;
   /** The last line is incomplete. */
   endsMidLine: boolean;
   /** Why the file could not be read to the end. */
@@ -23,7 +25,7 @@ export async function gapsIn(
   damage: Damage,
   unit: Container["unit"] = "line",
 ): Promise<Gap[]> {
-  const { failure, endsMidLine, firstSkipped } = damage;
+  const { failure, endsMidLine, firstSkipped, readLines } = damage;
   const name = displayPath(file);
   const skipped = damage.skippedLines - Number(endsMidLine);
   const gaps: Gap[] = [];
@@ -31,6 +33,7 @@ export async function gapsIn(
     gaps.push({
       message: `${name}: skipped ${plural(skipped, unit)} that could not be read, ${skipped > 1 ? "the first " : ""}at ${unit} ${firstSkipped ?? 0}. Run \`rollscope check\` for details.`,
       isCutShort: false,
+      ...(readLines !== undefined && { skippedShare: skipped / (skipped + readLines) }),
     });
   if (failure !== null)
     gaps.push({
@@ -51,7 +54,7 @@ export async function gapsIn(
 }
 
 /** For files that contain one record each. A run can have thousands of them. */
-export function gapsOfFiles(skipped: string[]): Gap[] {
+export function gapsOfFiles(skipped: string[], total: number): Gap[] {
   const [first] = skipped;
   if (first === undefined) return [];
   const files = skipped.length === 1 ? "a file" : plural(skipped.length, "file");
@@ -60,6 +63,7 @@ export function gapsOfFiles(skipped: string[]): Gap[] {
     {
       message: `Skipped ${files} that could not be read, ${example}. Run \`rollscope check\` for details.`,
       isCutShort: false,
+      skippedShare: skipped.length / total,
     },
   ];
 }

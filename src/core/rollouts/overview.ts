@@ -31,6 +31,8 @@ export interface Gap {
   hasNoFinding?: boolean;
   /** The run's own records show that it has fewer rollouts than were planned, or did not end. */
   isUnfinished?: boolean;
+  /** The fraction of a file's records, or of a run's one-record files, that could not be read. */
+  skippedShare?: number;
 }
 
 /** One policy's rewards on a set of tasks. */

@@ -17,7 +17,7 @@ import { gapsIn, gapsOfFiles } from "./gaps";
 import type { Gap } from "./overview";
 import { cacheEntryOf, loadIndex, rememberIndex, saveIndex } from "./index-cache";
 import type { FormatLoader, RecordFile, RecordFormat } from "./record-format";
-import { numberIn, type Segment } from "./segment";
+import { countLines, numberIn, type Segment } from "./segment";
 import { MAX_OPEN_COLUMNS, type SegmentBuilder } from "./segment-builder";
 
 // Parsing a smaller run again is as fast as loading its cached indexes.
@@ -168,14 +168,19 @@ export class RunIndex {
   async gaps(files: readonly IndexedFile[] = this.files): Promise<Gap[]> {
     const isDocument = ({ format }: IndexedFile): boolean => format.container.unit === "file";
     const skipped = files.filter((file) => isDocument(file) && file.index && !this.isWhole([file]));
-    const gaps = gapsOfFiles(skipped.map(({ record }) => record.file));
+    const gaps = gapsOfFiles(
+      skipped.map(({ record }) => record.file),
+      files.filter(isDocument).length,
+    );
     for (const { record, format, index } of files.filter((file) => !isDocument(file))) {
       if (!index) continue;
       const { problems, problemCount: skippedLines, failure, segment } = index;
       const last = problems.at(-1);
       const lastGood = segment.rows === 0 ? 0 : numberIn(segment.numbers.get("line"), segment.rows - 1);
       const endsMidLine = last?.problem === TRUNCATED && last.line > lastGood;
-      const damage = { skippedLines, firstSkipped: problems[0]?.line ?? null, endsMidLine, failure };
+      const firstSkipped = problems[0]?.line ?? null;
+      const readLines = skippedLines > 0 ? countLines(segment) : undefined;
+      const damage = { skippedLines, firstSkipped, readLines, endsMidLine, failure };
       gaps.push(...(await gapsIn(record, damage, format.container.unit)));
     }
     const [message] = files.flatMap(describeSkippedFields);

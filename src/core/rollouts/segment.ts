@@ -36,6 +36,15 @@ export function numberIn(column: NumberColumn | undefined, row: number): number 
   return typeof column === "number" ? column : (column?.[row] ?? NaN);
 }
 
+/** The number of lines that the rows came from. One line can give several rows. */
+export function countLines({ numbers, rows }: Segment): number {
+  const lines = numbers.get("line");
+  let count = 0;
+  for (let row = 0; row < rows; row++)
+    if (row === 0 || numberIn(lines, row) !== numberIn(lines, row - 1)) count++;
+  return count;
+}
+
 export function codeIn({ codes }: WordColumn, row: number): number {
   return typeof codes === "number" ? codes : (codes[row] ?? 0);
 }
