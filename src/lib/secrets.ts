@@ -24,7 +24,12 @@ export class Redactor {
   constructor(knownSecrets: string[]) {
     const spellings = knownSecrets
       .filter((secret) => secret.length >= MIN_KNOWN_LENGTH)
-      .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), percentEncoded(secret)])
+      .flatMap((secret) => [
+        secret,
+        JSON.stringify(secret).slice(1, -1),
+        percentEncoded(secret),
+        ...base64Spellings(secret),
+      ])
       // Longest first, since one secret may start with another.
       .sort((a, b) => b.length - a.length)
       .map((secret) => secret.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
@@ -125,6 +130,17 @@ export class Redactor {
 function percentEncoded(secret: string): string {
   // The round trip replaces lone surrogates, on which `encodeURIComponent` throws.
   return encodeURIComponent(Buffer.from(secret).toString());
+}
+
+/** What a secret looks like inside longer Base64, at each of the three alignments. */
+function base64Spellings(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  return [0, 1, 2].map((offset) =>
+    Buffer.concat([Buffer.alloc(offset), bytes])
+      .toString("base64")
+      // The characters at either end also depend on the neighbouring bytes.
+      .slice(Math.ceil((4 * offset) / 3), Math.floor((4 * (offset + bytes.length)) / 3)),
+  );
 }
 
 function isJsonContainer(text: string): boolean {

@@ -46,6 +46,9 @@ const SECRETS: [string, string, string][] = [
   ["Cookie: §\nHost: a", `sid=${random(32)}; theme=dark`, "cookie"],
   ["WANDB_API_KEY=§", HEX, "api-key"],
   ["wandb login §", HEX, "token"],
+  ["wandb login --relogin --host https://wandb.a.test §", HEX, "token"],
+  ["redis-cli -h cache -a § ping", "Xk2v9Qp4z", "password"],
+  ["    client-key-data: §\n", btoa(PEM), "private-key"],
   ["PGPASSWORD=§ psql", "hunter22", "password"],
   ['connect(password="§")', "Summer2024!", "password"],
   ["password: §", "GDvwlMxsewymCjbq", "password"],
@@ -96,6 +99,7 @@ describe.each(SECRETS)("in %j", (around, secret, kind) => {
 
 test.each([
   "password = get_password()",
+  `client-certificate-data: ${btoa(`-----BEGIN CERTIFICATE-----\n${random(64)}`)}`,
   "password = hashed2",
   "token = self.oauth2_token",
   "secret = b64decode(x)",
@@ -295,3 +299,8 @@ test.skipIf(!existsSync(SAMPLES))(
     }
   },
 );
+
+test.each(["", "a", "ab"])("a known secret is replaced inside Base64, after %j", (before) => {
+  const redacted = new Redactor([HEX]).text(btoa(`${before}${HEX}\n`));
+  expect(redacted).toMatch(/^[\w+/]{0,3}\[REDACTED:own-secret\][\w+/=]{0,6}$/);
+});

@@ -61,6 +61,12 @@ const privateKey: Rule = {
   kindOf: (secret) => (looksRandom(secret) || /[A-Za-z\d+/]{60}/.test(secret) ? "private-key" : null),
 };
 
+/** A whole key file in Base64, as in a kubeconfig or a Kubernetes secret. A certificate starts the same way. */
+const encodedPrivateKey: Rule = {
+  pattern: /(?<secret>LS0tLS1CRUdJTi[A-Za-z\d+/]{50}[A-Za-z\d+/]*={0,2})/g,
+  kindOf: (secret) => (atob(secret.slice(0, 64)).includes("PRIVATE KEY") ? "private-key" : null),
+};
+
 function loginPassword(secret: string, { user }: Partial<Record<string, string>>): string | null {
   return secret.length < 4 || secret === user || isPlaceholder(secret) ? null : "password";
 }
@@ -98,7 +104,7 @@ const curlPassword: Rule = {
 
 const commandPassword: Rule = {
   pattern: new RegExp(
-    String.raw`(?:sshpass -p ?|docker login [^\n|;]{0,100}?(?<= )-p |mysql(?:dump)? [^\n|;]{0,100}?(?<= )-p)(?:${QUOTE})?(?<secret>${QUOTED_VALUE})`,
+    String.raw`(?:sshpass -p ?|docker login [^\n|;]{0,100}?(?<= )-p |redis-cli [^\n|;]{0,100}?(?<= )-a |mysql(?:dump)? [^\n|;]{0,100}?(?<= )-p)(?:${QUOTE})?(?<secret>${QUOTED_VALUE})`,
     "g",
   ),
   kindOf: loginPassword,
@@ -115,7 +121,7 @@ const bareKey: Rule = {
 
 const authorization: Rule = {
   pattern: new RegExp(
-    String.raw`(?:bearer|authorization(?:${QUOTE})?\]? ?[:=,] ?(?:${QUOTE})?(?:basic|token)|^basic|^token|wandb login(?: --relogin)?) (?<secret>[\w.~+/-]+={0,2})`,
+    String.raw`(?:bearer|authorization(?:${QUOTE})?\]? ?[:=,] ?(?:${QUOTE})?(?:basic|token)|^basic|^token|wandb login(?: --[a-z-]{1,20}(?:[ =]https?:[\w./:-]{1,200})?){0,4}) (?<secret>[\w.~+/-]+={0,2})`,
     "gi",
   ),
   kindOf: (secret) =>
@@ -175,6 +181,7 @@ const setting: Rule = {
 /** The more specific rules come first, so they choose the marker's name. */
 const RULES = [
   privateKey,
+  encodedPrivateKey,
   token,
   addressPassword,
   addressToken,
@@ -192,7 +199,7 @@ const RULES = [
 
 const ANY_PREFIX = new RegExp(PREFIXES);
 const ANY_KEYWORD =
-  /key|token|secret|pass|pwd|auth|bearer|basic |cookie|credential|wandb.login|curl |mysql|docker login|:\/\/|\\\//i;
+  /key|token|secret|pass|pwd|auth|bearer|basic |cookie|credential|wandb.login|curl |mysql|redis-cli|docker login|LS0tLS1CRUdJTi|:\/\/|\\\//i;
 
 /** False only if no rule can match, and no member of JSON in this text has a secret's name. */
 export function mayContainSecret(text: string): boolean {
