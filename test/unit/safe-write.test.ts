@@ -39,6 +39,18 @@ describe("what a crash leaves", () => {
     expect(list(join(file, ".."))).toEqual([file, ...kept].map((path) => basename(path)).sort());
   });
 
+  test("includes the empty file that reserved the name, on a file system without hard links", async () => {
+    const file = join(tempFolder(), "rows.jsonl");
+    const abandon = () => write(temporaryFor(file).replace(`-${process.pid}-`, `-${DEAD}-`), "whole");
+    abandon();
+    write(file, "");
+    await createSafely(file, "whole");
+    expect(text(file)).toBe("whole");
+    abandon();
+    utimesSync(write(file, ""), 0, 0);
+    await expect(createSafely(file, "whole")).rejects.toThrow(ExistsError);
+  });
+
   test("goes even where the output is there already", async () => {
     const folder = tempFolder();
     mkdirSync(join(folder, LOCK_NAME));

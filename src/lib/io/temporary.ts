@@ -21,13 +21,21 @@ export function temporaryFor(file: string): string {
 /** Removes the temporary files of dead processes. Never throws, since the caller's work does not depend on it. */
 export async function removeAbandonedTemporaries(folder: string): Promise<void> {
   for (const name of await readdir(folder).catch(() => [])) {
-    const [, , machine, pid] = TEMPORARY.exec(name) ?? [];
+    const [, stem = "", machine, pid] = TEMPORARY.exec(name) ?? [];
     if (machine === undefined) continue;
     const path = join(folder, name);
     const stats = await lstat(path).catch(() => null);
     const isStale = stats !== null && Date.now() - stats.mtimeMs > STALE_MS;
-    if (isStale || (machine === MACHINE && !isRunning(Number(pid)))) await removeQuietly(path);
+    if (!isStale && (machine !== MACHINE || isRunning(Number(pid)))) continue;
+    if (stats && stats.size > 0) await removeReservation(join(folder, stem), stats.mtimeMs);
+    await removeQuietly(path);
   }
+}
+
+/** Without hard links, `linkExclusive` reserves the final name with an empty file, which a kill can leave behind. */
+async function removeReservation(file: string, writtenMs: number): Promise<void> {
+  const stats = await lstat(file).catch(() => null);
+  if (stats?.isFile() && stats.size === 0 && stats.mtimeMs >= writtenMs) await removeQuietly(file);
 }
 
 /** For a caller whose lock shows that nobody else is writing the file, on any machine. */
