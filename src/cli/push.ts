@@ -152,7 +152,7 @@ function evaluationJson(preview: Preview, pushed: Pushed | undefined): object {
     ...pickKeys(preview, ["api", "team", "environment", "model", "name"]),
     ...pickKeys(preview, ["episodes", "samples", "bytes", "batches", "notes", "sha256"]),
     failed_episodes: preview.failedEpisodes,
-    oversized_lines: preview.oversized,
+    oversized_lines: preview.oversized.map(({ line }) => line),
     key_like: preview.secrets,
     redacted: preview.keepsSecrets ? {} : preview.secretCounts,
     evaluation_id: pushed?.evaluationId ?? null,

@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { ROOT } from "../../scripts/lib/project";
 import { Catalogue } from "../../src/core/catalogue/catalogue";
 import { discover } from "../../src/core/discovery";
@@ -8,10 +8,12 @@ import { logLinkOf } from "../../src/core/link/log-link";
 import { attemptsIn } from "../../src/core/rollouts/attempts";
 import type { OpenRun } from "../../src/core/rollouts/open-run";
 import { stepMeans } from "../../src/core/rollouts/steps";
+import { previewJob } from "../../src/core/services/prime/plan";
 import { Sessions } from "../../src/worker/sessions";
 import { episode, exported, openRun } from "../support/analysis";
 import { toLines, writeEpisodes } from "../support/episodes";
 import { tempFolder, write } from "../support/files";
+import { jobContext } from "../support/seta";
 import { addBatch, addChunk, addToStep, seal, stamped, v0Row, writeOldLayouts } from "../support/prime-rl";
 
 const SAMPLES = join(ROOT, "..", "shared", "samples", "faults", "prime-rl");
@@ -341,4 +343,15 @@ test("the catalogue has one run as chunks and steps come, and takes no index for
 test("a step that is written as text, and a split in capitals, are read", async () => {
   const line = { ...stamped(1), run: { work: { type: "TRAIN", step: "3" } } };
   expect(meansOf(await openRun(writeEpisodes([line])))).toEqual([[3, "train", 1]]);
+});
+
+test("a push's preview names the file of each secret, if an evaluation spans several", async () => {
+  vi.stubEnv("HOME", tempFolder());
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const run = newRun();
+  const messages = [{ role: "assistant", content: "PGPASSWORD=hunter22 psql" }];
+  addChunk(run, 0, [stamped(1), stamped(2)]);
+  addChunk(run, 1, [stamped(3, { messages })]);
+  const [{ secrets }] = await previewJob({ run, cwd: run }, jobContext());
+  expect(secrets).toEqual([expect.stringMatching(/on line \S*00001\.jsonl:1\b/)]);
 });

@@ -1,5 +1,5 @@
 import { stat } from "node:fs/promises";
-import { basename, dirname } from "node:path";
+import { basename, dirname, relative } from "node:path";
 import { groupBy } from "../../../lib/collections";
 import { UsageError, UserError } from "../../../lib/errors";
 import { scanLines } from "../../../lib/formats/json-lines";
@@ -28,10 +28,10 @@ export interface EpisodeSet {
   /** The run has other environments too, so its settings do not describe this one. */
   hasOtherEnvironments: boolean;
   notes: string[];
-  /** Visits the lines in order, awaiting any promise that the callback returns. */
+  /** Visits the lines in order, awaiting any promise that the callback returns. `file` is set if there are several. */
   scan(
     options: { signal: AbortSignal; onProgress?: (fraction: number) => void },
-    onLine: (line: number, text: string | null) => unknown,
+    onLine: (line: number, text: string | null, file?: string) => unknown,
   ): Promise<void>;
 }
 
@@ -173,7 +173,11 @@ function linesOf(
               throw new UserError(
                 `${basename(record.file)} has changed since the push began. Push it again once it is finished.`,
               );
-            await onLine(span.line, text);
+            await onLine(
+              span.line,
+              text,
+              only === undefined ? relative(located.folder, record.file) : undefined,
+            );
             if (++done % 100 === 0) onProgress?.(done / rows.length);
           }
         } finally {

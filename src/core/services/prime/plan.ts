@@ -12,6 +12,7 @@ import { notesOn } from "./notes";
 import {
   describeConflict,
   type EarlierPush,
+  lineNumbers,
   listLines,
   type Preview,
   type Previews,
@@ -138,7 +139,7 @@ async function planEvaluation(
     environment,
     model,
     maxPayloadBytes,
-    survey.lines.lostImages,
+    lineNumbers(survey.lines.lostImages),
     ...(earlierDuplicates > 0 ? [earlierDuplicates] : []),
   ]);
   const record = again ? null : await readState(state);
@@ -200,7 +201,13 @@ async function planEvaluation(
 }
 
 function layoutOf({ batches, lines }: Survey): string {
-  return sha256Of(JSON.stringify([batches.map(({ samples }) => samples), lines.split, lines.oversized]));
+  return sha256Of(
+    JSON.stringify([
+      batches.map(({ samples }) => samples),
+      lineNumbers(lines.split),
+      lineNumbers(lines.oversized),
+    ]),
+  );
 }
 
 function notesOnEarlier(earlier: EarlierPush | null): string[] {

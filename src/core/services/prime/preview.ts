@@ -2,6 +2,12 @@ import { sum } from "../../../lib/stats/basic";
 import { formatBytes, grouped, joinParts, plural } from "../../../lib/text";
 
 /** The summary shown before a push, in both the command line and the editor. It contains no secrets. */
+export interface LinePlace {
+  line: number;
+  /** Set if the evaluation spans several files. */
+  file?: string;
+}
+
 export interface Preview {
   file: string;
   /** The step, for an eval in a training run. */
@@ -29,7 +35,7 @@ export interface Preview {
   maxBytes: number;
   averageReward: number;
   /** The lines of the episodes that are too large to send. */
-  oversized: number[];
+  oversized: LinePlace[];
   /** Some oversized episodes still have inline images. */
   canDropImages: boolean;
   /** What is reduced or left out, and what will look wrong on the platform. */
@@ -150,8 +156,13 @@ export function describeConflict({ wasRedacted }: Pick<EarlierPush, "wasRedacted
     : "The earlier push of this run did not replace key-like text, so it can only be resumed with --keep-secrets. Use --again for a new, redacted evaluation.";
 }
 
-/** "line 3", "lines 3, 8 and 12", "lines 1, 2, 3, 4, 5 and 20 more" */
-export function listLines(lines: number[]): string {
+export function lineNumbers(places: LinePlace[]): number[] {
+  return places.map(({ line }) => line);
+}
+
+/** "line 3", "lines 3, 8 and 12", "lines 1, 2, 3, 4, 5 and 20 more", "lines a.jsonl:3 and b.jsonl:1" */
+export function listLines(places: LinePlace[]): string {
+  const lines = places.map(({ line, file }) => (file === undefined ? String(line) : `${file}:${line}`));
   const named = lines.length > 6 ? [...lines.slice(0, 5), `${grouped(lines.length - 5)} more`] : lines;
   return lines.length === 1
     ? `line ${named.join("")}`

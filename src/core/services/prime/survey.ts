@@ -14,6 +14,7 @@ import {
 } from "../../sources/verifiers/figures";
 import { type Converted, Converter, ENVELOPE_BYTES, type SampleRule } from "./converter";
 import type { EpisodeSet } from "./episode-set";
+import type { LinePlace } from "./preview";
 import { exampleIdOf, SAMPLE_KEYS } from "./samples";
 
 /** The first pass of a push: everything that must be known before making a request. It keeps no text. */
@@ -40,10 +41,10 @@ export interface Survey {
   mostRollouts: number;
   batches: { samples: number; bytes: number }[];
   /** The lines that each remark is about. */
-  lines: Record<Remark, number[]>;
+  lines: Record<Remark, LinePlace[]>;
   unreadable: { line: number; problem: string }[];
   /** By kind. */
-  secrets: Map<string, { count: number; lines: number[] }>;
+  secrets: Map<string, { count: number; lines: LinePlace[] }>;
   hiddenRewards: Set<string>;
   hasOversizedImages: boolean;
 }
@@ -110,7 +111,7 @@ export async function surveyRun(set: EpisodeSet, rule: SampleRule, context: JobC
     hasOversizedImages: false,
   };
   const onProgress = (fraction: number): void => context.progress({ message: "Reading the run", fraction });
-  await set.scan({ signal: context.signal, onProgress }, (line, text) => {
+  await set.scan({ signal: context.signal, onProgress }, (line, text, file) => {
     const hash = lineHash(text);
     survey.lineMarks.push(hash.readUInt32LE());
     const converted = converter.convert(text);
@@ -119,11 +120,11 @@ export async function surveyRun(set: EpisodeSet, rule: SampleRule, context: JobC
     addEpisode(survey, converted);
     survey.hasOversizedImages ||= converted.fate === "oversized" && converted.text.includes('"data:image');
     for (const [remark, holds] of Object.entries(remarksOn(converted)))
-      if (holds) survey.lines[remark as Remark].push(line);
+      if (holds) survey.lines[remark as Remark].push({ line, file });
     for (const [kind, count] of converted.samples.length > 0 ? converted.secrets : []) {
       const found = getOrAdd(survey.secrets, kind, () => ({ count: 0, lines: [] }));
       found.count += count;
-      found.lines.push(line);
+      found.lines.push({ line, file });
     }
     for (const { bytes } of converted.samples) {
       const batch = survey.batches.at(-1);
