@@ -455,3 +455,17 @@ test("tasks are called solved only if their values are passes and fails", async 
   expect(await offered({})).toEqual([]);
   expect(await offered({ passAt: 0.8 })).toEqual(["never-solved", "always-solved"]);
 });
+
+test("graded scores give no history, so a task that scores 0.95 is not called never solved", async () => {
+  const run = verlRun([{ prompt: "graded", scores: [0.95, 0.9] }]);
+  expect((await choose(run, [0, 1])).tasks).toMatchObject([{ history: null }]);
+  await expect(choose(run, [0, 1], { only: "never-solved" })).rejects.toThrow("--pass-at");
+  const passed = await choose(run, [0, 1], { only: "always-solved", passAt: 0.8 });
+  expect(passed.tasks).toMatchObject([{ kept: true }]);
+  const signed = verlRun([
+    { prompt: "hard", scores: [-1, -1] },
+    { prompt: "easy", scores: [1, 1] },
+  ]);
+  const { tasks } = await choose(signed, [-1, 1], { only: "never-solved" });
+  expect(tasks.map(({ kept }) => kept)).toEqual([true, false]);
+});

@@ -18,7 +18,7 @@ import type { Rule } from "./rule";
 import { type ChoiceSummary, describeKept, reasonRows, type Verdict, VERDICT_WORDS } from "./summary";
 import { listText, taskRecord, type TaskRecord } from "./task-list";
 import { openTaskSource, type TaskSource } from "./task-source";
-import { assertRated, type Decision, decideTask, resolveRule } from "./verdicts";
+import { assertHistories, assertRated, type Decision, decideTask, resolveRule } from "./verdicts";
 
 export interface Choice {
   summary: ChoiceSummary;
@@ -52,6 +52,7 @@ export async function chooseTasks(options: ChoiceOptions, context: JobContext): 
   // An unreadable file may be the reason that no task has a rate.
   if (!rates.range) for (const { message } of gapsOf(runs)) context.log(`warning: ${message}`);
   assertRated(rates, options);
+  if (only !== undefined) assertHistories(rates, options.by);
   const rule = resolveRule(rates, options.rule);
   const redactor = new Redactor(await readOwnSecrets());
   const recordOf = (task: RatedTask): TaskRecord => taskRecord(task, rates.models, rule, redactor);

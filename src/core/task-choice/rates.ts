@@ -22,6 +22,8 @@ export interface TaskRates {
   range: { low: number; high: number } | null;
   /** Every value is 0 or 1, so a mean is a pass rate. */
   isPassRate: boolean;
+  /** Every value is 1 or at most 0. With graded scores nothing says which rollouts solved a task, so none has a history. */
+  hasHistories: boolean;
   /** Whether any rate mixes attempts from several steps. */
   spansSteps: boolean;
 }
@@ -44,6 +46,7 @@ export function rateTasks(runs: OpenRun[], options: RateOptions): TaskRates {
   const { values, steps, modelNames, validation, isTrained } = attempts;
   const isHeldOut = (task: number): boolean => validation.has(task) && isTrained[task] === 0;
   const tasks: (RatedTask & { first: number })[] = [];
+  const hasHistories = values.every((value) => !(value > 0) || Math.abs(value - 1) <= 1e-7);
   let spansSteps = false;
   for (let number = 0; number < attempts.taskCount; number++) {
     const own = [...attempts.byTask.of(number)];
@@ -69,6 +72,7 @@ export function rateTasks(runs: OpenRun[], options: RateOptions): TaskRates {
       row,
       counts: Object.fromEntries(counts),
       ...historyOf(attempts, graded),
+      ...(!hasHistories && { history: null }),
     });
   }
   const heldOut = Array.from(validation, ([number, { run, row }]) => ({
@@ -88,6 +92,7 @@ export function rateTasks(runs: OpenRun[], options: RateOptions): TaskRates {
     alsoValidated: tasks.filter(({ number }) => validation.has(number)).length,
     range: rangeOf(values),
     isPassRate: values.every((value) => value === 0 || value === 1 || Number.isNaN(value)),
+    hasHistories,
     spansSteps,
   };
 }
@@ -133,7 +138,7 @@ function countsAt(values: Float64Array, places: number[]): Counts {
   return { successes: sum(graded), graded: graded.length, missing: places.length - graded.length };
 }
 
-/** An attempt solves its task with a value of 1 or more. */
+/** An attempt solves its task with a value of 1. */
 function historyOf(
   { values, steps, models }: Attempts,
   graded: number[],

@@ -38,6 +38,13 @@ export function assertRated({ tasks, heldOut, range }: TaskRates, options: RateO
     );
 }
 
+export function assertHistories({ hasHistories }: TaskRates, by = "score"): void {
+  if (!hasHistories)
+    throw new UsageError(
+      `--only needs passes and failures, but ${by} has graded values. Set a pass threshold with --pass-at, or name a pass/fail field with --by.`,
+    );
+}
+
 export function resolveRule({ models, range }: TaskRates, given: GivenRule): Rule {
   const bands = given.bands.length > 0 ? given.bands : [{ model: null, min: -Infinity, max: Infinity }];
   const rule = ruleFor({ ...given, bands }, models, (name) => {
