@@ -3,6 +3,7 @@ import { fileURLToPath } from "node:url";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { EDITOR_SOCKET_VARIABLE } from "../core/api/editor-channel";
 import { OPERATIONS } from "../core/api/operations";
+import { marksFilesAbove } from "../core/rollouts/marks";
 import { readOwnSecrets } from "../core/secrets/own-secrets";
 import { builtFile } from "../lib/built-file";
 import { UsageError } from "../lib/errors";
@@ -24,6 +25,9 @@ export async function serve(given: string[]): Promise<void> {
   const realFolders = folders.map(({ real }) => real);
   // The user's own keys are outside the folders, and are read only to be redacted.
   const redactor = new Redactor(await readOwnSecrets());
+  const hasMarksOutside = marksFilesAbove(...realFolders).some(
+    (marks) => !realFolders.some((folder) => contains(folder, marks)),
+  );
   const cache = folderAt(cacheFolder());
   process.env.ROLLSCOPE_CACHE_DIR &&= cache.path;
   await makePrivateFolder(cache.path).catch(() => undefined);
@@ -38,7 +42,7 @@ export async function serve(given: string[]): Promise<void> {
 
   const socket = process.env[EDITOR_SOCKET_VARIABLE];
   const operations = socket ? [...OPERATIONS, showInEditor(socket)] : OPERATIONS;
-  const server = createServer(operations, realFolders, redactor);
+  const server = createServer(operations, realFolders, redactor, hasMarksOutside);
   await server.connect(new StdioServerTransport());
   // Closing cancels the calls in progress.
   process.stdin.once("end", () => void server.close());

@@ -17,9 +17,16 @@ import { errorReply, reply } from "./reply";
 type Call = RequestHandlerExtra<ServerRequest, ServerNotification>;
 
 const PROGRESS_EVERY_MS = 1000;
+const MARKS_OUTSIDE =
+  "A marks file above the server's folders was not read, so marked rollouts may appear unmarked. Ask the user to add the folder that contains it.";
 
 /** Registers each operation as a tool, adding paging, redaction, progress and error handling. */
-export function createServer(operations: Operation[], folders: string[], redactor: Redactor): McpServer {
+export function createServer(
+  operations: Operation[],
+  folders: string[],
+  redactor: Redactor,
+  hasMarksOutside = false,
+): McpServer {
   const server = new McpServer(
     { name: "rollscope", title: "Rollscope", version },
     { instructions: instructionsFor(folders) },
@@ -43,6 +50,7 @@ export function createServer(operations: Operation[], folders: string[], redacto
   ): Promise<CallToolResult> {
     const { part, offset, limit, ...own } = given as PageRequest & Record<string, unknown>;
     const input = "paths" in operation.input.shape ? { paths: folders, ...own } : own;
+    if (hasMarksOutside && /\bmark\b/i.test(JSON.stringify(own))) notes.add(MARKS_OUTSIDE);
     const { signal } = call;
     const progress = reportProgress(call, redactor);
     const context: JobContext = {

@@ -15,9 +15,9 @@ import { toLines, writeEpisodes } from "../support/episodes";
 import { tempFolder, write } from "../support/files";
 import { connect } from "../support/mcp";
 
-async function serve(operations: Operation[] = OPERATIONS) {
+async function serve(operations: Operation[] = OPERATIONS, hasMarksOutside = false) {
   const [near, far] = InMemoryTransport.createLinkedPair();
-  await createServer(operations, [tempFolder()], new Redactor([])).connect(far);
+  await createServer(operations, [tempFolder()], new Redactor([]), hasMarksOutside).connect(far);
   return connect(near);
 }
 
@@ -197,4 +197,11 @@ test("labels that one call gives are not there for the next", async () => {
     (await call("count", { paths, labels, by: "verdict" })).data.groups.map(({ key }: any) => key),
   ).toEqual(["bad", null]);
   expect(await refusal("count", { paths, by: "verdict" })).toContain("verdict");
+});
+
+test("a query on marks warns if a marks file is outside the server's folders", async () => {
+  const { raw } = await serve(OPERATIONS, true);
+  const paths = [writeEpisodes([episode(1)])];
+  expect((await raw("count", { paths, filter: "mark:drop" })).text).toContain("may appear unmarked");
+  expect((await raw("count", { paths, filter: "score>0" })).text).not.toContain("unmarked");
 });
