@@ -40,7 +40,7 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
   for (const key of new Set(Object.values(signals).flat()))
     if (trainingRuns.length > 0 && !trainingRuns.some(({ namedKeys }) => namedKeys.includes(key)))
       fail(unloggedKey("--signal", key));
-  const unaudited = [...result.partial, ...result.sourceless];
+  const incomplete = [...result.partial, ...result.unfinished, ...result.sourceless];
   const evalGates = result.evalGates.flatMap((file) => file.gates);
   if (!flags.json) for (const finding of findings) terminal.print(findingLine(finding));
   for (const { name, checks, notes } of evalGates) {
@@ -61,10 +61,10 @@ export async function check(terminal: Terminal, paths: string[], flags: CheckFla
       fail(`--require ${required} found no result of that gate that passes with the standard thresholds.`);
   }
   if (flags.json) terminal.printJson(checkJson(result, failures));
-  if (errors > 0 || (flags.strict && findings.length + unaudited.length > 0)) process.exitCode = 1;
+  if (errors > 0 || (flags.strict && findings.length + incomplete.length > 0)) process.exitCode = 1;
 }
 
-function noteGaps(terminal: Terminal, { trainingRuns, partial, sourceless }: CheckResult): void {
+function noteGaps(terminal: Terminal, { trainingRuns, partial, unfinished, sourceless }: CheckResult): void {
   for (const { name, remarks } of trainingRuns)
     for (const remark of remarks) terminal.note(`Note on ${name}: ${remark}`);
   for (const alike of groupBy(trainingRuns, (run) => describeGaps(run).join()).values()) {
@@ -75,6 +75,7 @@ function noteGaps(terminal: Terminal, { trainingRuns, partial, sourceless }: Che
     terminal.note(
       `${plural(partial.length, "run")} had too few complete files to audit, such as ${displayPath(partial[0])}.`,
     );
+  for (const message of unfinished) terminal.note(oneLine(message));
   for (const path of sourceless)
     terminal.note(`${displayPath(path)} was not checked against its source, which is not available locally.`);
 }

@@ -204,7 +204,10 @@ export function defineProgram(terminal: Terminal): Command {
     )
     .option("--limit <name=number>", LIMIT, collect)
     .option("--signal <name=key>", SIGNAL, collect)
-    .option("--strict", "also exit with 1 for a warning, or a run with too few files to audit")
+    .option(
+      "--strict",
+      "also exit with 1 for a warning, or a run that is unfinished or has too few files to audit",
+    )
     .option("--json", "print JSON")
     .action(async (paths: string[], flags: CheckFlags) =>
       (await import("./check")).check(terminal, paths, flags),

@@ -8,13 +8,14 @@ import type { CheckedRun } from "./training/check";
 
 /** The output of `check --json`. `errors` are the failures that have no location in a file. */
 export function checkJson(result: CheckResult, errors: string[]): object {
-  const { findings, partial, sourceless, trainingRuns, evalGates } = result;
+  const { findings, partial, unfinished, sourceless, trainingRuns, evalGates } = result;
   return {
     checked: describeChecked(result),
     findings: findings.map(findingJson),
     errors,
     eval_gates: evalGates.flatMap(({ gates }) => gates.map(evalGateJson)),
     unaudited: [...partial, ...sourceless],
+    unfinished,
     unchecked: checksByRun(trainingRuns, "unchecked"),
     inapplicable: checksByRun(trainingRuns, "inapplicable"),
   };

@@ -48,6 +48,8 @@ export interface CheckResult {
   evalGates: EvaluatedFile[];
   /** The runs with too few complete files to audit. */
   partial: string[];
+  /** A sentence for each run that did not end, or has fewer rollouts than it planned. */
+  unfinished: string[];
   /** The selections whose source file is not available. */
   sourceless: string[];
   trainingRuns: CheckedRun[];
@@ -88,6 +90,7 @@ export const checkJob: Job<CheckOptions, CheckResult> = async (
   const checkedLogs = new Set(sources.flatMap((source) => source.runs.flatMap(({ logs }) => logs)));
   const answeredLogs = new Set<string>();
   const partial: string[] = [];
+  const unfinished: string[] = [];
   const trainedFolders: string[] = [];
   const watches: WatchCheck[] = [];
   for (const [done, run] of runs.sort((one, other) => one.path.localeCompare(other.path)).entries()) {
@@ -95,6 +98,7 @@ export const checkJob: Job<CheckOptions, CheckResult> = async (
     const audit = await auditRun(run, signal);
     findings.push(...audit.findings);
     if (audit.isPartial) partial.push(run.path);
+    if (audit.unfinished !== null) unfinished.push(audit.unfinished);
     if (!audit.trained) continue;
     trainedFolders.push(run.folder);
     try {
@@ -158,7 +162,7 @@ export const checkJob: Job<CheckOptions, CheckResult> = async (
     gateFiles: gateFiles.length,
   };
   const gates = replayFiles.filter(isGateFile).map((file) => viewGate(file, context));
-  return { findings, counts, gates, evalGates, partial, sourceless, trainingRuns };
+  return { findings, counts, gates, evalGates, partial, unfinished, sourceless, trainingRuns };
 };
 
 /** Throws if there is nothing to check, so a CI gate pointed at the wrong path does not pass. */

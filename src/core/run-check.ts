@@ -7,19 +7,22 @@ import { ChangedFileError } from "./rollouts/run-index";
 interface RunAudit {
   findings: Finding[];
   isPartial: boolean;
+  /** How the run falls short of its own plan, or null if it does not. */
+  unfinished: string | null;
   /** The opened run if it has training steps, for the behaviour checks. */
   trained: OpenRun | null;
 }
 
 export async function auditRun(located: LocatedRun, signal: AbortSignal): Promise<RunAudit> {
   const { findings, isPartial, reader } = await located.check(signal);
-  if (!reader?.card().steps) return { findings, isPartial, trained: null };
+  const unfinished = reader?.gaps().find(({ isUnfinished }) => isUnfinished)?.message ?? null;
+  if (!reader?.card().steps) return { findings, isPartial, unfinished, trained: null };
   const trained = await OpenRun.over(located, reader, signal).catch((error: unknown) => {
     // The run's marks or labels are invalid, which is reported where they are read.
     if (error instanceof UserError) return null;
     throw error;
   });
-  return { findings, isPartial, trained };
+  return { findings, isPartial, unfinished, trained };
 }
 
 /** A trainer may still be writing its newest step's file. If that interrupts the work, it is retried without that step. */

@@ -2,6 +2,9 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { judgeSlices, type Observations } from "../../src/core/analysis/cells";
 import { compareScores } from "../../src/core/analysis/compare";
+import { countRuns } from "../../src/core/analysis/count-runs";
+import { checkJob } from "../../src/core/check";
+import { healthLimits } from "../../src/core/training/health-limits";
 import { measure } from "../../src/core/analysis/measure";
 import { historyOf } from "../../src/core/sources/albedo/duel-analysis/history";
 import { findWeakSpots } from "../../src/core/analysis/weak-spots";
@@ -11,7 +14,7 @@ import { parseQuery } from "../../src/core/query/query";
 import { searchRun } from "../../src/core/query/search";
 import { studentQuantile } from "../../src/lib/stats/clustered";
 import { seededRandom } from "../../src/lib/stats/random";
-import { episode, openRun, signal } from "../support/analysis";
+import { episode, openRun, signal, v0Row, writeV0 } from "../support/analysis";
 import { writeEpisodes } from "../support/episodes";
 import {
   copyRun,
@@ -391,6 +394,37 @@ describe("weak spots", () => {
       ["d4000001", expect.stringContaining("milestone era")],
       ["e5000001", expect.stringContaining("graded era")],
       ["e5000002", null],
+    ]);
+  });
+});
+
+describe("missing rollouts", () => {
+  const context = { signal, progress: () => undefined, log: () => undefined };
+
+  test("a rollout that failed before any agent ran is counted as a failure, and not in the mean", async () => {
+    const dead = { ok: false, traces: [], errors: [{ type: "SandboxError", message: "No capacity." }] };
+    const paths = [writeEpisodes([episode(0), { ...episode(1), ...dead }, episode(2), episode(3)])];
+    expect((await countRuns({ paths, filter: "flag:failed" }, context)).groups).toMatchObject([
+      { side: "agent", rollouts: 4, matches: 1, mean: 1 },
+    ]);
+    expect((await countRuns({ paths, by: "error" }, context)).groups).toMatchObject([
+      { key: "SandboxError", rollouts: 1, mean: null },
+      { key: null, rollouts: 3, mean: 1 },
+    ]);
+  });
+
+  test("check names an unfinished run, even if its stored average matches", async () => {
+    const metadata = {
+      env_id: "sums",
+      model: "tiny",
+      num_examples: 4,
+      rollouts_per_example: 1,
+      avg_reward: 1,
+    };
+    const paths = [writeV0([v0Row(0), v0Row(1)], undefined, metadata)];
+    const onUnreadable = (message: string) => expect.fail(message);
+    expect((await checkJob({ paths, limits: healthLimits(), onUnreadable }, context)).unfinished).toEqual([
+      expect.stringContaining("has 2 of the 4 rollouts"),
     ]);
   });
 });

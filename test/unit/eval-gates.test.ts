@@ -358,6 +358,20 @@ describe("a file of gates", () => {
     expect((await check({ candidate: optional, baseline: undefined, limits: level })).outcome).toBe("pass");
   });
 
+  test("a limit on failures counts those in which no agent ran", async () => {
+    const dead = { ok: false, traces: [], errors: [{ type: "SandboxError", message: "No capacity." }] };
+    const candidate = writeEpisodes(times(20, (at) => ({ ...episode(at), ...(at < 4 && dead) })));
+    const { checks } = await check({
+      candidate,
+      baseline: undefined,
+      limits: [{ query: "flag:failed", max: 0.1 }],
+    });
+    expect(checks).toMatchObject([{ outcome: "past_limit", candidate: expect.closeTo(0.2) }]);
+    const baseline = writeEpisodes(times(16, (at) => episode(at + 4)));
+    const limits = [{ query: "flag:failed", max_rise: 0.19 }];
+    expect((await check({ candidate, baseline, limits })).outcome).toBe("too_few_tasks");
+  });
+
   test("fails if over 5% of a file's lines are unreadable, in the candidate or the baseline", async () => {
     const runWith = (unreadable: number) => {
       const run = writeValidation("run", { 0: times(100 - unreadable, () => 1) });

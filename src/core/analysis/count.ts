@@ -13,6 +13,8 @@ import { vocabularyOf } from "../query/vocabulary";
 import { countWords, wordAt } from "../rollouts/columns";
 import type { OpenRun } from "../rollouts/open-run";
 import { ENV, SPLIT, STEP } from "../rollouts/row";
+import { policyRows } from "../rollouts/steps";
+import type { RolloutTable } from "../rollouts/table";
 
 /** Counts rollouts by the values of one field. Training runs, splits, environments and sides are never pooled. */
 
@@ -111,7 +113,7 @@ export function countRollouts(
         ...(runs.length > 1 && table.hasNumbers(STEP) && { run: run.card.id }),
         split: table.word(SPLIT, row) || null,
         env: table.word(ENV, row) || null,
-        side: table.word("side", row),
+        side: table.word("role", row) === "" ? onlyPolicySide(table) : table.word("side", row),
       };
       const range = getOrAdd(ranges, JSON.stringify(place), () => ({ lowest: Infinity, highest: -Infinity }));
       for (const key of keys)
@@ -123,6 +125,16 @@ export function countRollouts(
     }
   }
   return Array.from(tallies.values(), (tally) => toGroup(tally, width)).sort(inOrder);
+}
+
+/** Empty if the run trains several agents, or none ran. */
+function onlyPolicySide(table: RolloutTable): string {
+  return table.once("only policy side", () => {
+    const { codes, values } = table.words("side");
+    const isPolicy = policyRows(table);
+    const [only = 0, other] = new Set(codes.filter((_, row) => isPolicy[row] === 1));
+    return other === undefined ? (values[only] ?? "") : "";
+  });
 }
 
 function addRows(
@@ -198,9 +210,12 @@ function cellsOf(run: OpenRun, field: string | null, width: number | null): Cell
       () => {
         // Judges have no score, so they are counted only when grouping by side.
         const role = table.word("role", row);
-        return role === "policy" || (field === "side" && role !== "")
-          ? { keys: keysAt(row), stretches: [] }
-          : null;
+        // A rollout that failed before any agent ran has no role.
+        const isCounted =
+          role === ""
+            ? field !== "side" && table.hasNumbers("hasAttemptFailed")
+            : role === "policy" || field === "side";
+        return isCounted ? { keys: keysAt(row), stretches: [] } : null;
       },
     );
     cell?.stretches.push(row, starts[at + 1] ?? table.size);

@@ -102,7 +102,7 @@ export function shortfallOf(
   if (unfinished) return { kind: "unfinished", message: unfinished.message, isBaseline: baseline !== null };
   // Crashes are seldom random, so the rollouts that survive can hide a loss even if every task still pairs.
   const countMissing = (side: Side, column: Float64Array): Unscored =>
-    values.isScore ? countUnscored(side, env) : countUnmeasured(side, env, column);
+    values.isScore ? countUnscored(side, env) : countUnmeasured(side, env, column, baseline !== null);
   const own = countMissing(candidate, values.candidate);
   const other = baseline && countMissing(baseline, values.baseline);
   const scoredShare = (unscored: Unscored | null): number =>

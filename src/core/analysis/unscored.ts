@@ -13,19 +13,31 @@ export function countUnscored(side: Side, env: string | null): Unscored {
 
 /**
  * Counts the attempts that have no value for a metric because they failed or were never scored. A metric that only some
- * finished attempts record is not missing from the others, nor from an environment that does not record it.
+ * finished attempts record is not missing from the others, nor from an environment that does not record it. If
+ * `isPaired`, an attempt with no task is missing too, since nothing pairs with it.
  */
-export function countUnmeasured({ run, chosen }: Side, env: string | null, values: Float64Array): Unscored {
+export function countUnmeasured(
+  { run, chosen }: Side,
+  env: string | null,
+  values: Float64Array,
+  isPaired: boolean,
+): Unscored {
   const { table } = run;
   const unscored = unscoredRows(run);
   const isUnscored = new Set(unscored.length < table.attemptStarts.length ? unscored : []);
   const hasFailed = table.numbers("hasAttemptFailed");
   const hasCrashed = (row: number): boolean => hasFailed[row] === 1 || isUnscored.has(row);
-  const hasValue = (row: number): boolean => !Number.isNaN(values[row]);
+  const hasValue = (row: number): boolean =>
+    !Number.isNaN(values[row]) && !(isPaired && isTaskless(run, row));
   const rows = [...groupBy(chosen.rows, (row) => table.word(ENV, row))]
     .filter(([name]) => env === null || [env, ""].includes(name))
     .flatMap(([, own]) => (own.some(hasValue) || own.every(hasCrashed) ? own : []));
   return { count: countWhere(rows, (row) => hasCrashed(row) && !hasValue(row)), total: rows.length };
+}
+
+/** Attempts that crashed before loading a task are all filed under one task with no subject. */
+export function isTaskless({ table }: OpenRun, row: number): boolean {
+  return table.word("role", row) === "" && table.taskOf(row).identity?.subject === "";
 }
 
 /**

@@ -10,7 +10,7 @@ export const check = operation({
   title: "Check runs and logs",
   description:
     "Checks every run, log and gate under the given paths for corrupt files, stored scores that do not match the rollouts, unhealthy training, possible reward hacks and failed gates. " +
-    "Each finding has a `file` and a `line`. Anything listed as `unaudited` or `unchecked` could not be checked, so do not assume it is fine.",
+    "Each finding has a `file` and a `line`. Anything listed as `unaudited` or `unchecked` could not be checked, so do not assume it is fine. A run listed as `unfinished` lacks part of its rollouts.",
   input: z.object({
     paths: pathsInput
       .optional()

@@ -1,4 +1,4 @@
-import { mean } from "../../lib/stats/basic";
+import { mean, sum } from "../../lib/stats/basic";
 import { candidatesOf } from "../analysis/compared-rows";
 import {
   baselineGroups,
@@ -16,8 +16,10 @@ import {
   measuresOf,
   type PairedRuns,
   pairRuns,
+  type Side,
   sideOf,
 } from "../analysis/paired-runs";
+import { isTaskless } from "../analysis/unscored";
 import type { GateCheck } from "../analysis/views";
 import { checkQuery } from "../query/caveats";
 import { parseQuery } from "../query/query";
@@ -110,7 +112,7 @@ function checkLevel(
     const hasValue = (task: number): boolean => !Number.isNaN(side.scores.meanOf(task, values.candidate));
     const isRequired = (task: number): boolean => !Number.isNaN(other.scores.meanOf(task, values.baseline));
     const measured = (own[0] ?? []).filter(hasValue);
-    const candidate = mean(measured.map((task) => side.scores.meanOf(task, values.candidate)));
+    const candidate = meanOverTasks(side, measured, values.candidate);
     const required = (own[1] ?? []).filter(isRequired).length;
     const baselineTasks = required || (own[1]?.length ?? 0);
     const covered = required > 0 ? shared.filter((task) => isRequired(task) && hasValue(task)) : shared;
@@ -138,4 +140,13 @@ function checkLevel(
     };
   });
   return withoutUnrecorded(checks);
+}
+
+/** Every task has the same weight, except that attempts with no task count as the number of tasks they would fill. */
+function meanOverTasks({ run, scores }: Side, tasks: number[], values: Float64Array): number | null {
+  if (tasks.length === 0) return null;
+  const isReal = (task: number): boolean => !isTaskless(run, scores.firstRowOf(task));
+  const usualSize = mean(tasks.filter(isReal).map((task) => scores.countOf(task))) ?? 1;
+  const weightOf = (task: number): number => (isReal(task) ? 1 : scores.countOf(task) / usualSize);
+  return sum(tasks.map((task) => weightOf(task) * scores.meanOf(task, values))) / sum(tasks.map(weightOf));
 }

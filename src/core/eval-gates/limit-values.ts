@@ -85,9 +85,11 @@ async function shareMatching(query: string, side: Side, signal: AbortSignal): Pr
     const { start, end } = table.attemptAround(row);
     skip.fill(0, start, end);
   }
-  const matched = await findRows(run, terms, signal, { skip });
-  return meansOfAttempts(
-    run,
-    matched.map((state) => Number(state === ROW_MATCHES)),
+  const matches = (await findRows(run, terms, signal, { skip })).map((state) =>
+    Number(state === ROW_MATCHES),
   );
+  const shares = meansOfAttempts(run, matches);
+  // A rollout that failed before any agent ran still counts, as for a limit on `flag:failed`.
+  for (const row of chosen.rows) if (table.word("role", row) === "") shares[row] = matches[row] as number;
+  return shares;
 }

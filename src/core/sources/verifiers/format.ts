@@ -22,7 +22,7 @@ export const NONE_TRAINABLE = "none trainable";
 const MONITORS = /^num_turns$|_(calls|ms|time|seconds|tokens)$/;
 
 export const EPISODE_LINES: RecordFormat<Episode> = {
-  version: 14,
+  version: 15,
   container: JSON_LINES,
   schema: lineSchema,
   fix: "If the file is not still being written, resume the run or remove the line.",
@@ -131,14 +131,15 @@ function weightsOf({ rewards }: Trace): Record<string, number> {
 
 function episodeFlags({ isOk, errors, traces }: Episode): Flag[] {
   const cause = describeLast(errors);
-  if (traces.length === 0)
-    return [
-      { name: "traceless", detail: joinParts(["No agent ran, so this rollout has no reward.", cause], " ") },
-    ];
+  const failed: Flag = { name: "failed", detail: joinParts(["The rollout failed.", cause], " ") };
+  if (traces.length === 0) {
+    const detail = joinParts(["No agent ran, so this rollout has no reward.", isOk && cause], " ");
+    return [...(isOk ? [] : [failed]), { name: "traceless", detail }];
+  }
   if (isOk) return cause ? [{ name: "retried", detail: `A retry succeeded after ${cause}` }] : [];
   // A failed trace has its own flag, which explains the failure.
   const isExplained = !cause && traces.some((trace) => !trace.isOk);
-  return isExplained ? [] : [{ name: "failed", detail: joinParts(["The rollout failed.", cause], " ") }];
+  return isExplained ? [] : [failed];
 }
 
 function traceFlags(
