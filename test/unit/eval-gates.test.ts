@@ -129,6 +129,9 @@ describe("--fail-if-worse", () => {
     const last = writeValidation("run", { 0: ones, 10: ones, 20: unscored });
     expect((await gate(last, run(ones))).outcome).toBe("too_few_tasks");
     expect((await gate(writeValidation("run", { 0: unscored, 10: ones }), run(ones))).outcome).toBe("pass");
+    const emptied = writeValidation("run", { 10: ones });
+    write(join(emptied, "validation", "20.jsonl"), "");
+    expect(describeCheck((await gate(emptied, run(ones))).checks[0])).toMatch(/^Too few.*20.jsonl is empty/);
     const steps = await openRun(last);
     const { standings } = await rankRuns(alignRuns(steps, [], { bySteps: true }), signal, 0.05);
     expect(standings[0].runs.map((own) => own.gate?.outcome)).toEqual([undefined, "pass"]);

@@ -33,7 +33,7 @@ function describeShortfall({ name, pairedTasks, baselineTasks, shortfall }: Gate
   if (shortfall?.kind === "cut-short")
     return "a file of one of the runs is truncated or corrupt. Replace it with a complete copy.";
   if (shortfall?.kind === "unreadable")
-    return `over ${100 - MIN_PAIRED_PERCENT}% of the records are unreadable, which could hide a loss. ${shortfall.message}`;
+    return `over ${100 - MIN_PAIRED_PERCENT}% of a file's rollouts are unreadable or missing, which could hide a loss. ${shortfall.message}`;
   if (shortfall?.kind === "unfinished")
     return `${shortfall.message} ${shortfall.isBaseline ? "The baseline defines the tasks to check, so finish it." : "Finish it, or give the gate a baseline."}`;
   if (shortfall) {

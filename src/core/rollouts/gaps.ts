@@ -68,6 +68,17 @@ export function gapsOfFiles(skipped: string[], total: number): Gap[] {
   ];
 }
 
+/** A full disk or a kill leaves such a file, and an earlier checkpoint would silently stand in for the last. */
+export function gapOfEmptyValidation(file: string): Gap {
+  return {
+    message: `${displayPath(file)} is empty, so the last validation step has no rollouts.`,
+    isCutShort: false,
+    hasNoFinding: true,
+    isUnfinished: true,
+    skippedShare: 1,
+  };
+}
+
 async function isBeingWritten(file: string): Promise<boolean> {
   const stats = await stat(file).catch(() => null);
   return stats !== null && Date.now() - stats.mtimeMs < WRITING_MS;

@@ -13,7 +13,7 @@ import { ThreadPool } from "../../lib/thread-pool";
 import type { Container, Need } from "../containers/container";
 import { type Finding, finding, firstFew, placeAt } from "../findings/finding";
 import { type FileIndex, hasIncludedFileChanged, indexFile, recordIdentity } from "./file-index";
-import { gapsIn, gapsOfFiles } from "./gaps";
+import { gapOfEmptyValidation, gapsIn, gapsOfFiles } from "./gaps";
 import type { Gap } from "./overview";
 import { cacheEntryOf, loadIndex, rememberIndex, saveIndex } from "./index-cache";
 import type { FormatLoader, RecordFile, RecordFormat } from "./record-format";
@@ -183,6 +183,11 @@ export class RunIndex {
       const damage = { skippedLines, firstSkipped, readLines, endsMidLine, failure };
       gaps.push(...(await gapsIn(record, damage, format.container.unit)));
     }
+    const validation = files.filter(({ record }) => record.split === "validation");
+    const lastStep = validation.reduce((most, { record }) => Math.max(most, record.step ?? most), -Infinity);
+    const latest = validation.filter(({ record }) => record.step === lastStep);
+    if (latest[0] && this.isWhole(latest) && latest.every(({ index }) => index?.segment.rows === 0))
+      gaps.push(gapOfEmptyValidation(latest[0].record.file));
     const [message] = files.flatMap(describeSkippedFields);
     return message === undefined ? gaps : [...gaps, { message, isCutShort: false }];
   }
