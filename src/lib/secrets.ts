@@ -113,8 +113,10 @@ export class Redactor {
       const text = inner.includes("\\") ? String(JSON.parse(json.slice(start, end))) : inner;
       const isName = isBeforeColon(json, end);
       const changed = this.redactNamed(isName ? null : name, text, level);
-      // A flag names the next item of its list, and `{"name": …, "value": …}` names its value.
-      if (isName && !(text === "value" && lastValue !== null)) name = text;
+      // A flag names the next item of its list, and `{"name": …, "value": …}` names its value. Kaggle's
+      // credentials are `{"username": …, "key": …}`.
+      if (isName && text === "key" && name === "username") name = "api_key";
+      else if (isName && !(text === "value" && lastValue !== null)) name = text;
       else if (isName) name = lastValue;
       else if (/^--[\w-]{1,40}$/.test(text)) name = text;
       else if (name?.startsWith("--")) name = null;

@@ -70,6 +70,8 @@ const SECRETS: [string, string, string][] = [
   ["ENV API_KEY §\n", HEX, "api-key"],
   ["<password>§</password>", "Xk2v9Qp4z", "password"],
   ['wandb.login(key="§")', HEX, "api-key"],
+  ['{"username":"ada","key":"§"}', HEX, "api-key"],
+  ['$ cat kaggle.json\n{\n  "username": "ada",\n  "key": "§"\n}', HEX, "api-key"],
   ["https://a.test/v1?key=§&q=1", HEX, "api-key"],
   ["mysql -u app -p§ main", "Xk2v9Qp4z", "password"],
   ["sshpass -p § ssh nas", "tangerine", "password"],

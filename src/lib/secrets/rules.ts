@@ -110,10 +110,11 @@ const commandPassword: Rule = {
   kindOf: loginPassword,
 };
 
-/** Places where the bare word `key`, or a signature, is a credential. */
+/** Places where the bare word `key`, or a signature, is a credential. In kaggle.json, it follows `username`. */
 const bareKey: Rule = {
   pattern: new RegExp(
-    String.raw`(?:wandb\.login\((?:key ?= ?)?${QUOTE}|[?&](?:key|sig|X-Amz-Signature|X-Goog-Signature)=)(?<secret>[\w%+/-]{24,512})`,
+    String.raw`(?:wandb\.login\((?:key ?= ?)?${QUOTE}|username${QUOTE}: ?${QUOTE}[\w.-]{1,64}${QUOTE},(?:${GAP})?${QUOTE}key${QUOTE}: ?${QUOTE}|` +
+      String.raw`[?&](?:key|sig|X-Amz-Signature|X-Goog-Signature)=)(?<secret>[\w%+/-]{24,512})`,
     "g",
   ),
   kindOf: (secret) => (looksRandom(secret) && !isPlaceholder(secret) ? "api-key" : null),
