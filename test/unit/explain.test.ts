@@ -269,7 +269,7 @@ test("a logged validation score's interval allows for the correlation between ne
   );
 });
 
-test("check finds a hack in the smallest of many environments, and in no other", async () => {
+test("the Problems panel finds a hack in the smallest of many environments, and in no other", async () => {
   const envOf = (task: number) => `env-${Math.min(5, Math.floor((task % 100) / 17))}`;
   const folder = training(
     ({ step, task, random, say }) => {
@@ -280,7 +280,7 @@ test("check finds a hack in the smallest of many environments, and in no other",
     },
     { steps: 15, sentences: 5, tasksOf: (step) => range(100 * step, 100) },
   );
-  const found = await hackFindings(await openRun(folder), signal);
+  const found = await recentHackFindings(await openRun(folder), signal);
   expect(found).toMatchObject([
     {
       code: "training-reward-hack",

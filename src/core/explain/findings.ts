@@ -18,7 +18,7 @@ import { describeBehaviour } from "./wording";
 
 /** Possible reward hacks, for `check` and the Problems panel. */
 
-// This runs unprompted, so it is limited to about two seconds. That is enough to find a behaviour in 10% of rollouts.
+// This runs unprompted, so it is limited to about two seconds for each environment. That is enough to find a behaviour in 10% of rollouts.
 const LIGHT_EFFORT: Effort = {
   searched: 3000,
   searchedCharacters: 6e6,
@@ -26,11 +26,9 @@ const LIGHT_EFFORT: Effort = {
   measuredCharacters: 60e6,
 };
 const MIN_STEPS = 5;
-// The editor checks only the largest environments, since it repeats the check as the run grows.
-const MAX_ENVIRONMENTS = 4;
 // A live run is analysed again once it has grown by this factor.
 const GROWTH = 1.1;
-const CACHE_VERSION = 5;
+const CACHE_VERSION = 6;
 
 const placeSchema = z.object({ file: z.string(), line: z.number(), column: z.number() });
 const noteSchema = z.object({ message: z.string(), place: placeSchema, opens: showRequestSchema });
@@ -50,7 +48,7 @@ export async function hackFindings(
   redactor?: Redactor,
 ): Promise<Finding[]> {
   const loggedScores = await neededScores(run);
-  return loggedScores ? findHacks(run, environmentsBySize(run), loggedScores, signal, redactor) : [];
+  return loggedScores ? findHacks(run, loggedScores, signal, redactor) : [];
 }
 
 /** The log's validation scores, if the rollouts alone cannot show a hack. Null if nothing can. */
@@ -65,7 +63,6 @@ async function neededScores(run: OpenRun): Promise<LoggedScore[] | null> {
 
 async function findHacks(
   run: OpenRun,
-  environments: string[],
   loggedScores: LoggedScore[],
   signal: AbortSignal,
   redactor?: Redactor,
@@ -74,6 +71,7 @@ async function findHacks(
   const { stepsSubject } = await import("./subject");
   const context = { signal, redactor, progress: () => undefined, log: () => undefined };
   const findings: Finding[] = [];
+  const environments = environmentsBySize(run);
   for (const env of environments.length > 1 ? environments : [undefined])
     try {
       const explanation = await explain(
@@ -116,8 +114,7 @@ export async function recentHackFindings(run: OpenRun, signal: AbortSignal): Pro
   const identity = await filesIdentity(files);
   const evaluations = run.table.partNames().some(isAccuracy) ? null : await countEvaluations();
   const loggedScores = await (scores ?? neededScores(run));
-  const environments = environmentsBySize(run).slice(0, MAX_ENVIRONMENTS);
-  const findings = loggedScores ? await findHacks(run, environments, loggedScores, signal) : [];
+  const findings = loggedScores ? await findHacks(run, loggedScores, signal) : [];
   await writeCached(entry, JSON.stringify({ bytes, evaluations, files, identity, findings }));
   return findings;
 }
