@@ -4,14 +4,15 @@ import { judgeSlices, type Observations } from "../../src/core/analysis/cells";
 import { compareScores } from "../../src/core/analysis/compare";
 import { countRuns } from "../../src/core/analysis/count-runs";
 import { checkJob } from "../../src/core/check";
+import { foundIn } from "../../src/core/query/found";
+import { parseQuery } from "../../src/core/query/query";
+import { searchRun } from "../../src/core/query/search";
 import { healthLimits } from "../../src/core/training/health-limits";
 import { measure } from "../../src/core/analysis/measure";
 import { historyOf } from "../../src/core/sources/albedo/duel-analysis/history";
 import { findWeakSpots } from "../../src/core/analysis/weak-spots";
 import { comparisonVerdict, weakSpotsVerdict } from "../../src/core/analysis/wording";
 import type { OpenRun } from "../../src/core/rollouts/open-run";
-import { parseQuery } from "../../src/core/query/query";
-import { searchRun } from "../../src/core/query/search";
 import { studentQuantile } from "../../src/lib/stats/clustered";
 import { seededRandom } from "../../src/lib/stats/random";
 import { episode, openRun, signal, v0Row, writeV0 } from "../support/analysis";
@@ -411,6 +412,11 @@ describe("missing rollouts", () => {
       { key: "SandboxError", rollouts: 1, mean: null },
       { key: null, rollouts: 3, mean: 1 },
     ]);
+    const run = await openRun(paths[0]);
+    const failures = [];
+    for await (const match of searchRun(run, parseQuery("flag:failed"), signal))
+      failures.push(...foundIn(run, match).map(({ failure }) => failure));
+    expect(failures).toEqual([expect.stringContaining("No capacity.")]);
   });
 
   test("check names an unfinished run, even if its stored average matches", async () => {

@@ -16,7 +16,7 @@ export interface Found {
   step?: number;
   split?: string;
   rollouts?: { id: string; side: string; score: number | null }[];
-  /** The error, if a matching rollout has the flag `failed`. */
+  /** The error, if the attempt or a matching rollout has the flag `failed`. */
   failure?: string;
   /** Where `text` comes from. The turn is null for a judge's reason. */
   hit_rollout?: string;
@@ -27,7 +27,9 @@ export interface Found {
 export function foundIn(run: OpenRun, { row, attempt, rollouts, hits }: Match): Found[] {
   const { places, task, label, numbers, fields } = attempt;
   const names = new Set(hits.length > 0 ? hits.map(({ place }) => place) : (["rollouts"] as const));
-  const failure = rollouts.flatMap(({ flags }) => flags).find(({ name }) => name === "failed")?.detail;
+  const failure = [...rollouts, attempt]
+    .flatMap(({ flags }) => flags)
+    .find(({ name }) => name === "failed")?.detail;
   return Array.from(names, (name) => {
     const { file = "", line = 0 } = places[name] ?? places.scores ?? {};
     const hit = hits.find(({ place }) => place === name);
