@@ -1,6 +1,6 @@
 // AssemblyScript. Searches raw JSON lines for text, ignoring ASCII case, 32 bytes at a time.
 
-export { isJson } from "./valid-json";
+export { outline } from "./valid-json";
 
 const LINE_FEED: u8 = 10;
 const BACKSLASH: u8 = 92;

@@ -15,19 +15,50 @@ const BACKSLASH: u8 = 92;
 const LETTER_E: u8 = 101;
 const LETTER_N: u8 = 110;
 const LETTER_U: u8 = 117;
+const LETTER_X: u8 = 120;
 const BRACE: u8 = 123;
 const MAX_DEPTH = 100;
+// Longer than any string that a schema compares with a name.
+const MAX_KEPT_BYTES: usize = 48;
 
-/** There must be a line feed at `end`. Also false for very deep nesting and for Python's `NaN`. */
-export function isJson(start: usize, end: usize): bool {
+// The line's first byte that is not yet in the outline, and the outline's end and limit.
+let copied: usize = 0;
+let written: usize = 0;
+let limit: usize = 0;
+
+/**
+ * Copies a line to `out` with each long string value cut to "x", and returns the copy's length. There must be a line feed
+ * at `end`. Returns 0 for invalid JSON, Python's `NaN`, very deep nesting, or an outline of more than `room` bytes.
+ */
+export function outline(start: usize, end: usize, out: usize, room: usize): usize {
+  copied = start;
+  written = out;
+  limit = out + room;
   const after = afterValue(start, 0);
-  return after !== 0 && skipSpace(after) === end;
+  return after !== 0 && skipSpace(after) === end && copyUpTo(after) ? written - out : 0;
+}
+
+/** Leaves room for one more byte. */
+function copyUpTo(end: usize): bool {
+  if (written + end - copied >= limit) return false;
+  memory.copy(written, copied, end - copied);
+  written += end - copied;
+  return true;
+}
+
+function afterStringValue(start: usize): usize {
+  const end = afterString(start);
+  if (end === 0 || end - start <= MAX_KEPT_BYTES) return end;
+  if (!copyUpTo(start + 1)) return 0;
+  store<u8>(written++, LETTER_X);
+  copied = end - 1;
+  return end;
 }
 
 function afterValue(start: usize, depth: i32): usize {
   const at = skipSpace(start);
   const byte = load<u8>(at);
-  if (byte === QUOTE) return afterString(at);
+  if (byte === QUOTE) return afterStringValue(at);
   if (byte === BRACE || byte === BRACKET) return depth < MAX_DEPTH ? afterItems(at, depth + 1) : 0;
   // The bytes of `true`, `null` and `fals`.
   const word = load<u32>(at);

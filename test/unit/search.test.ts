@@ -465,7 +465,7 @@ test("the quick check of a line's syntax agrees with JSON.parse on strings full 
   const lines = texts.map((pieces) => `{"needle":"${pieces.join("")}"}`);
   const file = write(join(tempFolder(), "1.jsonl"), `${lines.join("\n")}\n`);
   const verdicts: boolean[] = [];
-  await probeFile({ file, anchor: "needle" }, signal, ({ isJson }) => verdicts.push(isJson()));
+  await probeFile({ file, anchor: "needle" }, signal, ({ outline }) => verdicts.push(outline() !== null));
   const parses = (line: string) => {
     try {
       return Boolean(JSON.parse(line));
@@ -475,6 +475,18 @@ test("the quick check of a line's syntax agrees with JSON.parse on strings full 
   };
   expect(new Set(verdicts).size).toBe(2);
   expect(verdicts).toEqual(lines.map(parses));
+});
+
+test("an outline keeps all but the long string values, and is refused if it is still long", async () => {
+  const long = 'a "needle"\n'.repeat(20);
+  const lines = [
+    { [long]: [long, "short", 1.5, { text: long }], last: long },
+    { text: long, ids: Array.from({ length: 100_000 }, (_, at) => at) },
+  ];
+  const outlines: (string | null)[] = [];
+  const file = write(join(tempFolder(), "1.jsonl"), toLines(lines));
+  await probeFile({ file, anchor: "needle" }, signal, ({ outline }) => outlines.push(outline()));
+  expect(outlines).toEqual([JSON.stringify({ [long]: ["x", "short", 1.5, { text: "x" }], last: "x" }), null]);
 });
 
 test("a phrase matches in a damaged line only if that is still JSON", async () => {

@@ -21,6 +21,8 @@ export interface PartResult {
   lengths: number[];
   /** Null if the line must be parsed to confirm the match. */
   snippets: (string | null)[];
+  /** For the confirmed matches of a search that needs snippets, since no index has checked their lines. */
+  outlines: (string | null)[];
   broken: { line: number; isUnterminated: boolean }[];
   lineFeeds: number;
   /** Why the rest of the file could not be read. */
@@ -51,7 +53,9 @@ async function findAnchor(search: PartSearch, anchor: string, signal: AbortSigna
         result.lines.push(line.number);
         result.offsets.push(line.offset);
         result.lengths.push(line.bytes.length);
-        result.snippets.push(hitInTurn(line, search.layout, search.phrase, spaced));
+        const snippet = hitInTurn(line, search.layout, search.phrase, spaced);
+        result.snippets.push(snippet);
+        result.outlines.push(snippet !== null && search.phrase.needsSnippet ? line.outline() : null);
       },
       (line, isUnterminated) => result.broken.push({ line, isUnterminated }),
     );
@@ -74,11 +78,21 @@ function merged(results: PartResult[]): PartResult {
     offsets: found.map(([, { of, at }]) => of.offsets[at] as number),
     lengths: found.map(([, { of, at }]) => of.lengths[at] as number),
     snippets: found.map(([, { of, at }]) => of.snippets[at] ?? null),
+    outlines: found.map(([, { of, at }]) => of.outlines[at] ?? null),
   };
 }
 
 function emptyResult(): PartResult {
-  return { lines: [], offsets: [], lengths: [], snippets: [], broken: [], lineFeeds: 0, failure: null };
+  return {
+    lines: [],
+    offsets: [],
+    lengths: [],
+    snippets: [],
+    outlines: [],
+    broken: [],
+    lineFeeds: 0,
+    failure: null,
+  };
 }
 
 export function isUnreadable(error: unknown): boolean {

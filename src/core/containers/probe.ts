@@ -15,8 +15,8 @@ export interface ProbedLine {
   bytes: Buffer;
   /** The next offset at or after `from` where the phrase may be, or -1. */
   next: (from: number) => number;
-  /** True only if the line is valid JSON. */
-  isJson: () => boolean;
+  /** The line without its long strings, which is quick to check against a schema. Null unless it is valid JSON. */
+  outline: () => string | null;
 }
 
 /** A range of whole lines in an uncompressed file. */
@@ -28,7 +28,7 @@ export interface Part {
 interface Kernel {
   memory: WebAssembly.Memory;
   nextStop: (start: number, end: number, text: number, length: number) => number;
-  isJson: (start: number, end: number) => number;
+  outline: (start: number, end: number, out: number, room: number) => number;
 }
 
 const LINE_FEED = 10;
@@ -38,7 +38,9 @@ const PAGE_BYTES = 65_536;
 // Small enough to still be in the CPU cache when it is searched.
 const CHUNK_BYTES = 1 << 19;
 const TEXT_AT = 1024;
-const DATA_AT = 2048;
+const OUTLINE_AT = 2048;
+const OUTLINE_BYTES = 1 << 17;
+const DATA_AT = OUTLINE_AT + OUTLINE_BYTES;
 const SLACK_BYTES = 512;
 const BYTES_PER_YIELD = 32 << 20;
 
@@ -85,7 +87,7 @@ export async function probeFile(
   onBroken?: (line: number, isUnterminated: boolean) => void,
 ): Promise<number> {
   const kernel = spare.pop() ?? (await loadKernel());
-  const { memory, nextStop, isJson } = kernel;
+  const { memory, nextStop, outline } = kernel;
   let heap: Buffer = Buffer.from(memory.buffer);
   const reserve = (bytes: number): void => {
     if (bytes + SLACK_BYTES <= heap.length) return;
@@ -103,7 +105,10 @@ export async function probeFile(
     number,
     offset: offset + start - DATA_AT,
     bytes: heap.subarray(start, end),
-    isJson: () => isJson(start, end) !== 0,
+    outline() {
+      const length = outline(start, end, OUTLINE_AT, OUTLINE_BYTES);
+      return length === 0 ? null : heap.toString("utf8", OUTLINE_AT, OUTLINE_AT + length);
+    },
     next(from) {
       const found = start + from <= stop ? stop : nextStop(start + from, end, TEXT_AT, text.length);
       return found < end ? found - start : -1;

@@ -53,7 +53,7 @@ export function spacedPhrase(layout: TextLayout, phrase: Phrase): Buffer | null 
 
 /** Returns a snippet if a turn's text definitely contains the phrase. Null means that the line must be parsed. */
 export function hitInTurn(
-  { bytes, next, isJson }: ProbedLine,
+  { bytes, next }: ProbedLine,
   layout: TextLayout,
   phrase: Phrase,
   spaced: Buffer | null,
@@ -81,8 +81,7 @@ export function hitInTurn(
       end = Math.min(string.close, at + margin);
       while (end < string.close && bytes[end] !== SPACE) end++;
       const snippet = hitIn(decodeString(bytes, start, end), layout, phrase);
-      // Only a search without an index needs snippets, and its lines have not been checked yet.
-      if (snippet !== null) return !phrase.needsSnippet || isJson() ? snippet : null;
+      if (snippet !== null) return snippet;
     }
     at = next(Math.max(at, end) + 1);
   }

@@ -1,7 +1,6 @@
 import { describeError } from "../../lib/errors";
 import { TRUNCATED } from "../../lib/formats/json";
-import { decodeLine, type LineSpan, parseLine } from "../../lib/formats/json-lines";
-import { SpanReader } from "../../lib/io/span-reader";
+import { type LineSpan, parseLine } from "../../lib/formats/json-lines";
 import { snippetOf } from "../../lib/snippet";
 import { canProbe, phraseOf } from "../containers/anchors";
 import { isUnreadable } from "../containers/find-in-part";
@@ -53,11 +52,11 @@ export async function listLinesWith(
       for (let isDone = !probed.has(search); !isDone;) {
         const next = await parts?.next();
         if (!next || next.done) break;
-        const { lines, offsets, lengths, snippets, broken, failure, isLast } = next.value;
+        const { lines, offsets, lengths, snippets, outlines, broken, failure, isLast } = next.value;
         for (const { line, isUnterminated } of broken) search.skip(line, isUnterminated);
         for (const [at, line] of lines.entries()) {
           const span = { line, offset: offsets[at] ?? 0, length: lengths[at] ?? 0 };
-          await search.readLine(span, snippets[at] ?? null);
+          await search.readLine(span, snippets[at] ?? null, outlines[at] ?? null);
         }
         search.damage.failure ??= failure;
         isDone = isLast;
@@ -77,7 +76,8 @@ class FileSearch {
   readonly file: string;
   readonly layout: NonNullable<RecordFile["layout"]>;
   private format: RecordFormat | undefined;
-  private reader: SpanReader | undefined;
+  private schemaOf: ((format: RecordFormat) => RecordFormat["schema"]) | undefined;
+  private reader: ReturnType<RecordFormat["container"]["open"]> | undefined;
 
   /** The format is loaded lazily, since a file with no candidate lines needs no schema. */
   constructor(
@@ -91,14 +91,14 @@ class FileSearch {
     this.layout = record.layout as NonNullable<RecordFile["layout"]>;
   }
 
-  /** With a `snippet`, the phrase is known to be in the line, which matches if it is a valid record. */
-  async readLine(span: LineSpan, snippet: string | null): Promise<void> {
+  /** With a `snippet`, the phrase is known to be in the line, which matches if its outline is a valid record. */
+  async readLine(span: LineSpan, snippet: string | null, outline: string | null): Promise<void> {
     const format = (this.format ??= await this.loadFormat());
-    this.reader ??= new SpanReader(this.file, this.signal);
-    const text = decodeLine(await this.reader.read(span));
-    if (snippet === null) this.decide(format, span.line, text);
-    else if ("problem" in parseLine(text, format.schema)) this.skip(span.line, false);
-    else this.onMatch(this.file, span.line, snippet);
+    this.schemaOf ??= (await import("../rollouts/compiled-schema")).schemaOf;
+    if (snippet !== null && outline !== null && this.schemaOf(format).validate(JSON.parse(outline)))
+      return this.onMatch(this.file, span.line, snippet);
+    this.reader ??= format.container.open(this.file, this.signal);
+    this.decide(format, span.line, (await this.reader(span)).text);
   }
 
   async readAll(): Promise<void> {

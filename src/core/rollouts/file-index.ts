@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import * as z from "zod";
 import { describeError, isAbort } from "../../lib/errors";
 import { parseLine } from "../../lib/formats/json-lines";
 import { fileIdentitySync } from "../../lib/io/cache";
 import { hasPrefix } from "../../lib/io/prefix-checksum";
 import type { ResumePoint } from "../containers/container";
 import { Skimmer } from "../containers/skim";
+import { schemaOf } from "./compiled-schema";
 import type { RecordFile, RecordFormat } from "./record-format";
 import type { Row } from "./row";
 import { numberIn, type Segment } from "./segment";
@@ -38,9 +38,6 @@ export interface IndexingOptions {
 }
 
 const KEPT_PROBLEMS = 100;
-const COMPILE_FROM_RECORDS = 500;
-
-const schemas = new WeakMap<RecordFormat, { schema: z.ZodType; records: number }>();
 
 /** Changes whenever the file or a companion may have changed. Throws if the file itself is missing. */
 export function recordIdentity({ file, companions = [] }: RecordFile): string {
@@ -134,14 +131,6 @@ export async function indexFile(
     if (isAbort(error)) throw error;
     return { ...index, segment: builder.finish(), failure: describeError(error, file), resumePoint: null };
   }
-}
-
-/** Compiling a schema only pays off after several hundred records, counted across files. */
-function schemaOf(format: RecordFormat): z.ZodType {
-  const use = schemas.get(format) ?? { schema: format.schema, records: 0 };
-  if (use.records++ === 0) schemas.set(format, use);
-  if (use.records === COMPILE_FROM_RECORDS) use.schema = z.compile(format.schema);
-  return use.schema;
 }
 
 function rowsBefore({ rows, numbers }: Segment, line: number): number {
