@@ -44,8 +44,9 @@ export function extent({ shape, strides }: Pick<TensorView, "shape" | "strides">
 }
 
 export function isContiguous({ shape, strides }: TensorView): boolean {
-  const steps = rowMajorStrides(shape);
-  return shape.every((size, axis) => size === 1 || strides[axis] === steps[axis]);
+  for (let axis = shape.length - 1, step = 1; axis >= 0; step *= shape[axis--] ?? 0)
+    if (shape[axis] !== 1 && strides[axis] !== step) return false;
+  return true;
 }
 
 export function describeTensor({ dtype, shape }: { dtype: string; shape: number[] }): string {

@@ -27,7 +27,8 @@ const STORAGE_DTYPES = new Map<string, Dtype>([
 
 const size = z.int().nonnegative();
 const storageSchema = z.tuple([z.literal("storage"), z.instanceof(Global), z.string(), z.unknown(), size]);
-const descriptionSchema = z.tuple([storageSchema, size, axes, axes], z.unknown());
+// Compiled, since replay checks a tensor in each of thousands of files.
+const descriptionSchema = z.compile(z.tuple([storageSchema, size, axes, axes], z.unknown()));
 
 // The pickle holds no tensor's data, so even a large checkpoint's is a few megabytes.
 const MAX_PICKLE_BYTES = 256_000_000;
