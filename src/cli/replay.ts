@@ -1,13 +1,10 @@
 import { describeCheck } from "../core/replay/gates/check";
-import {
-  g2Job,
-  type G2Options,
-  type GateResult,
-  packagingJob,
-  type PackagingOptions,
-  selectJob,
-  type SelectOptions,
-  type SelectResult,
+import type {
+  G2Options,
+  GateResult,
+  PackagingOptions,
+  SelectOptions,
+  SelectResult,
 } from "../core/replay/gates/gate-jobs";
 import { weightedKl } from "../core/replay/gates/selection";
 import {
@@ -90,6 +87,7 @@ export async function selectDev(
   summaries: string[],
   flags: Omit<SelectOptions, "summaries"> & JsonFlag,
 ): Promise<void> {
+  const { selectJob } = await import("../core/replay/gates/gate-jobs");
   const result = await selectJob({ ...flags, summaries });
   if (flags.json) terminal.printJson(selectionJson(result, flags.out));
   else printSelection(terminal, result);
@@ -113,6 +111,7 @@ function printSelection(terminal: Terminal, { ranking }: SelectResult): void {
 }
 
 export async function g2(terminal: Terminal, options: G2Options & GateFlags): Promise<void> {
+  const { g2Job } = await import("../core/replay/gates/gate-jobs");
   printGate(terminal, "g2", await g2Job(options), options);
 }
 
@@ -120,6 +119,7 @@ export async function packagingGate(
   terminal: Terminal,
   options: PackagingOptions & GateFlags,
 ): Promise<void> {
+  const { packagingJob } = await import("../core/replay/gates/gate-jobs");
   printGate(terminal, "packaging", await packagingJob(options, terminal.jobContext()), options);
 }
 

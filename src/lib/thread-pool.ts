@@ -27,6 +27,11 @@ export class ThreadPool<Api extends Methods<Api>> {
     private readonly options: PoolOptions = {},
   ) {}
 
+  /** Starts the threads now, instead of on first use. */
+  startAll(): void {
+    while (this.workers.length < this.size && !this.isClosed) this.idle.push(this.start());
+  }
+
   async use<Result>(work: (thread: Thread<Api>) => Promise<Result>): Promise<Result> {
     const thread =
       this.idle.pop() ??

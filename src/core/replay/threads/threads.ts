@@ -1,8 +1,7 @@
 import { statSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
-import * as z from "zod";
-import { cacheFile, readCached, writeCached } from "../../../lib/io/cache";
+import { cacheFile, readCachedBytes, writeCachedBytes } from "../../../lib/io/cache";
 import { sha256Of } from "../../../lib/io/digest";
 import { type FileVersion, withFile } from "../../../lib/io/range-file";
 import { ThreadPool } from "../../../lib/thread-pool";
@@ -59,13 +58,13 @@ export class Threads {
   private async digest(file: FileVersion, range?: { start: number; length: number }): Promise<string> {
     const { start, length } = withFile(file, ({ size }) => range ?? { start: 0, length: size });
     if (length <= INLINE_BYTES) return sha256Of(withFile(file, (opened) => opened.read(start, length)));
-    const cache = cacheFile("digest", [1, resolve(file.path), file.stamp, start, length]);
-    const known = await readCached(cache, z.string().length(64));
-    if (known !== null) return known;
+    const cache = cacheFile("digest", [2, resolve(file.path), file.stamp, start, length]);
+    const known = await readCachedBytes(cache);
+    if (known !== null) return known.toString("hex");
     const isSettled = Date.now() - statSync(file.path).ctimeMs > SETTLED_MS;
     this.hashing.total += length;
     const digest = await this.pool.use(({ call }) => call("sha256", { file, start, length }));
-    if (isSettled) await writeCached(cache, JSON.stringify(digest));
+    if (isSettled) await writeCachedBytes(cache, [Buffer.from(digest, "hex")]);
     return digest;
   }
 }
