@@ -22,12 +22,18 @@ interface ServedRun extends ServedPages {
   watches: string;
 }
 
+interface Entry {
+  path: string;
+  run: Promise<ServedRun>;
+  controller: AbortController;
+  hitFinder: HitFinder;
+  /** Each is called once, with the run that replaces the current one. */
+  waiting: ((run: Promise<ServedRun>) => void)[];
+}
+
 /** The runs that viewers have open. */
 export class Sessions {
-  private readonly open = new Map<
-    number,
-    { path: string; run: Promise<ServedRun>; controller: AbortController; hitFinder: HitFinder }
-  >();
+  private readonly open = new Map<number, Entry>();
   private readonly explainers = new Map<number, Explainer>();
 
   constructor(private readonly onBug: (error: unknown) => void = console.error) {}
@@ -38,18 +44,24 @@ export class Sessions {
     const controller = new AbortController();
     const hitFinder = new HitFinder();
     const run = openRun(path, controller.signal, hitFinder, { opensAtSteps });
-    this.open.set(session, { path, run, controller, hitFinder });
+    this.open.set(session, { path, run, controller, hitFinder, waiting: [] });
     return run;
   }
 
   explainPages(session: Session): Handlers<ExplainPages> {
     return getOrAdd(this.explainers, session.session, () => new Explainer(this.onBug)).pages(async () => {
-      const { run, pages, indexing } = await this.get(session);
-      await indexing;
-      // This throws if the run could not be read.
-      await pages.getOverview(null);
+      const run = await this.getInFull(session);
       return [run, run];
     });
+  }
+
+  /** For results that are kept across reloads. A run listed from summaries waits for `refresh` to replace it. */
+  private async getInFull(session: Session): Promise<OpenRun> {
+    const listed = this.get(session);
+    const entry = this.open.get(session.session) as Entry;
+    const run = await whenRead(listed);
+    if (!run.isFromSummaries) return run;
+    return whenRead(entry.run === listed ? new Promise((resolve) => entry.waiting.push(resolve)) : entry.run);
   }
 
   /** Borrows the reader of a viewer that has the run open, or else opens the run for this call. */
@@ -68,8 +80,7 @@ export class Sessions {
   async refresh({ session, path }: Session): Promise<boolean> {
     const entry = this.open.get(session);
     if (!entry) return false;
-    const before = await entry.run.catch(() => null);
-    await before?.indexing;
+    const before = await whenSettled(entry.run);
     const now = await locateRun(path)
       .then(identityOf)
       .catch(() => null);
@@ -77,13 +88,18 @@ export class Sessions {
     if ((before?.fingerprint ?? null) === now && !isFromSummaries)
       return before ? refreshUserFiles(before) : false;
     const readsInFull = isFromSummaries || (before !== null && isInFull(before.run.located));
-    const run = openRun(path, entry.controller.signal, entry.hitFinder, { readsInFull });
-    const next = await run.catch(() => null);
-    await next?.indexing;
+    let run = openRun(path, entry.controller.signal, entry.hitFinder, { readsInFull });
+    let next = await whenSettled(run);
+    // A running log can become large enough for summaries, which lack what the viewer already shows.
+    if (next?.run.isFromSummaries) {
+      run = openRun(path, entry.controller.signal, entry.hitFinder, { readsInFull: true });
+      next = await whenSettled(run);
+    }
     // The view gets any error on its next call.
     if (before) await next?.listing.continueFrom(before.listing).catch(() => undefined);
     before?.listing.stopSearching();
     entry.run = run;
+    for (const resolve of entry.waiting.splice(0)) resolve(run);
     // Marks made during the search were applied to the old reader.
     await next?.run.refreshMarks();
     return true;
@@ -105,6 +121,21 @@ export class Sessions {
     this.explainers.get(session)?.forget();
     this.explainers.delete(session);
   }
+}
+
+/** Waits for indexing to end, even in failure. Null if the run could not be opened. */
+async function whenSettled(opening: Promise<ServedRun>): Promise<ServedRun | null> {
+  const served = await opening.catch(() => null);
+  await served?.indexing;
+  return served;
+}
+
+async function whenRead(opening: Promise<ServedRun>): Promise<OpenRun> {
+  const { run, pages, indexing } = await opening;
+  await indexing;
+  // This throws if the run could not be read.
+  await pages.getOverview(null);
+  return run;
 }
 
 /** Returns whether the run's marks or watches have changed. Neither requires reloading the run. */

@@ -432,6 +432,32 @@ describe("a reply that hit the token limit in a large log", () => {
     expect(await sessions.refresh(session)).toBe(false);
   });
 
+  test("is in a viewer's What changed, even if that was asked for before the samples were read", async () => {
+    const samples = sums(...Array.from({ length: 40 }, () => "C"));
+    for (const sample of samples.slice(0, 15)) sample.output.choices[0].stop_reason = "max_tokens";
+    const session = { session: 1, path: await writeLarge(samples) };
+    const sessions = new Sessions();
+    const ask = async () =>
+      sessions.explainPages(session).getExplanation({ kind: "query", filter: "flag:truncated" });
+    await ask();
+    await sessions.refresh(session);
+    await expect.poll(async () => (await ask()).status).not.toBe("running");
+    expect(await ask()).toMatchObject({ result: { explanation: { after: { rollouts: 15 } } } });
+  });
+
+  test("stays flagged in a viewer when a running log becomes large", async () => {
+    const samples = sums("C", "C");
+    samples[0].output.choices[0].stop_reason = "max_tokens";
+    const session = { session: 1, path: await writeLog(pathOf(), inspectHeader(), samples) };
+    const sessions = new Sessions();
+    await (
+      await sessions.get(session)
+    ).indexing;
+    writeFileSync(session.path, readFileSync(await writeLarge(samples)));
+    expect(await sessions.refresh(session)).toBe(true);
+    expect(await found((await sessions.get(session)).run, "flag:truncated")).toEqual(["1"]);
+  });
+
   test("keeps a mark that was made before the samples were read", async () => {
     const { located } = await openLog();
     const listed = await OpenRun.list(await locateRun(located.path), signal);
