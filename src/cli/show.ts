@@ -7,7 +7,7 @@ import { OpenRun } from "../core/rollouts/open-run";
 import type { LocatedRun, RunReader } from "../core/rollouts/run";
 import { stepMeans } from "../core/rollouts/steps";
 import { isDuelOverview } from "../core/sources/albedo/duel";
-import { inFull } from "../core/rollouts/summaries";
+import { inFull, isFromSummaries } from "../core/rollouts/summaries";
 import { locateRun } from "../core/sources/locate";
 import { WATCHES_FILE } from "../core/watch/model";
 import { UserError } from "../lib/errors";
@@ -31,11 +31,13 @@ export interface ShowFlags {
 }
 
 export async function show(terminal: Terminal, path: string, flags: ShowFlags): Promise<void> {
-  const located = await locateRun(orPulledRun(path));
-  const run = flags.report ? inFull(located) : located;
   const { signal } = new AbortController();
-  const reader = await run.open(signal);
-  await reader.index();
+  let run = await locateRun(orPulledRun(path));
+  let reader = await indexedReader(run, signal);
+  if (flags.report && isFromSummaries(run, reader.table())) {
+    run = inFull(run);
+    reader = await indexedReader(run, signal);
+  }
   const labels = await attachedLabels(run, reader, signal);
   await joinLabels(terminal, [{ located: run, reader, labels }], flags.labels, signal);
   const overview = reader.overview();
@@ -66,6 +68,12 @@ export async function show(terminal: Terminal, path: string, flags: ShowFlags): 
       chosen: flags.rollout ?? [],
     });
   }
+}
+
+async function indexedReader(run: LocatedRun, signal: AbortSignal): Promise<RunReader> {
+  const reader = await run.open(signal);
+  await reader.index();
+  return reader;
 }
 
 /** Returns an empty object unless the run has steps and a watches file. */

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, statSync, utimesSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, statSync, utimesSync } from "node:fs";
 import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
@@ -249,4 +249,13 @@ test("an export of one huge task stops at SIGTERM, and writes nothing", async ({
   await expect.poll(() => existsSync(join(out, "..")), { interval: 5 }).toBe(true);
   child.kill("SIGTERM");
   expect([(await done).code, existsSync(out)]).toEqual([1, false]);
+});
+
+test("a report reuses the index that show has cached", async () => {
+  const folder = writeV0([v0Row(0, { completion: "hay ".repeat(300_000) }), v0Row(1)]);
+  const env = { ROLLSCOPE_CACHE_DIR: tempFolder() };
+  for (const flags of [[], ["--report", join(tempFolder(), "run.html")]]) {
+    expect((await startCli(["show", folder, ...flags], { env }).done).code).toBe(0);
+    expect(readdirSync(env.ROLLSCOPE_CACHE_DIR)).toHaveLength(1);
+  }
 });

@@ -6,6 +6,7 @@ import type { RolloutTable } from "./table";
  * reasons and reply counts, and shorten inputs and metadata, so queries and statistics need the run in full.
  */
 
+/** The result has its own cached index, so use this only once `isFromSummaries` is true. */
 export function inFull(located: LocatedRun): LocatedRun {
   return { ...located, records: located.records.map((record) => ({ ...record, inFull: true })) };
 }
