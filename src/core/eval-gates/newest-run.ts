@@ -22,7 +22,7 @@ export interface GatedRun {
 const GLOB = /[*?[{]/;
 /** A date, and any time after it, as in `2026-05-01_10-00-00` or `20260501T1000`. */
 const TIMESTAMP =
-  /(?<!\d)20\d\d(-?)(?:0[1-9]|1[0-2])\1[0-3]\d(?:[T_ /-]{1,2}[0-2]\d(?:[:_-]?[0-5]\d){1,2})?(?!\d)/;
+  /(?<!\d)20\d\d(-?)(?:0[1-9]|1[0-2])\1[0-3]\d(?:[T_ /-]{1,2}(?!20\d\d-\d\d-\d\d)[0-2]\d(?:[:_-]?[0-5]\d){1,2})?(?!\d)/g;
 // Runs whose files changed this close together were probably copied, unpacked or checked out.
 const COPIED_WITHIN_MS = 5000;
 const DATED_NAME = /^\d{4}-\d\d-\d\d/;
@@ -120,7 +120,6 @@ async function isFileTime({ run, time }: DatedRun): Promise<boolean> {
  * are in doubt, since an older run must not pass in place of the newest.
  */
 function newestByName(byTime: DatedRun[], pattern: string): DatedRun {
-  const stampOf = ({ name }: DatedRun): string => TIMESTAMP.exec(name)?.[0].replace(/\D/g, "") ?? "";
   let rivals = byTime;
   if (byTime.every(stampOf)) {
     const latest = byTime.map(stampOf).sort().at(-1);
@@ -138,6 +137,12 @@ function newestByName(byTime: DatedRun[], pattern: string): DatedRun {
       `Cannot tell whether ${newest.name} or ${rival.name} is the newest run of ${pattern}: they are dated only by their files' times, which copying resets. Name one run, or put the date and time in the names.`,
     );
   return newest;
+}
+
+/** The digits of the latest date in the name. An earlier one is not the run's, as in `gpt-4o-2024-08-06`. */
+function stampOf({ name }: DatedRun): string {
+  const stamps = Array.from(name.matchAll(TIMESTAMP), ([stamp]) => stamp.replace(/\D/g, ""));
+  return stamps.sort().at(-1) ?? "";
 }
 
 /** An eval that crashed at its start leaves a log that is not a run, and an older run must not pass in its place. */
