@@ -4,7 +4,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { compareScores } from "../../src/core/analysis/compare";
 import { findWeakSpots } from "../../src/core/analysis/weak-spots";
 import { findExcursion } from "../../src/core/explain/excursion";
-import { hackFindings, recentHackFindings } from "../../src/core/explain/findings";
+import { recentHackFindings } from "../../src/core/explain/findings";
 import type { Explanation } from "../../src/core/explain/model";
 import { onsetOf } from "../../src/core/explain/onset";
 import { FULL_EFFORT } from "../../src/core/explain/sampling";
