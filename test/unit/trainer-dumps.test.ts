@@ -133,6 +133,15 @@ describe("verl", () => {
     ]);
   });
 
+  test("sees validation overwrite a training file of long lines that it has read before", async () => {
+    const folder = dump("dump", [1, 3], "");
+    const line = { ...lineAt(2), output: "4".repeat(70_000) };
+    const file = write(join(folder, "2.jsonl"), `${JSON.stringify({ ...line, reward: undefined })}\n`);
+    expect((await read(folder)).steps).toContain("2 train 1");
+    write(file, `${JSON.stringify(line)}\n`);
+    expect((await read(folder)).steps).toContain("2 validation 1");
+  });
+
   test("does not take a reward function that gains a reward key for validation", async () => {
     const { steps } = await read(dump("", [1, 2], "", dump("dump", [3, 4, 5], "reward")));
     expect(steps).toEqual([1, 2, 3, 4, 5].map((step) => `${step} train 1`));

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import { membersOf } from "../../../lib/formats/raw-json";
+import { fileIdentitySync } from "../../../lib/io/cache";
 import { plainStart, sniffText } from "../../../lib/io/plain-text";
 import type { Split } from "../../rollouts/log-hints";
 import { findLineStart } from "../first-lines";
@@ -20,7 +21,9 @@ export interface SplitFile extends StepFile {
 }
 
 const SNIFF_BYTES = 60_000;
-const SHORT_LINE_BYTES = 8192;
+// Read in turn until a line ends. An agent's rollout is often longer than the first two.
+const LINE_BYTES = [8192, 65_536, 524_288];
+const KEPT_FILES = 50_000;
 const FILLER = /^(generations?|outputs?|dumps?|logs?|data|dir|samples|results|set|)$/;
 const VALIDATION = /^val(id(ation)?)?$/;
 const EVALUATION = /^(val(id(ation)?)?|eval(s|uation)?|test)$/;
@@ -58,7 +61,7 @@ export async function withSplits(
  */
 async function splitEach(files: StepFile[]): Promise<SplitFile[] | null> {
   const splits: (Split | null)[] = [];
-  for (const file of files) splits.push(await splitByKeys(file));
+  for (const file of files) splits.push(await rememberedSplit(file));
   const validation = files.filter((_, at) => splits[at] === "validation");
   if (validation.length === 0 || !splits.includes("train")) return null;
   // A run that is resumed with another reward function can gain or lose the key for all its later steps.
@@ -66,10 +69,31 @@ async function splitEach(files: StepFile[]): Promise<SplitFile[] | null> {
   return files.map((file, at) => ({ ...file, split: splits[at] ?? "train", basis: "keys" }));
 }
 
-async function splitByKeys({ file }: StepFile): Promise<Split | null> {
+/** By file identity, since a viewer locates its run again every two seconds. */
+const knownSplits = new Map<string, Split>();
+
+async function rememberedSplit({ file }: StepFile): Promise<Split | null> {
+  let identity: string;
+  try {
+    identity = fileIdentitySync(file);
+  } catch {
+    // A missing file is reported when it is read.
+    return null;
+  }
+  const split = knownSplits.get(identity) ?? (await splitByKeys(file));
+  if (knownSplits.size >= KEPT_FILES) knownSplits.clear();
+  if (split) knownSplits.set(identity, split);
+  return split;
+}
+
+async function splitByKeys(file: string): Promise<Split | null> {
   // Most files need no parsing. Inside a string, these quotation marks would be escaped.
-  const start = await plainStart(file, SHORT_LINE_BYTES).catch(() => null);
-  if (start?.includes("}\n") && start.includes('"score"') && !start.includes('"reward"')) return "train";
+  for (const bytes of LINE_BYTES) {
+    const start = await plainStart(file, bytes).catch(() => null);
+    if (!start || start.includes('"reward"')) break;
+    if (start.includes("}\n") && start.includes('"score"')) return "train";
+    if (start.length < bytes) break;
+  }
   const line = await findLineStart(file, (keys) => keys.has("score") && keys.has("step"), "input");
   return line && (line.has("reward") ? "validation" : "train");
 }
