@@ -195,9 +195,21 @@ describe("a list inside an object", () => {
   test.each([
     JSON.stringify({ totals: [{ n: 1 }, { n: 2 }], results: rows, model: "é" }),
     `\uFEFF${JSON.stringify({ config: { seeds: [1, 2] }, run: { results: rows } }, null, 2)}\n`,
+    JSON.stringify({ mistakes: rows.slice(1), results: rows }, null, 2),
     rows.map((row) => JSON.stringify({ ...row, votes: [{ n: 1 }, { n: 2 }] })).join("\n"),
   ])("gives the rows, unless the file is JSON lines: %#", async (text) => {
     expect(await labelsOf(text)).toEqual([3, "Three!", 0]);
+  });
+
+  test("says which other lists have rows that were not read", async () => {
+    const failed = [{ q: "Four", a: "?", error: "timeout" }];
+    const file = write(join(tempFolder(), "answers.json"), JSON.stringify({ failed, by: { passed: rows } }));
+    await saveMapping(file, QA);
+    const run = await openRun(file);
+    expect(attemptsOf(run)).toHaveLength(3);
+    expect(run.reader.gaps()).toMatchObject([
+      { message: expect.stringContaining('Only "by.passed" was read, and not "failed" (1 row).') },
+    ]);
   });
 
   test("that is cut short gives its whole rows, and says so", async () => {

@@ -80,7 +80,7 @@ async function mappedRun(
 async function sourceFor(file: string, kind: TableKind, mapping: Mapping): Promise<RunSource> {
   const record = { file, key: "row", grows: kind === "json-lines", settings: mapping };
   const format = dumpFormat({
-    version: 2,
+    version: 3,
     container: await containerOf(kind),
     schema: sampleSchema(mapping, kind, await usesDecimalCommas(file, kind)),
     fix: "Fix or remove it, or map another column.",
