@@ -13,7 +13,7 @@ import { historyOf } from "../../src/core/sources/albedo/duel-analysis/history";
 import { findWeakSpots } from "../../src/core/analysis/weak-spots";
 import { comparisonVerdict, weakSpotsVerdict } from "../../src/core/analysis/wording";
 import type { OpenRun } from "../../src/core/rollouts/open-run";
-import { studentQuantile } from "../../src/lib/stats/clustered";
+import { scoreInterval, studentQuantile } from "../../src/lib/stats/clustered";
 import { seededRandom } from "../../src/lib/stats/random";
 import { episode, openRun, signal, v0Row, writeV0 } from "../support/analysis";
 import { writeEpisodes } from "../support/episodes";
@@ -433,4 +433,13 @@ describe("missing rollouts", () => {
       expect.stringContaining("has 2 of the 4 rollouts"),
     ]);
   });
+});
+
+test("tasks that all score the same get Clopper and Pearson's interval, or none on an unknown scale", () => {
+  const intervalOf = (score: number) =>
+    scoreInterval(Array<number>(10).fill(score * 4), Array<number>(10).fill(4), score, score).interval;
+  expect(intervalOf(0)).toEqual([0, expect.closeTo(0.3085, 4)]);
+  expect(intervalOf(1)).toEqual([expect.closeTo(0.6915, 4), 1]);
+  expect(intervalOf(0.1)).toEqual([expect.closeTo(0.0692, 4), expect.closeTo(0.3776, 4)]);
+  expect(intervalOf(-1.1)).toBeNull();
 });

@@ -3,7 +3,7 @@ import { UsageError } from "../../lib/errors";
 import { byName } from "../../lib/order";
 import { RunningSum } from "../../lib/stats/basic";
 import type { Interval } from "../../lib/stats/bootstrap";
-import { clipToScoreRange, clusterTotalsInterval } from "../../lib/stats/clustered";
+import { scoreInterval } from "../../lib/stats/clustered";
 import { roundStep } from "../../lib/stats/histogram";
 import { isNumberField, numbersOf, wordsOf } from "../query/fields";
 import { describeUnknownField } from "../query/query";
@@ -303,11 +303,7 @@ function toGroup(tally: Tally, width: number | null): CountedGroup {
     side,
     rollouts,
     mean: scores.count === 0 ? null : scores.mean,
-    interval: clipToScoreRange(
-      clusterTotalsInterval(tally.totals, tally.counts),
-      range.lowest,
-      range.highest,
-    ),
+    interval: scoreInterval(tally.totals, tally.counts, range.lowest, range.highest).interval,
     matches,
     meanOfMatches: matchedScores.count === 0 ? null : matchedScores.mean,
     example,

@@ -92,8 +92,10 @@ export interface SectionRewards
 
 export interface MeanReward {
   mean: number | null;
-  /** A t interval, clustered by task. */
+  /** A t interval, clustered by task, unless `isUniform`. */
   interval: Interval | null;
+  /** Every task has the same mean, so the interval is an exact bound, or null if the scores' range is unknown. */
+  isUniform?: true;
   rollouts: number;
   tasks: number;
 }

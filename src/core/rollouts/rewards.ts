@@ -1,5 +1,5 @@
 import { RunningSum } from "../../lib/stats/basic";
-import { clipToScoreRange, clusterTotalsInterval } from "../../lib/stats/clustered";
+import { scoreInterval } from "../../lib/stats/clustered";
 import { histogram } from "../../lib/stats/histogram";
 import { RowsByCode, rowsWhere } from "./columns";
 import type { MeanReward, Rewards, SectionRewards } from "./overview";
@@ -166,16 +166,16 @@ function meanReward(table: RolloutTable, rows: Uint32Array): MeanReward {
     if (score > highest) highest = score;
   }
   const tasks = totalsByTask(table, rows, (row) => scores[row] as number);
+  const { interval, isUniform } = scoreInterval(
+    tasks.map(({ total }) => total),
+    tasks.map(({ count }) => count),
+    lowest,
+    highest,
+  );
   return {
     mean: all.count === 0 ? null : all.mean,
-    interval: clipToScoreRange(
-      clusterTotalsInterval(
-        tasks.map(({ total }) => total),
-        tasks.map(({ count }) => count),
-      ),
-      lowest,
-      highest,
-    ),
+    interval,
+    ...(isUniform && { isUniform }),
     rollouts: all.count,
     tasks: tasks.length,
   };

@@ -55,8 +55,10 @@ export function describeSection({ split, env }: Section): string {
 }
 
 /** Explains how the confidence interval of a mean reward was computed. */
-export function explainInterval({ interval, rollouts, tasks }: MeanReward): string {
+export function explainInterval({ interval, isUniform, rollouts, tasks }: MeanReward): string {
   const basis = `The mean is over ${plural(rollouts, "rollout")} on ${plural(tasks, "task")}.`;
+  if (isUniform)
+    return `${basis} Every task scored the same, so ${interval ? "the confidence interval is an exact bound on how much other tasks could differ" : "there is no confidence interval"}.`;
   if (!interval) return `${basis} A confidence interval needs at least two tasks.`;
   return `${basis} The confidence interval is a t interval, clustered by task${tasks < FEW_TASKS ? ", and is unreliable with so few" : ""}.`;
 }

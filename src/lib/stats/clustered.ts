@@ -19,7 +19,7 @@ export function studentQuantile(share: number, degrees: number): number {
  * A 95% confidence interval for the mean, with a cluster-robust standard error, from each cluster's sum and count. Null
  * with fewer than two clusters.
  */
-export function clusterTotalsInterval(totals: readonly number[], counts: readonly number[]): Interval | null {
+function clusterTotalsInterval(totals: readonly number[], counts: readonly number[]): Interval | null {
   const { length } = totals;
   if (length < 2) return null;
   const count = sum(counts);
@@ -29,6 +29,35 @@ export function clusterTotalsInterval(totals: readonly number[], counts: readonl
     squares += ((totals[at] as number) - centre * (counts[at] as number)) ** 2;
   const reach = (studentQuantile(0.975, length - 1) * Math.sqrt((squares * length) / (length - 1))) / count;
   return [centre - reach, centre + reach];
+}
+
+/** A 95% confidence interval for a mean score, and whether every cluster has the same mean. */
+export interface ScoreInterval {
+  interval: Interval | null;
+  isUniform: boolean;
+}
+
+/**
+ * A clustered t interval, clipped to the scores' range. If all clusters have the same mean, that would have no width,
+ * although 0 of 10 does not show a rate of 0. The interval then allows for as many unseen clusters, at either end of the
+ * range, as an exact binomial bound does. It is null if the range is unknown.
+ */
+export function scoreInterval(
+  totals: readonly number[],
+  counts: readonly number[],
+  lowest: number,
+  highest: number,
+): ScoreInterval {
+  const interval = clusterTotalsInterval(totals, counts);
+  const [low, high] = scoreRange(lowest, highest);
+  if (!interval || (low < high && interval[1] - interval[0] > 1e-12 * (high - low)))
+    return { interval: clipToScoreRange(interval, lowest, highest), isUniform: false };
+  const centre = sum(totals) / sum(counts);
+  const unseen = 1 - 0.025 ** (1 / totals.length);
+  return {
+    interval: low < high ? [centre - unseen * (centre - low), centre + unseen * (high - centre)] : null,
+    isUniform: true,
+  };
 }
 
 /** A t interval for the mean, at significance level `level`. Null with fewer than two values. */
@@ -64,15 +93,17 @@ export function correlation(pairs: [number, number][]): number | null {
   return spread > 1e-12 ? sum(pairs.map(([x, y]) => (x - meanX) * (y - meanY))) / spread : null;
 }
 
-/**
- * Clips an interval on a mean score to the values that the score can take, given the lowest and highest observed. Scores
- * within [0, 1] are assumed to have that whole range.
- */
+/** Scores within [0, 1] are assumed to have that whole range. */
+function scoreRange(lowest: number, highest: number): Interval {
+  return lowest >= 0 && highest <= 1 ? [0, 1] : [lowest, highest];
+}
+
+/** Clips an interval on a mean score to the values that the score can take, given the lowest and highest observed. */
 export function clipToScoreRange(
   interval: Interval | null,
   lowest: number,
   highest: number,
 ): Interval | null {
-  const [low, high] = lowest >= 0 && highest <= 1 ? [0, 1] : [lowest, highest];
+  const [low, high] = scoreRange(lowest, highest);
   return interval && [Math.max(low, interval[0]), Math.min(high, interval[1])];
 }
