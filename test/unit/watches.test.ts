@@ -148,6 +148,22 @@ test("a finding is on its entry's line, and leads to the rollouts in a client th
   });
 });
 
+test.each([
+  ["judge_scor<0.5", /no field "judge_scor"/],
+  ["exit_code:1", /no field "exit_code"/],
+  ["flag:faild", /no flag "faild"/],
+])("a limit on %s, which could never match, is reported instead of passing", async (query, message) => {
+  const valid = ["flag:failed", "flag:mixed", '"exit_code:1"'].map((own) => ({
+    name: own,
+    query: own,
+    max: 0,
+  }));
+  const { root } = workspace([5], [{ name: "typo", query, max: 0 }, ...valid]);
+  expect(await check(root)).toMatchObject([
+    { code: "watch-bad-query", message: expect.stringMatching(message) },
+  ]);
+});
+
 test("a bad entry costs only itself, and a field is unknown only if no run has it", async () => {
   const others = [
     { name: "open", query: '"skip' },

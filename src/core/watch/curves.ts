@@ -1,11 +1,12 @@
 import { UserError } from "../../lib/errors";
 import { caveatsOf } from "../query/caveats";
 import { allOf, parseQuery, termFor } from "../query/query";
-import { type Term, wordTest } from "../query/terms";
+import { isTurnFlag, simpleTerms, type Term, wordTest } from "../query/terms";
 import type { OpenRun } from "../rollouts/open-run";
 import type { Section } from "../rollouts/overview";
 import { ChangedFileError } from "../rollouts/run-index";
 import { stepMeans } from "../rollouts/steps";
+import { FLAG_SOURCES } from "../sources/fields";
 import { sharesOf } from "../viewer/curve";
 import { watchesFor } from "./file";
 import { watchedRows } from "./matches";
@@ -29,9 +30,8 @@ export async function watchedCurve(
 ): Promise<WatchedCurve> {
   const { query } = watch;
   const terms = parseQuery(query);
-  // A field that the run lacks would chart as 0%.
-  const unknown = caveatsOf([run], terms).find(({ kind }) => kind !== "hint");
-  if (unknown) return { watch, lines: [], problem: unknown.message };
+  const problem = whyNeverMatches(run, terms);
+  if (problem !== null) return { watch, lines: [], problem };
   try {
     const lines = sharesOf(run.table, await watchedRows(run, { query, terms }, signal, wanted));
     return { watch, lines: lines.filter((line) => coversSection(terms, line)), problem: null };
@@ -39,6 +39,22 @@ export async function watchedCurve(
     if (!(error instanceof UserError) || error instanceof ChangedFileError) throw error;
     return { watch, lines: [], problem: error.message };
   }
+}
+
+/** A field that the run lacks, or a flag that does not exist, would chart as 0% and stay within any `max`. */
+function whyNeverMatches(run: OpenRun, terms: Term[]): string | null {
+  // A search would look for `my_metric<1` as text, if there is no such field.
+  const fields = simpleTerms(terms).flatMap((term) =>
+    term.kind === "text" ? [] : { ...term, fallback: undefined },
+  );
+  const unknown = caveatsOf([run], fields).find(({ kind }) => kind !== "hint");
+  if (unknown) return unknown.message;
+  const flag = fields
+    .flatMap((term) => (term.kind === "word" && term.field === "flag" ? term.values : []))
+    .find((value) => !isTurnFlag(value) && !Object.hasOwn(FLAG_SOURCES, value));
+  return flag === undefined
+    ? null
+    : `There is no flag "${flag}". A rollout's flags are ${Object.keys(FLAG_SOURCES).join(", ")}.`;
 }
 
 /** False if the query excludes the section's split or environment, where a curve at 0% would be meaningless. */
