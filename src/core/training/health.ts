@@ -2,7 +2,7 @@ import { finding, type FindingCode, placeAt } from "../findings/finding";
 import type { HealthLimits } from "./health-limits";
 import { ENTROPY_COLLAPSE, LENGTH_COLLAPSE } from "./health-rules/collapse-rules";
 import { FORMAT_ONLY, KL, TRUNCATION, ZERO_VARIANCE } from "./health-rules/limit-rules";
-import { nonFiniteFinder } from "./health-rules/non-finite";
+import { nonFiniteFinder, whereValuesStop } from "./health-rules/non-finite";
 import { type NotJudged, type Rule, type TrainingKind, type Verdict } from "./health-rules/rule";
 import { LOSS_DIVERGENCE, REWARD_COLLAPSE } from "./health-rules/setback-rules";
 import { trackFinder } from "./health-rules/tracks";
@@ -56,6 +56,7 @@ export function healthOf(history: History, limits: HealthLimits, named: NamedSig
   const remarks = unplacedRemarks(history);
   const kinds = new Set<TrainingKind>();
   const outcomes = RULES.map((): Outcome[] => []);
+  let stopped: string | null = null;
 
   for (const [launch, rows] of history.launches.entries()) {
     const tracks = tracksIn(rows);
@@ -68,6 +69,7 @@ export function healthOf(history: History, limits: HealthLimits, named: NamedSig
         );
       else remarks.push(statement);
     }
+    if (launch === history.launches.length - 1) stopped = whereValuesStop(history, rows, tracks.track);
     const kind = kindOf(tracks);
     const judged = { ...tracks, kind };
     kinds.add(kind);
@@ -79,8 +81,10 @@ export function healthOf(history: History, limits: HealthLimits, named: NamedSig
     }
   }
   const coverage = coverageOf(outcomes, kinds);
-  if (loggedKeys(history).length > 0)
-    coverage.checked.unshift({ code: "training-non-finite", name: "NaN or infinity" });
+  const code = "training-non-finite";
+  if (stopped !== null && !troubles.some((found) => found.code === code && !found.hasRecovered))
+    coverage.unchecked.unshift({ code, name: `NaN or infinity (${stopped})`, hasReason: true });
+  else if (loggedKeys(history).length > 0) coverage.checked.unshift({ code, name: "NaN or infinity" });
   return { troubles, remarks, ...coverage };
 }
 

@@ -39,6 +39,9 @@ const VITAL = /(^|[/_ ])(loss|nll|kl|entropy|advantages?|logits)($|[/_ ])|^val$/
 const GRADIENT = /grad(ient)?[._ -]*norm/i;
 const REWARD_FUNCTION = /^(eval_)?rewards\//;
 
+// A live log may be between two values, and its last rows may be incomplete.
+const MISSED_VALUES = 3;
+
 const EXPLANATIONS = {
   fault: "",
   skipped: ", as when fp16 skips an update that overflows",
@@ -89,6 +92,27 @@ export function nonFiniteFinder(
       return keys.length > 0 ? describe(keys, explanation, cause === "fault") : [];
     });
   };
+}
+
+/**
+ * Says where the loss or the reward stops, if the training rows go on without it. Many writers of JSON and CSV store a
+ * NaN as null or as an empty cell, which cannot be told from a value that was not logged.
+ */
+export function whereValuesStop(
+  { kinds }: History,
+  { end }: Launch,
+  trackOf: (signal: SignalName) => Track,
+): string | null {
+  for (const signal of ["loss_mean", "reward_mean"] as const) {
+    const { name, rows, steps } = trackOf(signal);
+    if (rows.length < 2) continue;
+    const last = rows.at(-1) as number;
+    const usualGap = (last - (rows[0] as number)) / (rows.length - 1);
+    const later = kinds.subarray(last + 1, end).filter((kind) => kind & KIND.training).length;
+    if (later >= MISSED_VALUES * Math.max(1, usualGap))
+      return `${name} has no value after step ${steps.at(-1)}, and some loggers write NaN as null or an empty cell`;
+  }
+  return null;
 }
 
 /** A loss scaler skips the first few updates while finding its scale, and occasionally one or two after that. */
