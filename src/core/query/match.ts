@@ -3,6 +3,7 @@ import { rangeInSnippet, snippetOf } from "../../lib/snippet";
 import type { Attempt, AttemptSummary, Hit, Rollout } from "../rollouts/model";
 import { measureOf } from "./measures";
 import {
+  booleansIn,
   findName,
   isMeasure,
   isTurnFlag,
@@ -27,6 +28,9 @@ function testField(
 ): boolean | null {
   if (term.kind === "text") return null;
   if (term.kind === "word") {
+    const booleans = booleansIn(term);
+    const stored = booleans ? numberOf(term, attempt, rollout) : NaN;
+    if (booleans && !Number.isNaN(stored)) return term.isNegated !== booleans.includes(stored);
     if (term.fallback && findName(term.field, known) === undefined) return null;
     const isAtPath = term.field === "run" && isEndOfPath(term, attempt.fields.path ?? "");
     return term.isNegated !== (isAtPath || wordsOf(term, attempt, rollout).some(wordTest(term)));
@@ -126,7 +130,7 @@ function wordsOf({ field }: WordTerm, attempt: AttemptSummary, rollout: Rollout)
   return [valueIn(valuesOf(attempt, rollout).fields, field) ?? ""];
 }
 
-function numberOf({ field }: NumberTerm, attempt: AttemptSummary, rollout: Rollout): number {
+function numberOf({ field }: NumberTerm | WordTerm, attempt: AttemptSummary, rollout: Rollout): number {
   if (isMeasure(field)) return measureOf(field, rollout.turns);
   const score = (rollout.role === "reference" ? rollout.uncountedScore : rollout.score) ?? NaN;
   if (field === "score") return score;

@@ -10,6 +10,7 @@ import { isEndOfPath } from "./match";
 import type { ProbeAhead } from "./probe-ahead";
 import {
   asksForTurnFlag,
+  booleansIn,
   isMeasure,
   numberTest,
   type SimpleTerm,
@@ -187,6 +188,11 @@ export class RowQuery {
         const fits = Uint8Array.from(values, (value) => Number(test(value)));
         for (let row = 0; row < codes.length; row++) if (fits[codes[row] as number]) truths[row] = holds;
       }
+      const booleans = booleansIn(term);
+      if (booleans)
+        numbersOf(this.table, term.field)?.forEach((number, row) => {
+          if (!Number.isNaN(number)) truths[row] = booleans.includes(number) ? holds : YES - holds;
+        });
       const isAtPath =
         term.field === "run" && this.table.size > 0 && isEndOfPath(term, this.table.word("field.path", 0));
       return isAtPath ? truths.fill(holds) : truths;

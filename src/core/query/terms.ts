@@ -137,6 +137,14 @@ export function wordTest(term: WordTerm): (cell: string) => boolean {
     cell.includes("\n") ? cell.toLowerCase().split("\n").some(fits) : fits(cell.toLowerCase());
 }
 
+/** Booleans are stored as 1 and 0. Returns the numbers that `is_correct:true` accepts, or null for any other term. */
+export function booleansIn({ field, values }: WordTerm): number[] | null {
+  const areBooleans = values.every((value) => value === "true" || value === "false");
+  return areBooleans && !Object.hasOwn(WORD_FIELDS, field)
+    ? values.map((value) => Number(value === "true"))
+    : null;
+}
+
 /** Before any negation. False for NaN. */
 export function numberTest({ comparison, value }: NumberTerm): (number: number) => boolean {
   // Round away floating-point noise, so that 0.3 equals 0.1 + 0.2.

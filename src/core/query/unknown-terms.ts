@@ -4,6 +4,7 @@ import { FIELD_MEANINGS, UNRECORDED_FIELDS } from "../sources/fields";
 import { MAX_VALUES, type Vocabulary } from "./completion";
 import { describeUnknownField } from "./query";
 import {
+  booleansIn,
   findName,
   isMeasure,
   isTurnFlag,
@@ -101,9 +102,13 @@ function unknownValue(term: WordTerm, vocabulary: Vocabulary): UnknownTerm | nul
   const name = findName(field, Object.keys(values));
   if (name === undefined) {
     if (field === "task") return null;
-    if (findName(field, [...numbers, ...parts]) !== undefined && !fallback)
-      return { kind: "mistake", message: `${field} takes a number, as in ${field}<0.5.` };
-    return fallback ? null : unknownField(field, vocabulary);
+    if (findName(field, [...numbers, ...parts]) === undefined)
+      return fallback ? null : unknownField(field, vocabulary);
+    if (booleansIn(term)) return null;
+    const advice = `${field} takes a number, as in ${field}<0.5`;
+    return fallback
+      ? { kind: "hint", message: `${advice}, so ${fallback.literal ?? ""} was searched as text.` }
+      : { kind: "mistake", message: `${advice}.` };
   }
   const known = values[name] ?? [];
   if (known.length >= MAX_VALUES || (name === "group" && known.length === 0)) return null;
