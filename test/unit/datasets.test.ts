@@ -217,3 +217,51 @@ test("an SFT export says how many rows scored 0 or less, unless there is a minim
   expect((await exported(file, { minScore: 0 })).notes).toEqual([]);
   expect((await exported(file, { filter: "score>0" })).notes).toEqual([]);
 });
+
+test.each([{ loss: false }, { training: false }, { masked: true }, { step_loss_mask: 0 }])(
+  "a reply with %j is not trained on, and its row keeps its hashes",
+  async (mask) => {
+    const row = (keys: Row) => ({
+      messages: [user("Hi"), { ...assistant("Yes?"), ...keys }, user("Help"), assistant("Good")],
+      score: 1,
+    });
+    const { written } = await exported(writeTable(tempFolder(), "jsonl", [row(mask)]));
+    expect(written).toMatchObject([{ completion: [{ content: "Good" }] }]);
+    const [masked, plain] = attemptsOf(await open([row(mask), row({})]));
+    expect([masked!.fingerprints, masked!.taskKey]).toEqual([plain!.fingerprints, plain!.taskKey]);
+    expect([masked, plain].map((one) => one!.rollouts[0]!.replies)).toEqual([1, 2]);
+  },
+);
+
+describe("a column of true and false", () => {
+  const exportOf = (column: string, filter?: string) => {
+    const rows = [true, false, true].map((value, at) => ({
+      prompt: `Question ${at}`,
+      completion: value ? "Good" : "Bad",
+      [column]: value,
+    }));
+    return exported(writeTable(tempFolder(), "jsonl", rows), { include: ["unscored"], filter });
+  };
+
+  test.each([
+    ["label", "label:true", 2],
+    ["is_correct", "is_correct:true", 2],
+    ["is_correct", "is_correct=False", 1],
+    ["is_correct", "-is_correct:false", 2],
+    ["is_correct", "is_correct:true reply:/o+d/", 2],
+    ["is_correct", "is_correct:true,false", 3],
+  ])("named %s is filtered by %s", async (column, filter, rows) => {
+    expect(await exportOf(column, filter)).toMatchObject({ rows });
+  });
+
+  test("says that any other word is searched as text", async () => {
+    expect((await exportOf("is_correct", "-is_correct:no")).notes.join()).toContain(
+      "is_correct:no was searched as text",
+    );
+  });
+
+  test("is pointed out if it is KTO's, and bad replies are exported", async () => {
+    expect((await exportOf("kto_tag")).notes.join()).toContain("In 1 of 3 rows, kto_tag is false.");
+    expect((await exportOf("kto_tag", "kto_tag:true")).notes).toEqual([]);
+  });
+});

@@ -7,6 +7,8 @@ export class Accounts {
   hasReasoning = false;
   /** SFT rows from rollouts that scored 0 or less. */
   unrewardedRows = 0;
+  /** SFT rows that KTO's column marks as undesirable, by the column's name. */
+  readonly undesirableRows = new Map<string, number>();
   readonly rollouts: ExportSummary["rollouts"] = { exported: 0, unmatched: 0, leftOut: {} };
   private rows = 0;
   private heldOutRows = 0;

@@ -8,7 +8,15 @@ import { gapsOf } from "../sources/open-runs";
 import { countRollouts, exportedRun } from "./exported-run";
 import type { ExportFiles } from "./files";
 import { Ledger } from "./ledger";
-import { conversationNotes, pairingNotes, runNotes, scoreNotes, splitNotes, validationNotes } from "./notes";
+import {
+  labelNotes,
+  conversationNotes,
+  pairingNotes,
+  runNotes,
+  scoreNotes,
+  splitNotes,
+  validationNotes,
+} from "./notes";
 import type { ExportOptions } from "./options";
 import type { ExportSummary } from "./summary";
 import { makeTable } from "./table";
@@ -46,6 +54,7 @@ export class Export {
       notes: [
         ...validationNotes(counts),
         ...(options.minScore === undefined ? scoreNotes(ledger.accounts.unrewardedRows, counts.rows) : []),
+        ...labelNotes(ledger.accounts.undesirableRows, counts.rows),
         ...this.notes,
         ...runNotes(this.runs),
         ...(options.as === "dpo" ? pairingNotes(runs, ledger.tasks) : []),

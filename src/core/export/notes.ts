@@ -70,6 +70,14 @@ export function scoreNotes(unrewardedRows: number, rows: number): string[] {
       ];
 }
 
+export function labelNotes(undesirableRows: Map<string, number>, rows: number): string[] {
+  return Array.from(
+    undesirableRows,
+    ([name, count]) =>
+      `In ${grouped(count)} of ${plural(rows, "row")}, ${name} is false. In KTO data that marks a bad reply, and SFT would imitate it too. To leave them out, filter by ${name}:true.`,
+  );
+}
+
 export function conversationNotes(hasReasoning: boolean): string[] {
   return [
     "TRL ignores the `train` masks: it would train on the prefix too. Use these rows only with a trainer that reads them.",

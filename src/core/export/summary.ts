@@ -7,7 +7,7 @@ import type { Snapshot } from "./options";
 export const REASONS = {
   validation: "validation rollouts, since training on them would contaminate the validation set",
   references: "reference rollouts, which have no reasoning",
-  judges: "rollouts of judges and other agents that are not trained",
+  judges: "rollouts of judges and sub-agents, or the rejected sides of preference pairs",
   looped: "looped rollouts",
   truncated: "truncated rollouts",
   abandoned: "abandoned rollouts",

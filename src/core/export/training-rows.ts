@@ -20,6 +20,9 @@ import type { Reason } from "./summary";
 import { TrainingFiles } from "./training-files";
 import { getOrAdd } from "../../lib/collections";
 
+// TRL's and ms-swift's name, and LLaMA-Factory's.
+const KTO_COLUMNS = ["label", "kto_tag"];
+
 /** Builds SFT or DPO rows in one pass over the runs, and accounts for every rollout. */
 export class TrainingRows {
   private readonly accounts: Accounts;
@@ -175,6 +178,11 @@ export class TrainingRows {
     this.accounts.hasReasoning ||= messages.some(({ turn }) => Boolean(turn.reasoning));
     const [{ run, place, attempt, rollout }] = row.from;
     if (this.options.as === "sft" && (scoreOf(rollout) ?? NaN) <= 0) this.accounts.unrewardedRows++;
+    const ktoColumn = KTO_COLUMNS.find((name) => attempt.numbers[name] === 0);
+    if (this.options.as === "sft" && ktoColumn !== undefined && scoreOf(rollout) === null) {
+      const { undesirableRows } = this.accounts;
+      undesirableRows.set(ktoColumn, (undesirableRows.get(ktoColumn) ?? 0) + 1);
+    }
     const fields = this.ledger.clean({
       run: run.id,
       task: attempt.task,

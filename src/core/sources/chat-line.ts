@@ -5,6 +5,7 @@ import { toStandardColumns } from "./dataset-shapes";
 import { noteMediaColumns } from "./media-columns";
 import {
   decodeConversations,
+  decodeJsonText,
   type Message,
   messageSchema,
   notePlaceholders,
@@ -36,8 +37,10 @@ export interface ChatLine {
 
 export interface Conversation {
   name: "messages" | "completion" | "chosen" | "rejected";
-  /** The sampled nodes are the ones that a trainer learns from. */
+  /** A trainer learns from the sampled nodes, except the `masked` ones. */
   nodes: MessageNode[];
+  /** The indexes of replies masked by a key other than `train` or `weight`. Hashes still count them as sampled. */
+  masked?: number[];
   score: number | null;
 }
 
@@ -51,6 +54,9 @@ const conversation = (role: Message["role"]): z.ZodType<Message[] | undefined> =
 const masks = z
   .array(orJsonText(z.object({ train: incidental(z.boolean()), weight: shownNumber })))
   .catch([]);
+
+// The names that ms-swift, Axolotl and slime use. torchtune's is `masked`, with the opposite meaning.
+const MASK_KEYS = ["loss", "training", "step_loss_mask"];
 
 const columns = z
   .looseObject({
@@ -84,12 +90,15 @@ const standardLine: z.ZodType<ChatLine> = anyObject
           ]
         : messages
           ? [
-              toConversation(
-                "messages",
-                noteMediaColumns(messages.map(readMessage), rest),
-                isTrained,
-                rest.score,
-              ),
+              {
+                ...toConversation(
+                  "messages",
+                  noteMediaColumns(messages.map(readMessage), rest),
+                  isTrained,
+                  rest.score,
+                ),
+                masked: messages.flatMap((message, at) => (isMasked(message) ? at : [])),
+              },
             ]
           : [afterPrompt("completion", completion, rest.score)];
     return { task, conversations, tools, rest };
@@ -111,12 +120,23 @@ export const chatLineSchema: z.ZodType<ChatLine> = anyObject.transform((written,
 });
 
 /** Nothing here was sampled, so a reply that is not trained on is only history. */
-export function turnsOf({ nodes }: Conversation): Turn[] {
-  return turnsOfNodes(nodes).map((turn) => {
+export function turnsOf(conversation: Conversation): Turn[] {
+  return turnsOfNodes(maskedNodes(conversation)).map((turn) => {
     if (turn.origin === "model")
       return { ...turn, flags: [{ name: "trained", detail: "A trainer learns from this message." }] };
     return turn.origin === "harness" ? { ...turn, origin: "prefix" } : turn;
   });
+}
+
+/** The nodes, of which only those that a trainer learns from are sampled. */
+export function maskedNodes({ nodes, masked = [] }: Conversation): MessageNode[] {
+  if (masked.length === 0) return nodes;
+  return nodes.map((node, at) => (masked.includes(at) ? { ...node, isSampled: false } : node));
+}
+
+function isMasked(written: unknown): boolean {
+  const message = anyObject.safeParse(decodeJsonText(written)).data ?? {};
+  return message.masked === true || MASK_KEYS.some((key) => message[key] === false || message[key] === 0);
 }
 
 function readMessage(written: unknown): Message {

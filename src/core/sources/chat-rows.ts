@@ -7,7 +7,7 @@ import { RowsByCode, type Words } from "../rollouts/columns";
 import type { RecordFormat } from "../rollouts/record-format";
 import type { Cell, Row } from "../rollouts/row";
 import type { RolloutTable, TaskName } from "../rollouts/table";
-import { type ChatLine, chatLineSchema, type Conversation, turnsOf } from "./chat-line";
+import { type ChatLine, chatLineSchema, type Conversation, maskedNodes, turnsOf } from "./chat-line";
 import { fingerprintOf, hash, hashMessages, shortened } from "./hashes";
 import type { Message } from "./messages";
 import { addFields } from "./open-fields";
@@ -23,7 +23,7 @@ export async function chatFormat(file: string, kind: TableKind): Promise<RecordF
   const container = await containerOf(kind);
   const hasDecimalCommas = await usesDecimalCommas(file, kind);
   return {
-    version: 3,
+    version: 4,
     container,
     schema:
       kind === "csv"
@@ -86,15 +86,18 @@ function toRows(
       title: shortened(task?.length ? task : (asked.at(-1)?.text ?? ""), LABEL_LENGTH),
     },
   };
-  return conversations.map(({ name, nodes: own, score }, at) => ({
-    ...attempt,
-    follows: at > 0,
-    rollout: name,
-    side: name,
-    ...(name === "rejected" ? { role: "judge", uncountedScore: score } : { role: "policy", score }),
-    replies: countWhere(own, ({ isSampled }) => isSampled),
-    parts: score === null ? undefined : { score },
-  }));
+  return conversations.map((conversation, at) => {
+    const { name, score } = conversation;
+    return {
+      ...attempt,
+      follows: at > 0,
+      rollout: name,
+      side: name,
+      ...(name === "rejected" ? { role: "judge", uncountedScore: score } : { role: "policy", score }),
+      replies: countWhere(maskedNodes(conversation), ({ isSampled }) => isSampled),
+      parts: score === null ? undefined : { score },
+    };
+  });
 }
 
 interface ChatTask {
