@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { compareScores } from "../../src/core/analysis/compare";
 import { Catalogue } from "../../src/core/catalogue/catalogue";
+import { programUses } from "../../src/core/query/measures";
 import { relatedFilesOf } from "../../src/core/rollouts/related-files";
 import { chooseReport, listReports } from "../../src/core/sources/swe/choose-report";
 import { discoverRuns, locateRun } from "../../src/core/sources/locate";
@@ -234,6 +235,48 @@ test("SWE-agent's demonstrations are prompt, and its results answer their calls"
   const { turns } = (await run.readAttempt(A)).rollouts[0]!;
   expect(turns.map(({ origin }) => origin)).toEqual(["prefix", "prefix", "model", "environment"]);
   expect([turns[3]!.answers, run.card.model]).toEqual([1, "acme/small"]);
+});
+
+describe("the programs that a rollout runs", () => {
+  const programsIn = async (file: string) => {
+    const { turns } = (await (await openRun(file)).readAttempt(A)).rollouts[0]!;
+    const uses = programUses(turns.filter(({ origin }) => origin === "model"));
+    return Object.fromEntries([...uses].map(([name, count]) => [name.replace("runs.", ""), count]));
+  };
+  const mini = (reply: object) =>
+    writeMini(tempFolder(), A, {}, [
+      { role: "user", content: "Go." },
+      { role: "assistant", content: "", ...reply },
+    ]);
+
+  test("include SWE-agent's actions, whose fences name no language", async () => {
+    const actions = ["python a.py\n", "edit 1:1\nimport os\nend_of_edit\n", "python a.py && rm a.py\n"];
+    const history = actions.flatMap((action) => [
+      { role: "user", content: "Go." },
+      { role: "assistant", content: `Next.\n\`\`\`\n${action}\`\`\``, action },
+    ]);
+    const file = writeJson(join(tempFolder(), `${A}.traj`), sweAgentTrajectory(A, history));
+    expect(await programsIn(file)).toEqual({ python: 2, edit: 1, rm: 1 });
+  });
+
+  test("include mini-swe-agent's XML commands", async () => {
+    expect(await programsIn(mini({ content: "<mswea_bash_command>git log</mswea_bash_command>" }))).toEqual({
+      git: 1,
+    });
+  });
+
+  test.each([
+    [["bash", "-lc", "cd src && git log"], 1],
+    [["git", "log", "a;git"], 1],
+    ["bash -c 'git add a; git log' | head", 2],
+    ["for f in *; do git add $f; done", 1],
+    ["if ! git diff; then git stash; else git log; fi", 3],
+    ["(git log) && ls $(git ls-files)", 2],
+    ["echo 'do git log' $((git))", undefined],
+  ])("include those in %j", async (command, count) => {
+    const call = { id: "x", function: { name: "bash", arguments: JSON.stringify({ command }) } };
+    expect((await programsIn(mini({ tool_calls: [call] }))).git).toBe(count);
+  });
 });
 
 test("mini-swe-agent's replies through the Responses API are the model's", async () => {

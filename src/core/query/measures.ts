@@ -10,7 +10,9 @@ const PROBES = 20;
 const PROBE_LENGTH = 40;
 const SHELLS = /^(sh|shell|zsh|console)$|bash|command/;
 const COMMAND_KEYS = ["command", "cmd", "keystrokes"];
-const PROGRAM = /^\s*(?:\$ )?(?:\w+=\S*\s+|sudo\s+|timeout\s+\S+\s+)*(?:\S*\/)?([a-z][\w.+-]*)(?=\s|$)/i;
+const PROGRAM =
+  /^\s*(?:\$ )?(?:\w+=\S*\s+|(?:sudo|time|nohup|if|elif|then|else|while|until|do|!|\{)\s+|timeout\s+\S+\s+|\((?!\()\s*)*(?:\S*\/)?([a-z][\w.+-]*)(?=[\s)]|$)/i;
+const SHELL_SCRIPT = /\b((?:ba|z)?sh) +-[a-z]*c +(?:'([^']*)'|"([^"\\]*(?:\\[^][^"\\]*)*)")/g;
 const WRITTEN_CALL = /<tool_call>\s*(?:\{\s*"name"\s*:\s*"|<function=)([^\s"<>]+)/g;
 const HERE_DOCUMENT = /<<-?\s*(['"]?)(\w+)\1[^]*?(?:\n[ \t]*\2(?=\s|$)|$)/g;
 const QUOTED_OR_COMMENT = /'[^']*'|"[^"\\]*(?:\\[^][^"\\]*)*"?|(?<!\S)#.*/g;
@@ -48,14 +50,18 @@ export function toolUses(own: Turn[]): Map<string, number> {
 
 /** Like `toolUses`, for the programs run by shell commands. */
 export function programUses(own: Turn[]): Map<string, number> {
-  const commands = own.flatMap(({ text, toolCalls = [], commandTag }) => [
-    ...toolCalls.flatMap(commandsOf),
-    ...(commandTag || text.includes("```") ? splitFences(text, commandTag) : []).flatMap((block) =>
-      block.language !== null && (block.language === commandTag || SHELLS.test(block.language))
-        ? block.text
-        : [],
-    ),
-  ]);
+  const commands = own.flatMap(({ text, toolCalls = [], commandTag, action }) =>
+    action !== undefined && toolCalls.length === 0
+      ? action
+      : [
+          ...toolCalls.flatMap(commandsOf),
+          ...(commandTag || text.includes("```") ? splitFences(text, commandTag) : []).flatMap((block) =>
+            block.language !== null && (block.language === commandTag || SHELLS.test(block.language))
+              ? block.text
+              : [],
+          ),
+        ],
+  );
   return tally(commands.flatMap(programsOf).map((name) => RUNS_PREFIX + name));
 }
 
@@ -74,19 +80,29 @@ function tally(names: string[]): Map<string, number> {
 function commandsOf(call: ToolCall): string[] {
   try {
     const given = JSON.parse(call.arguments) as Record<string, unknown>;
-    return COMMAND_KEYS.map((key) => given[key]).filter((value) => typeof value === "string");
+    return COMMAND_KEYS.flatMap((key) => commandsIn(given[key]));
   } catch {
     // The model's arguments may not be valid JSON.
     return [];
   }
 }
 
+/** A command line, or a list of arguments such as `["bash", "-lc", "ls"]`. */
+function commandsIn(value: unknown): string[] {
+  const [program, flag, script] = [value].flat();
+  const runsScript = /^(\S*\/)?(ba|z)?sh -[a-z]*c$/.test(
+    Array.isArray(value) ? [program, flag].join(" ") : "",
+  );
+  return (runsScript ? [program, script] : [program]).filter((own) => typeof own === "string");
+}
+
 function programsOf(command: string): string[] {
   return command
     .replace(HERE_DOCUMENT, "")
+    .replace(SHELL_SCRIPT, "$1;$2$3;")
     .replace(QUOTED_OR_COMMENT, "''")
     .replaceAll("\\\n", " ")
-    .split(/&&|[|;\n]/)
+    .split(/&&|[|;\n]|\$\((?!\()/)
     .flatMap((part) => PROGRAM.exec(part)?.[1] ?? []);
 }
 

@@ -162,6 +162,8 @@ export interface Turn {
   toolCalls?: ToolCall[];
   /** An XML tag whose content the harness runs as a command, as it does fenced code. */
   commandTag?: string;
+  /** The shell command that the harness parsed from the text, if it records one. */
+  action?: string;
   /** For a tool result: the index into `toolCalls` of the preceding assistant turn. */
   answers?: number;
   /** The turn's tokens and duration, formatted for display. */

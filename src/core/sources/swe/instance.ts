@@ -11,6 +11,8 @@ import { type InstanceReport, patchHash, readReport, type Verdict } from "./repo
 export interface Instance {
   id: string | null;
   nodes: MessageNode[];
+  /** For each node, the shell command that the agent parsed from its text. */
+  actions?: (string | undefined)[];
   /** Null while the agent is running. */
   exitStatus: string | null;
   patch: string | null;
@@ -30,6 +32,8 @@ export interface Grade {
 
 const LIMIT = /exit_(cost|context|total_execution_time|command_timeout)|(Limits?|Time|Context\w*)Exceeded/i;
 const OWN_END = /^submitted$|exit_(format|forfeit|command)\b|FormatError/i;
+// mini-swe-agent's XML prompts ask for commands in this tag.
+const COMMAND_TAG = "mswea_bash_command";
 const LISTED_TESTS = 200;
 
 function verdictOf(
@@ -88,7 +92,9 @@ export async function transcriptOf(instance: Instance, { settings }: RecordFile)
   const verdict = verdictOf(instance, grade);
   const report = grade?.report && verdict !== "other patch" ? await readReport(grade.report) : null;
   return {
-    turns: turnsOfNodes(nodes),
+    turns: turnsOfNodes(nodes).map((turn, at) =>
+      turn.origin === "model" ? { ...turn, commandTag: COMMAND_TAG, action: instance.actions?.[at] } : turn,
+    ),
     details: sections({
       Instance: factBlock({
         Verdict: verdict ?? "not evaluated",

@@ -37,6 +37,7 @@ const schema: z.ZodType<Instance> = attemptSchema.transform(({ history, info, re
     }),
     ({ role }, at) => role === "assistant" && history[at]?.is_demo !== true,
   ),
+  actions: history.map(({ action }) => (typeof action === "string" ? withoutEditedLines(action) : undefined)),
   exitStatus: info?.exit_status ?? null,
   patch: info?.submission ?? null,
   model: config?.agent.model.name ?? null,
@@ -44,6 +45,11 @@ const schema: z.ZodType<Instance> = attemptSchema.transform(({ history, info, re
   inputTokens: info?.model_stats?.tokens_sent ?? null,
   outputTokens: info?.model_stats?.tokens_received ?? null,
 }));
+
+/** The lines between `edit 1:5` and `end_of_edit` are a file's content, not commands. */
+function withoutEditedLines(action: string): string {
+  return /\nend_of_\w+\s*$/.test(action) ? action.slice(0, action.indexOf("\n")) : action;
+}
 
 /** `history` can be megabytes into the file, so check the keys of the first step. */
 async function isOwn(file: string): Promise<boolean> {
