@@ -152,8 +152,9 @@ test.each([
   ["judge_scor<0.5", /no field "judge_scor"/],
   ["exit_code:1", /no field "exit_code"/],
   ["flag:faild", /no flag "faild"/],
+  ["split:trian", /Did you mean train/],
 ])("a limit on %s, which could never match, is reported instead of passing", async (query, message) => {
-  const valid = ["flag:failed", "flag:mixed", '"exit_code:1"'].map((own) => ({
+  const valid = ["flag:failed", "flag:mixed", "split=trian", '"exit_code:1"'].map((own) => ({
     name: own,
     query: own,
     max: 0,

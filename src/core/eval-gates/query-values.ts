@@ -1,5 +1,6 @@
 import { UserError } from "../../lib/errors";
 import { oneLine } from "../../lib/text";
+import { isTypoOf } from "../../lib/typo";
 import type { Side } from "../analysis/paired-runs";
 import { describeRollouts } from "../analysis/wording";
 import { attemptIds, wordsOf } from "../query/fields";
@@ -8,8 +9,6 @@ import { runName } from "../rollouts/names";
 import { FLAG_SOURCES, SELECTING_FIELDS } from "../sources/fields";
 
 const MARKS = ["keep", "drop", "none"];
-// Shorter values, such as grades, often differ by one letter.
-const MIN_TYPO_LENGTH = 4;
 
 /**
  * Throws if a value could never match, since a `max` on it would always pass. A value that merely does not occur, such
@@ -67,19 +66,4 @@ function valuesIn({ run, chosen }: Side, field: string): string[] | null {
         if (word !== "") found.add(word);
   }
   return [...found];
-}
-
-/** Whether one letter was added, dropped, replaced, or swapped with the next. Different digits are not a typo. */
-function isTypoOf(typed: string, word: string): boolean {
-  if (word.length < MIN_TYPO_LENGTH || typed.replace(/\D/g, "") !== word.replace(/\D/g, "")) return false;
-  let at = 0;
-  while (at < word.length && typed[at] === word[at]) at++;
-  const one = typed.slice(at);
-  const other = word.slice(at);
-  return (
-    one.slice(1) === other ||
-    one === other.slice(1) ||
-    one.slice(1) === other.slice(1) ||
-    one === other.charAt(1) + other.charAt(0) + other.slice(2)
-  );
 }

@@ -1,7 +1,9 @@
 import { UserError } from "../../lib/errors";
+import { isTypoOf } from "../../lib/typo";
 import { caveatsOf } from "../query/caveats";
+import { wordsOf } from "../query/fields";
 import { allOf, parseQuery, termFor } from "../query/query";
-import { isTurnFlag, simpleTerms, type Term, wordTest } from "../query/terms";
+import { isTurnFlag, simpleTerms, type Term, wordMatches, type WordTerm, wordTest } from "../query/terms";
 import type { OpenRun } from "../rollouts/open-run";
 import type { Section } from "../rollouts/overview";
 import { ChangedFileError } from "../rollouts/run-index";
@@ -41,7 +43,7 @@ export async function watchedCurve(
   }
 }
 
-/** A field that the run lacks, or a flag that does not exist, would chart as 0% and stay within any `max`. */
+/** A field that the run lacks, or a misspelt value, would chart as 0% and stay within any `max`. */
 function whyNeverMatches(run: OpenRun, terms: Term[]): string | null {
   // A search would look for `my_metric<1` as text, if there is no such field.
   const fields = simpleTerms(terms).flatMap((term) =>
@@ -49,12 +51,26 @@ function whyNeverMatches(run: OpenRun, terms: Term[]): string | null {
   );
   const unknown = caveatsOf([run], fields).find(({ kind }) => kind !== "hint");
   if (unknown) return unknown.message;
-  const flag = fields
-    .flatMap((term) => (term.kind === "word" && term.field === "flag" ? term.values : []))
-    .find((value) => !isTurnFlag(value) && !Object.hasOwn(FLAG_SOURCES, value));
-  return flag === undefined
+  const misspelt = fields.flatMap((term) =>
+    term.kind === "word" ? term.values.flatMap((value) => describeMisspelling(run, term, value) ?? []) : [],
+  );
+  return misspelt[0] ?? null;
+}
+
+/** A value that has not occurred yet is what a watch waits for, unless it is one letter away from one that has. */
+function describeMisspelling(run: OpenRun, term: WordTerm, value: string): string | null {
+  if (term.field === "flag")
+    return isTurnFlag(value) || Object.hasOwn(FLAG_SOURCES, value)
+      ? null
+      : `There is no flag "${value}". A rollout's flags are ${Object.keys(FLAG_SOURCES).join(", ")}.`;
+  // `task:` matches any part of a name.
+  if (term.isExact || term.field === "task") return null;
+  const cells = wordsOf(run, run.table, term.field)?.values ?? [];
+  const words = cells.flatMap((cell) => cell.toLowerCase().split("\n"));
+  const near = words.find((word) => isTypoOf(value, word));
+  return near === undefined || words.some((word) => wordMatches(term, word, value))
     ? null
-    : `There is no flag "${flag}". A rollout's flags are ${Object.keys(FLAG_SOURCES).join(", ")}.`;
+    : `No rollout has ${term.field}:${value}. Did you mean ${near}? If not, write = instead of the colon.`;
 }
 
 /** False if the query excludes the section's split or environment, where a curve at 0% would be meaningless. */
