@@ -172,7 +172,7 @@ describe("a comparison", () => {
       times(100, (at) => [1, Number(at >= 5)]),
       "excludes zero, but the sign-flip test does not agree: with 5 wins and 0 losses",
     ],
-    [times(12, () => [1, 1]), "tie on every task"],
+    [times(12, () => [1, 1]), "on up to 27% of other tasks"],
     [times(12, (at) => [at % 2, 0.5]), "Their means are equal"],
   ])("has a verdict that fits its figures (%#)", (pairs, words) => {
     const verdict = comparisonVerdict({

@@ -1,3 +1,4 @@
+import { unseenShare } from "../../lib/stats/basic";
 import type { Interval } from "../../lib/stats/bootstrap";
 import { capitalized, grouped, joinParts, plural, signed } from "../../lib/text";
 import { formatReward } from "../rollouts/wording";
@@ -213,7 +214,8 @@ function judge(
     return `${tasks === 1 ? "One task is" : `${tasks} tasks are`} too few to tell: at least ${MIN_TASKS} are needed.`;
   if (excludesZero)
     return `The interval excludes zero, but the sign-flip test does not agree: with ${plural(wins, "win")} and ${plural(losses, "loss", "losses")}, the difference could be chance.`;
-  if (wins + losses === 0) return "They tie on every task.";
+  if (wins + losses === 0)
+    return `They tie on every task, so the interval has no width. They could still differ on up to ${Math.ceil(100 * unseenShare(tasks))}% of other tasks.`;
   if (tasksToSettle === null) return "Their means are equal.";
   return tasksToSettle <= tasks
     ? "The difference is within noise, since too few tasks differ."

@@ -52,3 +52,8 @@ export function round6(value: number): number {
   if (Math.abs((value * 128) % 2) === 1) return (2 * Math.round((value * 1e6) / 2)) / 1e6;
   return Number(value.toFixed(6));
 }
+
+/** The upper end of Clopper and Pearson's 95% interval for the rate of something seen in none of `count` trials. */
+export function unseenShare(count: number): number {
+  return 1 - 0.025 ** (1 / count);
+}

@@ -1,5 +1,5 @@
 import jStat from "jstat";
-import { mean, sum } from "./basic";
+import { mean, sum, unseenShare } from "./basic";
 import type { Interval } from "./bootstrap";
 
 export function normalQuantile(share: number): number {
@@ -53,7 +53,7 @@ export function scoreInterval(
   if (!interval || (low < high && interval[1] - interval[0] > 1e-12 * (high - low)))
     return { interval: clipToScoreRange(interval, lowest, highest), isUniform: false };
   const centre = sum(totals) / sum(counts);
-  const unseen = 1 - 0.025 ** (1 / totals.length);
+  const unseen = unseenShare(totals.length);
   return {
     interval: low < high ? [centre - unseen * (centre - low), centre + unseen * (high - centre)] : null,
     isUniform: true,

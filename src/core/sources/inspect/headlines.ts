@@ -75,7 +75,7 @@ export function headlinesOf(header: Header, table: RolloutTable, place: Place): 
 /** Describes the shortfall if the log has fewer samples than its results were computed from. */
 export function missingFrom({ results }: Header, { size }: RolloutTable): string | null {
   const completed = results?.completed_samples ?? 0;
-  return size < completed ? `${grouped(size)} of its ${plural(completed, "rollout")} are here` : null;
+  return size < completed ? `the log has only ${grouped(size)} of its ${plural(completed, "rollout")}` : null;
 }
 
 function groupingOf({ metrics }: ScorerResult, metric: string): z.infer<typeof groupedSchema> | undefined {

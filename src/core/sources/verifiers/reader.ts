@@ -155,7 +155,7 @@ export class EpisodesReader implements RunReader {
     // Without a task count the plan is a guess, and a file next to the run's main file is only an extract.
     const isWhole = files.path === files.folder && !located.part && !this.table().hasWords(SPLIT);
     const planned = isWhole ? (plannedEpisodes(settings, () => 0) ?? 0) : 0;
-    const message = `${name} has ${grouped(length)} of the ${plural(planned, "rollout")} that were planned.`;
+    const message = `${name} has ${grouped(length)} of the ${plural(planned, "rollout")} that were planned. It is unfinished, or its settings ask for more tasks than the dataset has.`;
     return [
       ...this.records.gaps,
       ...layout.gaps,
