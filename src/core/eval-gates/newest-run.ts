@@ -25,6 +25,7 @@ const TIMESTAMP =
   /(?<!\d)20\d\d(-?)(?:0[1-9]|1[0-2])\1[0-3]\d(?:[T_ /-]{1,2}(?!20\d\d-\d\d-\d\d)[0-2]\d(?:[:_-]?[0-5]\d){1,2})?(?!\d)/g;
 // Runs whose files changed this close together were probably copied, unpacked or checked out.
 const COPIED_WITHIN_MS = 5000;
+const DATE_DIGITS = "YYYYMMDD".length;
 const DATED_NAME = /^\d{4}-\d\d-\d\d/;
 
 /** The run at an absolute path or, for a glob or a folder of runs, the newest that matches. */
@@ -126,6 +127,7 @@ function newestByName(byTime: DatedRun[], pattern: string): DatedRun {
     rivals = byTime.filter((run) => stampOf(run) === latest);
   }
   const newest = rivals.at(-1) as DatedRun;
+  assertDateIsRunDate(newest, byTime.at(-1) as DatedRun, pattern);
   const shapeOf = ({ name }: DatedRun): string => name.replace(/\d+/g, "0");
   const rival = rivals.findLast((other) =>
     shapeOf(other) === shapeOf(newest)
@@ -137,6 +139,16 @@ function newestByName(byTime: DatedRun[], pattern: string): DatedRun {
       `Cannot tell whether ${newest.name} or ${rival.name} is the newest run of ${pattern}: they are dated only by their files' times, which copying resets. Name one run, or put the date and time in the names.`,
     );
   return newest;
+}
+
+/** A date that has no time and follows other text may be a model's version, so the file times must not contradict it. */
+function assertDateIsRunDate(newest: DatedRun, lastChanged: DatedRun, pattern: string): void {
+  const isDoubtful =
+    stampOf(newest).length === DATE_DIGITS && !newest.name.split("/").some((part) => /^20\d\d/.test(part));
+  if (isDoubtful && lastChanged.time - newest.time >= COPIED_WITHIN_MS)
+    throw new UserError(
+      `Cannot tell which run of ${pattern} is the newest: ${newest.name} has the latest date in its name, which may be a model's version, but ${lastChanged.name} changed later. Name one run, or put the date and time in the names.`,
+    );
 }
 
 /** The digits of the latest date in the name. An earlier one is not the run's, as in `gpt-4o-2024-08-06`. */
