@@ -170,10 +170,12 @@ test("a preference dataset exports its own pairs, with or without scores", async
     pair("b"),
     pair("c", { chosen_score: 9, rejected_score: 8 }),
     pair("tied", { chosen_score: 5, rejected_score: 5 }),
+    pair("d", { score_chosen: 8.5, score_rejected: 3 }),
+    pair("also tied", { score_chosen: 7, score_rejected: 7 }),
   ];
   const { written } = await exported(writeTable(tempFolder(), "jsonl", rows), { as: "dpo" });
   expect(written).toMatchObject(
-    ["a", "b", "c"].map((name) => ({
+    ["a", "b", "c", "d"].map((name) => ({
       chosen: [{ content: `Good ${name}` }],
       rejected: [{ content: `Bad ${name}` }],
     })),

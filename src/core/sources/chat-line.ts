@@ -85,8 +85,8 @@ const standardLine: z.ZodType<ChatLine> = anyObject
     const conversations: ChatLine["conversations"] =
       chosen && rejected
         ? [
-            afterPrompt("chosen", chosen, rest.chosen_score),
-            afterPrompt("rejected", rejected, rest.rejected_score),
+            afterPrompt("chosen", chosen, rest.chosen_score ?? rest.score_chosen),
+            afterPrompt("rejected", rejected, rest.rejected_score ?? rest.score_rejected),
           ]
         : messages
           ? [

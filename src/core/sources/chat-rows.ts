@@ -18,12 +18,14 @@ import { uniqueIds } from "./unique-ids";
 
 const LABEL_LENGTH = 80;
 const SCORE_COLUMNS = ["score", "chosen_score", "rejected_score"];
+// UltraFeedback's names, which are also fields that a query can use.
+const SCORE_FIELDS = ["score_chosen", "score_rejected"];
 
 export async function chatFormat(file: string, kind: TableKind): Promise<RecordFormat<ChatLine>> {
   const container = await containerOf(kind);
   const hasDecimalCommas = await usesDecimalCommas(file, kind);
   return {
-    version: 4,
+    version: 5,
     container,
     schema:
       kind === "csv"
@@ -36,7 +38,7 @@ export async function chatFormat(file: string, kind: TableKind): Promise<RecordF
 }
 
 function withPlainScores(row: TableRow, hasDecimalCommas: boolean): TableRow {
-  const scores = SCORE_COLUMNS.flatMap((name) =>
+  const scores = [...SCORE_COLUMNS, ...SCORE_FIELDS].flatMap((name) =>
     typeof row[name] === "string" ? [[name, withoutSeparators(row[name], hasDecimalCommas)] as const] : [],
   );
   return { ...row, ...Object.fromEntries(scores) };
