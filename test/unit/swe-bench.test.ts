@@ -272,6 +272,9 @@ describe("the programs that a rollout runs", () => {
     ["for f in *; do git add $f; done", 1],
     ["if ! git diff; then git stash; else git log; fi", 3],
     ["(git log) && ls $(git ls-files)", 2],
+    ["ls | xargs git add; ls | xargs -0 -n 1 -I{} git log {}", 2],
+    ["find . -name git -exec git add {} \\; -execdir git log {} +; git log", 3],
+    ["echo xargs git; ls | xargs -a git grep git; find . -exec ls git {} +", undefined],
     ["echo 'do git log' $((git))", undefined],
   ])("include those in %j", async (command, count) => {
     const call = { id: "x", function: { name: "bash", arguments: JSON.stringify({ command }) } };

@@ -13,6 +13,9 @@ const COMMAND_KEYS = ["command", "cmd", "keystrokes"];
 const PROGRAM =
   /^\s*(?:\$ )?(?:\w+=\S*\s+|(?:sudo|time|nohup|if|elif|then|else|while|until|do|!|\{)\s+|timeout\s+\S+\s+|\((?!\()\s*)*(?:\S*\/)?([a-z][\w.+-]*)(?=[\s)]|$)/i;
 const SHELL_SCRIPT = /\b((?:ba|z)?sh) +-[a-z]*c +(?:'([^']*)'|"([^"\\]*(?:\\[^][^"\\]*)*)")/g;
+// The listed options take a value, which is not the program.
+const XARGS_OPTIONS = /^(?: +(?:-[adEILnPs] +\S+|-\S+))*/;
+const FIND_ACTION = / -(?:exec|ok)(?:dir)? /;
 const WRITTEN_CALL = /<tool_call>\s*(?:\{\s*"name"\s*:\s*"|<function=)([^\s"<>]+)/g;
 const HERE_DOCUMENT = /<<-?\s*(['"]?)(\w+)\1[^]*?(?:\n[ \t]*\2(?=\s|$)|$)/g;
 const QUOTED_OR_COMMENT = /'[^']*'|"[^"\\]*(?:\\[^][^"\\]*)*"?|(?<!\S)#.*/g;
@@ -102,8 +105,22 @@ function programsOf(command: string): string[] {
     .replace(SHELL_SCRIPT, "$1;$2$3;")
     .replace(QUOTED_OR_COMMENT, "''")
     .replaceAll("\\\n", " ")
-    .split(/&&|[|;\n]|\$\((?!\()/)
-    .flatMap((part) => PROGRAM.exec(part)?.[1] ?? []);
+    .split(/&&|[|\n]|(?<!\\);|\$\((?!\()/)
+    .flatMap(programsStartedBy);
+}
+
+/** A simple command's own program, and those that it starts if it is `xargs` or `find`. */
+function programsStartedBy(command: string): string[] {
+  const [start = "", program] = PROGRAM.exec(command) ?? [];
+  if (program === undefined) return [];
+  const rest = command.slice(start.length);
+  const started =
+    program === "xargs"
+      ? [rest.replace(XARGS_OPTIONS, "")]
+      : program === "find"
+        ? rest.split(FIND_ACTION).slice(1)
+        : [];
+  return [program, ...started.flatMap((own) => PROGRAM.exec(own)?.[1] ?? [])];
 }
 
 /** The fraction of evenly spaced passages that also occur earlier in the text. */
