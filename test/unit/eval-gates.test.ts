@@ -339,6 +339,9 @@ describe("a file of gates", () => {
     const later = "gpt-4o-2024-08-06_2026-03-01_09-00";
     expect(await newestOf({ [later]: 60, "gpt-4o-2024-11-20_2026-02-01_10-00": 0 })).toBe(later);
     expect(await newestOf({ "gpt-4o-2024-08-06": 60, "gpt-4o-2024-11-20": 0 })).toContain("model's version");
+    expect(await newestOf({ "gpt-4o-2024-08-06": 0, "gpt-4o-2024-11-20": 1 })).toContain("model's version");
+    expect(await newestOf({ "gpt-4o-2024-08-06": 0, "gpt-4o-2024-11-20": 60 })).toBe("gpt-4o-2024-11-20");
+    expect(await newestOf({ "gpt-4o-2024-08-06": 0 })).toBe("gpt-4o-2024-08-06");
     expect(await newestOf({ "run-2026-02-01": 1, "run-2026-03-01": 0 })).toBe("run-2026-03-01");
     expect(await newestOf({ "2026-02-01_b": 60, "2026-03-01_a": 0 })).toBe("2026-03-01_a");
     expect(await newestOf({ "step-900": 0, "step-1000": 1 })).toBe("step-1000");

@@ -26,6 +26,8 @@ const TIMESTAMP =
 // Runs whose files changed this close together were probably copied, unpacked or checked out.
 const COPIED_WITHIN_MS = 5000;
 const DATE_DIGITS = "YYYYMMDD".length;
+/** A date at the start of a name, or after `run` or `eval`, is not a model's version. */
+const RUN_DATE = /(?:^|\/)(?:(?:run|eval)[-_]?)?20\d\d/i;
 const DATED_NAME = /^\d{4}-\d\d-\d\d/;
 
 /** The run at an absolute path or, for a glob or a folder of runs, the newest that matches. */
@@ -127,7 +129,7 @@ function newestByName(byTime: DatedRun[], pattern: string): DatedRun {
     rivals = byTime.filter((run) => stampOf(run) === latest);
   }
   const newest = rivals.at(-1) as DatedRun;
-  assertDateIsRunDate(newest, byTime.at(-1) as DatedRun, pattern);
+  assertDateIsRunDate(newest, byTime, pattern);
   const shapeOf = ({ name }: DatedRun): string => name.replace(/\d+/g, "0");
   const rival = rivals.findLast((other) =>
     shapeOf(other) === shapeOf(newest)
@@ -141,13 +143,16 @@ function newestByName(byTime: DatedRun[], pattern: string): DatedRun {
   return newest;
 }
 
-/** A date that has no time and follows other text may be a model's version, so the file times must not contradict it. */
-function assertDateIsRunDate(newest: DatedRun, lastChanged: DatedRun, pattern: string): void {
-  const isDoubtful =
-    stampOf(newest).length === DATE_DIGITS && !newest.name.split("/").some((part) => /^20\d\d/.test(part));
-  if (isDoubtful && lastChanged.time - newest.time >= COPIED_WITHIN_MS)
+/** A date that has no time and follows other text may be a model's version, so the file times must confirm it. */
+function assertDateIsRunDate(newest: DatedRun, byTime: DatedRun[], pattern: string): void {
+  const stamp = stampOf(newest);
+  if (stamp.length !== DATE_DIGITS || RUN_DATE.test(newest.name)) return;
+  const rival = byTime.findLast(
+    (other) => stampOf(other) !== stamp && newest.time - other.time < COPIED_WITHIN_MS,
+  );
+  if (rival)
     throw new UserError(
-      `Cannot tell which run of ${pattern} is the newest: ${newest.name} has the latest date in its name, which may be a model's version, but ${lastChanged.name} changed later. Name one run, or put the date and time in the names.`,
+      `Cannot tell whether ${newest.name} or ${rival.name} is the newest run of ${pattern}: the date in the name may be a model's version, and the files' times do not confirm it. Name one run, or put the date and time in the names.`,
     );
 }
 
